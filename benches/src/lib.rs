@@ -1,0 +1,1 @@
+//! Benchmarks beside other libraries and servers.

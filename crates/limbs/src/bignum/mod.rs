@@ -1,0 +1,1 @@
+//! Modular arithmetic on numbers whose length is known only at run time.

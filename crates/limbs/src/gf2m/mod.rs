@@ -1,0 +1,1 @@
+//! Arithmetic in the binary fields GF(2^m).

@@ -1,0 +1,33 @@
+//! Constant-time word arithmetic and the CPU kernels under `ecc-core` and `rsa-core`.
+//!
+//! This crate is the inside of those two. Its modules are hidden from the documentation because
+//! they change whenever a faster method turns up; depend on the cores instead.
+//!
+//! # Constant time
+//! Lengths and bit sizes are public; values are not. No value steers a branch or an address,
+//! except in functions whose name ends in `_vartime` and through [`ct::Mask::declassify`].
+//!
+//! # Safety
+//! All of the workspace's `unsafe` is here, and it is of two kinds. Instructions beyond the
+//! baseline run only behind a token from [`cpu`], which proves that the CPU has them. Assembly and
+//! vector loads touch only memory whose length the safe wrapper's types or checks establish.
+
+#![no_std]
+#![allow(unsafe_code)]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+#[doc(hidden)]
+pub mod bignum;
+#[doc(hidden)]
+pub mod cpu;
+#[doc(hidden)]
+pub mod ct;
+#[doc(hidden)]
+pub mod curve25519;
+#[doc(hidden)]
+pub mod gf2m;
+#[doc(hidden)]
+pub mod words;

@@ -1,0 +1,1 @@
+//! An HTTPS load generator with a session-reuse ratio.

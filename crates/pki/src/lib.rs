@@ -1,0 +1,1 @@
+//! Reads, issues and converts keys and certificates.

@@ -1,0 +1,1 @@
+//! Constant-time RSA, finite-field Diffie-Hellman and DSA.

@@ -1,0 +1,1 @@
+//! The HTML shell, tables and charts that every report shares.

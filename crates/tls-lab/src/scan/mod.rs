@@ -1,0 +1,8 @@
+//! `tls-lab scan`.
+
+#[derive(clap::Args)]
+pub(crate) struct Args {}
+
+pub(crate) fn run(_: Args) -> tool_support::Outcome {
+    Err(tool_support::Failure::usage("`scan` is not built yet"))
+}

@@ -1,0 +1,8 @@
+//! `tls-lab study`.
+
+#[derive(clap::Args)]
+pub(crate) struct Args {}
+
+pub(crate) fn run(_: Args) -> tool_support::Outcome {
+    Err(tool_support::Failure::usage("`study` is not built yet"))
+}

@@ -1,0 +1,1 @@
+//! A rustls crypto provider on ecc-core and rsa-core.

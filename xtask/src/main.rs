@@ -1,0 +1,3 @@
+//! Runs the maintenance tasks.
+
+fn main() {}
