@@ -38,6 +38,8 @@ impl fmt::Display for Failure {
     }
 }
 
+impl std::error::Error for Failure {}
+
 /// Reports a failure on stderr and gives the status for `main` to return.
 pub fn exit_code(outcome: Outcome) -> ExitCode {
     let Err(failure) = outcome else {

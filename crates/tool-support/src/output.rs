@@ -1,0 +1,102 @@
+//! Printing that never panics, and escaping that keeps users' text as text.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::{Failure, Outcome, write_atomically};
+
+/// Prints `text` and a newline on stdout. A reader that has gone away, as `head` does, is not a
+/// failure; a full disk is.
+pub fn print(text: impl Display) -> Outcome {
+    write_stdout(format!("{text}\n").as_bytes())
+}
+
+/// Prints a line of progress on stderr.
+pub fn note(text: impl Display) {
+    // One write keeps the line whole, and with stderr closed nobody is left to tell.
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+/// Prints `warning: text` on stderr.
+pub fn warn(text: impl Display) {
+    note(format_args!("warning: {text}"));
+}
+
+/// Writes `contents` to the file at `path`, or to stdout if `path` is `-`.
+pub fn write_output(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Outcome {
+    if path.as_ref() == Path::new("-") {
+        write_stdout(contents.as_ref())
+    } else {
+        write_atomically(path, contents)
+    }
+}
+
+/// Does what `--json FILE` and `--json -` ask for.
+pub fn write_json(path: impl AsRef<Path>, value: &impl serde::Serialize) -> Outcome {
+    let json = serde_json::to_string_pretty(value).map_err(Failure::failed)?;
+    write_output(path, json + "\n")
+}
+
+/// Makes `text` safe as HTML content or as a quoted attribute.
+pub fn escape_html(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '&' => escaped.push_str("&amp;"),
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '"' => escaped.push_str("&quot;"),
+            '\'' => escaped.push_str("&#39;"),
+            c => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// Keeps a spreadsheet from running `text` as a formula. Quoting is left to the CSV writer.
+pub fn csv_cell(text: &str) -> Cow<'_, str> {
+    let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    if formula && !text.parse().is_ok_and(f64::is_finite) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// Spells out control characters, so that a peer's or a file's text cannot drive the terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+fn write_stdout(bytes: &[u8]) -> Outcome {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::failed(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_text() {
+        assert_eq!(escape_html("<a b='&\">"), "&lt;a b=&#39;&amp;&quot;&gt;");
+        assert_eq!(csv_cell("=1+1"), "'=1+1");
+        assert_eq!(csv_cell("-1.5"), "-1.5");
+        assert_eq!(printable("é\x1b[2J\n"), "é\\u{1b}[2J\\n");
+    }
+}
