@@ -1,1 +1,3 @@
 //! A rustls crypto provider on ecc-core and rsa-core.
+
+pub mod catalogue;
