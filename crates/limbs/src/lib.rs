@@ -30,4 +30,15 @@ pub mod curve25519;
 #[doc(hidden)]
 pub mod gf2m;
 #[doc(hidden)]
+pub mod invert;
+#[doc(hidden)]
+pub mod modulus;
+#[doc(hidden)]
+pub mod prime;
+#[doc(hidden)]
+pub mod table;
+#[doc(hidden)]
 pub mod words;
+
+#[cfg(test)]
+mod oracle;

@@ -78,6 +78,16 @@ pub const fn bit_length_vartime(a: &[u64]) -> usize {
     }
 }
 
+/// Splits a number other than zero into an odd number and a count of factors 2.
+pub fn odd_part_vartime<const N: usize>(mut a: [u64; N]) -> ([u64; N], usize) {
+    let mut twos = 0;
+    while a[0] & 1 == 0 && twos < 64 * N {
+        shift_right(&mut a, 1);
+        twos += 1;
+    }
+    (a, twos)
+}
+
 /// Reads a big-endian number into `out`, and tells whether it fitted.
 pub fn read_be_bytes(out: &mut [u64], bytes: &[u8]) -> Mask {
     out.fill(0);

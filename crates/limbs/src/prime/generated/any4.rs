@@ -1,0 +1,312 @@
+// Written by `cargo xtask codegen`. Change tools/codegen/src/prime instead.
+
+use core::arch::asm;
+
+use crate::cpu::Adx;
+use crate::modulus::Modulus;
+
+#[inline(always)]
+pub(crate) fn mul(_: Adx, modulus: &Modulus, a: &[u64; 4], b: &[u64; 4]) -> [u64; 4] {
+    let mut out = [0; 4];
+    // SAFETY: the token proves BMI2 and ADX, and each address is read within its referent.
+    unsafe {
+        asm!(
+            "mov rdx, [rdi+0]",
+            "mulx r8, rcx, [rsi+0]",
+            "mulx r10, r9, [rsi+8]; add r8, r9",
+            "mulx r11, r9, [rsi+16]; adc r10, r9",
+            "mulx r12, r9, [rsi+24]; adc r11, r9",
+            "adc r12, 0",
+            "mov rdx, [rdi+8]",
+            "xor r9, r9",
+            "mulx r13, r9, [rsi+0]; adcx r8, r9; adox r10, r13",
+            "mulx r13, r9, [rsi+8]; adcx r10, r9; adox r11, r13",
+            "mulx r13, r9, [rsi+16]; adcx r11, r9; adox r12, r13",
+            "mulx r13, r9, [rsi+24]; adcx r12, r9",
+            "mov edx, 0; adox r13, rdx",
+            "adc r13, 0",
+            "mov rdx, [rdi+16]",
+            "xor r9, r9",
+            "mulx r14, r9, [rsi+0]; adcx r10, r9; adox r11, r14",
+            "mulx r14, r9, [rsi+8]; adcx r11, r9; adox r12, r14",
+            "mulx r14, r9, [rsi+16]; adcx r12, r9; adox r13, r14",
+            "mulx r14, r9, [rsi+24]; adcx r13, r9",
+            "mov edx, 0; adox r14, rdx",
+            "adc r14, 0",
+            "mov rdx, [rdi+24]",
+            "xor r9, r9",
+            "mulx r15, r9, [rsi+0]; adcx r11, r9; adox r12, r15",
+            "mulx r15, r9, [rsi+8]; adcx r12, r9; adox r13, r15",
+            "mulx r15, r9, [rsi+16]; adcx r13, r9; adox r14, r15",
+            "mulx r15, r9, [rsi+24]; adcx r14, r9",
+            "mov edx, 0; adox r15, rdx",
+            "adc r15, 0",
+            "mov rdx, rcx; imul rdx, [rax+72]",
+            "xor rsi, rsi",
+            "mulx rdi, rsi, [rax+0]; adcx rcx, rsi; adox r8, rdi",
+            "mulx rdi, rsi, [rax+8]; adcx r8, rsi; adox r10, rdi",
+            "mulx rdi, rsi, [rax+16]; adcx r10, rsi; adox r11, rdi",
+            "mulx rdi, rsi, [rax+24]; adcx r11, rsi",
+            "mov edx, 0; adox rdi, rdx",
+            "adc rdi, 0",
+            "mov rdx, r8; imul rdx, [rax+72]",
+            "xor rsi, rsi",
+            "mulx rcx, rsi, [rax+0]; adcx r8, rsi; adox r10, rcx",
+            "mulx rcx, rsi, [rax+8]; adcx r10, rsi; adox r11, rcx",
+            "mulx rcx, rsi, [rax+16]; adcx r11, rsi; adox rdi, rcx",
+            "mulx rcx, rsi, [rax+24]; adcx rdi, rsi",
+            "mov edx, 0; adox rcx, rdx",
+            "adc rcx, 0",
+            "mov rdx, r10; imul rdx, [rax+72]",
+            "xor rsi, rsi",
+            "mulx r8, rsi, [rax+0]; adcx r10, rsi; adox r11, r8",
+            "mulx r8, rsi, [rax+8]; adcx r11, rsi; adox rdi, r8",
+            "mulx r8, rsi, [rax+16]; adcx rdi, rsi; adox rcx, r8",
+            "mulx r8, rsi, [rax+24]; adcx rcx, rsi",
+            "mov edx, 0; adox r8, rdx",
+            "adc r8, 0",
+            "mov rdx, r11; imul rdx, [rax+72]",
+            "xor rsi, rsi",
+            "mulx r9, rsi, [rax+0]; adcx r11, rsi; adox rdi, r9",
+            "mulx r9, rsi, [rax+8]; adcx rdi, rsi; adox rcx, r9",
+            "mulx r9, rsi, [rax+16]; adcx rcx, rsi; adox r8, r9",
+            "mulx r9, rsi, [rax+24]; adcx r8, rsi",
+            "mov edx, 0; adox r9, rdx",
+            "adc r9, 0",
+            "add rdi, r12",
+            "adc rcx, r13",
+            "adc r8, r14",
+            "adc r9, r15",
+            "mov rsi, 0; adc rsi, 0",
+            "mov r10, rdi",
+            "mov r11, rcx",
+            "mov r12, r8",
+            "mov r13, r9",
+            "sub rdi, [rax+0]",
+            "sbb rcx, [rax+8]",
+            "sbb r8, [rax+16]",
+            "sbb r9, [rax+24]",
+            "sbb rsi, 0",
+            "cmovc rdi, r10",
+            "cmovc rcx, r11",
+            "cmovc r8, r12",
+            "cmovc r9, r13",
+            inout("rsi") a.as_ptr() => _,
+            inout("rdi") b.as_ptr() => out[0],
+            inout("rax") modulus => _,
+            out("rcx") out[1],
+            out("r8") out[2],
+            out("r9") out[3],
+            out("r10") _,
+            out("r11") _,
+            out("r12") _,
+            out("r13") _,
+            out("r14") _,
+            out("r15") _,
+            out("rdx") _,
+            options(pure, readonly, nostack),
+        );
+    }
+    out
+}
+
+#[inline(always)]
+pub(crate) fn square(_: Adx, modulus: &Modulus, a: &[u64; 4]) -> [u64; 4] {
+    let mut out = [0; 4];
+    // SAFETY: the token proves BMI2 and ADX, and each address is read within its referent.
+    unsafe {
+        asm!(
+            "mov rdx, [rsi+0]",
+            "mulx rcx, rax, [rsi+8]",
+            "mulx r9, r8, [rsi+16]; add rcx, r8",
+            "mulx r10, r8, [rsi+24]; adc r9, r8",
+            "adc r10, 0",
+            "mov rdx, [rsi+8]",
+            "xor r8, r8",
+            "mulx r11, r8, [rsi+16]; adcx r9, r8; adox r10, r11",
+            "mulx r11, r8, [rsi+24]; adcx r10, r8",
+            "mov edx, 0; adox r11, rdx",
+            "adc r11, 0",
+            "mov rdx, [rsi+16]",
+            "xor r8, r8",
+            "mulx r12, r8, [rsi+24]; adcx r11, r8",
+            "adc r12, 0",
+            "xor edx, edx",
+            "mov rdx, [rsi+0]; mulx r13, r8, rdx",
+            "adcx rax, rax; adox rax, r13",
+            "mov rdx, [rsi+8]; mulx r14, r13, rdx",
+            "adcx rcx, rcx; adox rcx, r13",
+            "adcx r9, r9; adox r9, r14",
+            "mov rdx, [rsi+16]; mulx r14, r13, rdx",
+            "adcx r10, r10; adox r10, r13",
+            "adcx r11, r11; adox r11, r14",
+            "mov rdx, [rsi+24]; mulx r14, r13, rdx",
+            "adcx r12, r12; adox r12, r13",
+            "mov edx, 0; adox r14, rdx; adcx r14, rdx",
+            "mov rdx, r8; imul rdx, [rdi+72]",
+            "xor rsi, rsi",
+            "mulx r13, rsi, [rdi+0]; adcx r8, rsi; adox rax, r13",
+            "mulx r13, rsi, [rdi+8]; adcx rax, rsi; adox rcx, r13",
+            "mulx r13, rsi, [rdi+16]; adcx rcx, rsi; adox r9, r13",
+            "mulx r13, rsi, [rdi+24]; adcx r9, rsi",
+            "mov edx, 0; adox r13, rdx",
+            "adc r13, 0",
+            "mov rdx, rax; imul rdx, [rdi+72]",
+            "xor rsi, rsi",
+            "mulx r8, rsi, [rdi+0]; adcx rax, rsi; adox rcx, r8",
+            "mulx r8, rsi, [rdi+8]; adcx rcx, rsi; adox r9, r8",
+            "mulx r8, rsi, [rdi+16]; adcx r9, rsi; adox r13, r8",
+            "mulx r8, rsi, [rdi+24]; adcx r13, rsi",
+            "mov edx, 0; adox r8, rdx",
+            "adc r8, 0",
+            "mov rdx, rcx; imul rdx, [rdi+72]",
+            "xor rsi, rsi",
+            "mulx rax, rsi, [rdi+0]; adcx rcx, rsi; adox r9, rax",
+            "mulx rax, rsi, [rdi+8]; adcx r9, rsi; adox r13, rax",
+            "mulx rax, rsi, [rdi+16]; adcx r13, rsi; adox r8, rax",
+            "mulx rax, rsi, [rdi+24]; adcx r8, rsi",
+            "mov edx, 0; adox rax, rdx",
+            "adc rax, 0",
+            "mov rdx, r9; imul rdx, [rdi+72]",
+            "xor rsi, rsi",
+            "mulx rcx, rsi, [rdi+0]; adcx r9, rsi; adox r13, rcx",
+            "mulx rcx, rsi, [rdi+8]; adcx r13, rsi; adox r8, rcx",
+            "mulx rcx, rsi, [rdi+16]; adcx r8, rsi; adox rax, rcx",
+            "mulx rcx, rsi, [rdi+24]; adcx rax, rsi",
+            "mov edx, 0; adox rcx, rdx",
+            "adc rcx, 0",
+            "add r13, r10",
+            "adc r8, r11",
+            "adc rax, r12",
+            "adc rcx, r14",
+            "mov rsi, 0; adc rsi, 0",
+            "mov r9, r13",
+            "mov r10, r8",
+            "mov r11, rax",
+            "mov r12, rcx",
+            "sub r13, [rdi+0]",
+            "sbb r8, [rdi+8]",
+            "sbb rax, [rdi+16]",
+            "sbb rcx, [rdi+24]",
+            "sbb rsi, 0",
+            "cmovc r13, r9",
+            "cmovc r8, r10",
+            "cmovc rax, r11",
+            "cmovc rcx, r12",
+            inout("rsi") a.as_ptr() => _,
+            inout("rdi") modulus => _,
+            out("rax") out[2],
+            out("rcx") out[3],
+            out("r8") out[1],
+            out("r9") _,
+            out("r10") _,
+            out("r11") _,
+            out("r12") _,
+            out("r13") out[0],
+            out("r14") _,
+            out("rdx") _,
+            options(pure, readonly, nostack),
+        );
+    }
+    out
+}
+
+#[inline(always)]
+pub(crate) fn add(_: Adx, modulus: &Modulus, a: &[u64; 4], b: &[u64; 4]) -> [u64; 4] {
+    let mut out = [0; 4];
+    // SAFETY: the token proves BMI2 and ADX, and each address is read within its referent.
+    unsafe {
+        asm!(
+            "add rsi, [r9+0]",
+            "adc rdi, [r9+8]",
+            "adc rax, [r9+16]",
+            "adc rcx, [r9+24]",
+            "mov r9, 0; adc r9, 0",
+            "mov r10, rsi",
+            "mov r11, rdi",
+            "mov r12, rax",
+            "mov r13, rcx",
+            "sub rsi, [r8+0]",
+            "sbb rdi, [r8+8]",
+            "sbb rax, [r8+16]",
+            "sbb rcx, [r8+24]",
+            "sbb r9, 0",
+            "cmovc rsi, r10",
+            "cmovc rdi, r11",
+            "cmovc rax, r12",
+            "cmovc rcx, r13",
+            inout("rsi") a[0] => out[0],
+            inout("rdi") a[1] => out[1],
+            inout("rax") a[2] => out[2],
+            inout("rcx") a[3] => out[3],
+            inout("r8") modulus => _,
+            inout("r9") b.as_ptr() => _,
+            out("r10") _,
+            out("r11") _,
+            out("r12") _,
+            out("r13") _,
+            options(pure, readonly, nostack),
+        );
+    }
+    out
+}
+
+#[inline(always)]
+pub(crate) fn sub(_: Adx, modulus: &Modulus, a: &[u64; 4], b: &[u64; 4]) -> [u64; 4] {
+    let mut out = [0; 4];
+    // SAFETY: the token proves BMI2 and ADX, and each address is read within its referent.
+    unsafe {
+        asm!(
+            "sub rsi, [r9+0]",
+            "sbb rdi, [r9+8]",
+            "sbb rax, [r9+16]",
+            "sbb rcx, [r9+24]",
+            "sbb r9, r9",
+            "clc",
+            "mov edx, 0; cmovnz rdx, [r8+0]; adcx rsi, rdx",
+            "mov edx, 0; cmovnz rdx, [r8+8]; adcx rdi, rdx",
+            "mov edx, 0; cmovnz rdx, [r8+16]; adcx rax, rdx",
+            "mov edx, 0; cmovnz rdx, [r8+24]; adcx rcx, rdx",
+            inout("rsi") a[0] => out[0],
+            inout("rdi") a[1] => out[1],
+            inout("rax") a[2] => out[2],
+            inout("rcx") a[3] => out[3],
+            inout("r8") modulus => _,
+            inout("r9") b.as_ptr() => _,
+            out("rdx") _,
+            options(pure, readonly, nostack),
+        );
+    }
+    out
+}
+
+#[inline(always)]
+pub(crate) fn half(_: Adx, modulus: &Modulus, a: &[u64; 4]) -> [u64; 4] {
+    let mut out = [0; 4];
+    // SAFETY: the token proves BMI2 and ADX, and each address is read within its referent.
+    unsafe {
+        asm!(
+            "mov r9, rsi; and r9, 1",
+            "neg r9",
+            "clc",
+            "mov edx, 0; cmovnz rdx, [r8+0]; adcx rsi, rdx",
+            "mov edx, 0; cmovnz rdx, [r8+8]; adcx rdi, rdx",
+            "mov edx, 0; cmovnz rdx, [r8+16]; adcx rax, rdx",
+            "mov edx, 0; cmovnz rdx, [r8+24]; adcx rcx, rdx",
+            "sbb r9, r9",
+            "shrd rsi, rdi, 1",
+            "shrd rdi, rax, 1",
+            "shrd rax, rcx, 1",
+            "shrd rcx, r9, 1",
+            inout("rsi") a[0] => out[0],
+            inout("rdi") a[1] => out[1],
+            inout("rax") a[2] => out[2],
+            inout("rcx") a[3] => out[3],
+            inout("r8") modulus => _,
+            out("r9") _,
+            out("rdx") _,
+            options(pure, readonly, nostack),
+        );
+    }
+    out
+}

@@ -1,0 +1,72 @@
+//! Prime fields of a fixed size, in Montgomery form, and the choice of kernels for each.
+
+#[cfg(target_arch = "x86_64")]
+mod adx;
+mod portable;
+mod residue;
+#[cfg(test)]
+mod tests;
+
+pub use residue::{Arithmetic, Field, Residue};
+
+use self::portable::Portable;
+use crate::modulus::{Modulus, Words};
+use crate::words;
+
+/// Work that is written once for every field, and compiled for each.
+pub trait Job {
+    type Output;
+
+    fn run<F: Field>(self, field: F) -> Self::Output;
+}
+
+/// A prime field, before its kernels are chosen.
+#[derive(Clone)]
+pub struct PrimeField {
+    modulus: Modulus,
+    /// Whether kernels written for this very prime may be used.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    named: bool,
+}
+
+impl PrimeField {
+    /// The field of a named curve, which may have kernels of its own.
+    pub const fn named(p: Words) -> Self {
+        Self {
+            named: true,
+            ..Self::generic(p)
+        }
+    }
+
+    /// A field on the kernels that take any odd modulus of its size.
+    pub const fn generic(p: Words) -> Self {
+        let len = match words::bit_length_vartime(&p).div_ceil(64) {
+            ..=3 => 3,
+            4 => 4,
+            5 | 6 => 6,
+            _ => 9,
+        };
+        Self {
+            modulus: Modulus::new(p, len),
+            named: false,
+        }
+    }
+
+    pub const fn modulus(&self) -> &Modulus {
+        &self.modulus
+    }
+
+    /// Runs `job` on the best kernels for this field and CPU.
+    pub fn run<J: Job>(&self, job: J) -> J::Output {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(token) = crate::cpu::Adx::detect() {
+            return adx::run(token, self, job);
+        }
+        match self.modulus.word_len() {
+            3 => job.run(Portable::<3>(&self.modulus)),
+            4 => job.run(Portable::<4>(&self.modulus)),
+            6 => job.run(Portable::<6>(&self.modulus)),
+            _ => job.run(Portable::<9>(&self.modulus)),
+        }
+    }
+}

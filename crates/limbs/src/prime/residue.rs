@@ -1,0 +1,144 @@
+//! Field elements with operators, so that formulas read as they do on paper.
+
+use core::ops::{Add, Mul, Neg, Sub};
+
+use crate::cpu::Adx;
+use crate::ct::Mask;
+use crate::modulus::{Modulus, ONE, Words};
+use crate::table::Plain;
+use crate::words;
+
+/// A set of kernels. A value of the type is the permission to run them.
+pub trait Arithmetic: Copy {
+    /// An element in Montgomery form, fully reduced.
+    type Repr: Plain;
+
+    fn mul(self, a: &Self::Repr, b: &Self::Repr) -> Self::Repr;
+    fn square(self, a: &Self::Repr) -> Self::Repr;
+    fn add(self, a: &Self::Repr, b: &Self::Repr) -> Self::Repr;
+    fn sub(self, a: &Self::Repr, b: &Self::Repr) -> Self::Repr;
+    fn half(self, a: &Self::Repr) -> Self::Repr;
+
+    /// An element that is already in Montgomery form.
+    #[inline(always)]
+    fn wrap(self, repr: Self::Repr) -> Residue<Self> {
+        Residue { repr, field: self }
+    }
+}
+
+/// Kernels whose elements are the words of one number.
+pub trait Field: Arithmetic {
+    fn modulus(&self) -> &Modulus;
+
+    /// The token for table scans.
+    fn adx(self) -> Option<Adx>;
+
+    /// The element for a number below p.
+    fn residue(self, value: &Words) -> Residue<Self> {
+        &self.wrap_words(value) * &self.wrap_words(self.modulus().r_squared())
+    }
+
+    #[inline(always)]
+    fn one(self) -> Residue<Self> {
+        self.wrap_words(self.modulus().r())
+    }
+
+    /// An element that is already in Montgomery form.
+    #[inline(always)]
+    fn wrap_words(self, value: &Words) -> Residue<Self> {
+        let mut repr = Self::Repr::ZERO;
+        let len = repr.words().len();
+        repr.words_mut().copy_from_slice(&value[..len]);
+        self.wrap(repr)
+    }
+}
+
+/// An element of a prime field. Operators take references, which spares copies around the kernels.
+#[derive(Clone, Copy)]
+pub struct Residue<F: Arithmetic> {
+    repr: F::Repr,
+    field: F,
+}
+
+impl<F: Arithmetic> Residue<F> {
+    #[inline(always)]
+    pub fn field(&self) -> F {
+        self.field
+    }
+
+    #[inline(always)]
+    pub fn repr(&self) -> F::Repr {
+        self.repr
+    }
+
+    #[inline(always)]
+    pub fn square(&self) -> Self {
+        self.field.wrap(self.field.square(&self.repr))
+    }
+
+    #[inline(always)]
+    pub fn half(&self) -> Self {
+        self.field.wrap(self.field.half(&self.repr))
+    }
+}
+
+impl<F: Field> Residue<F> {
+    /// The number below p that this stands for.
+    pub fn to_words(&self) -> Words {
+        words::resize((self * &self.field.wrap_words(&ONE)).repr.words())
+    }
+
+    /// The inverse, or zero for zero.
+    pub fn invert(&self) -> Self {
+        let modulus = self.field.modulus();
+        let inverse = modulus.divide(modulus.r_squared(), &words::resize(self.repr.words()));
+        self.field.wrap_words(&inverse)
+    }
+
+    #[inline(always)]
+    pub fn is_zero(&self) -> Mask {
+        words::is_zero(self.repr.words())
+    }
+
+    #[inline(always)]
+    pub fn equals(&self, other: &Self) -> Mask {
+        words::equal(self.repr.words(), other.repr.words())
+    }
+
+    #[inline(always)]
+    pub fn assign_if(&mut self, condition: Mask, other: &Self) {
+        condition.assign(self.repr.words_mut(), other.repr.words());
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<F: Arithmetic> $operator for &Residue<F> {
+            type Output = Residue<F>;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Residue<F> {
+                self.field.wrap(self.field.$method(&self.repr, &other.repr))
+            }
+        }
+
+        impl<F: Arithmetic> $operator<&Residue<F>> for Residue<F> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: &Self) -> Self {
+                (&self).$method(other)
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul);
+
+impl<F: Arithmetic> Neg for &Residue<F> {
+    type Output = Residue<F>;
+
+    #[inline(always)]
+    fn neg(self) -> Residue<F> {
+        self.field.wrap(F::Repr::ZERO) - self
+    }
+}

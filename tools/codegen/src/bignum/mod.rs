@@ -1,0 +1,7 @@
+//! Generated files for `bignum`.
+
+use crate::Generated;
+
+pub(crate) fn files() -> Vec<Generated> {
+    Vec::new()
+}

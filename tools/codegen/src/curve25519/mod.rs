@@ -1,0 +1,7 @@
+//! Generated files for `curve25519`.
+
+use crate::Generated;
+
+pub(crate) fn files() -> Vec<Generated> {
+    Vec::new()
+}
