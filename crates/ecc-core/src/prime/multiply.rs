@@ -1,0 +1,124 @@
+//! Scalar multiplication.
+//!
+//! The constant-time methods use an addition that cannot double. Before their last addition, the
+//! two points are multiples whose sum and difference are odd and smaller than n, so the points are
+//! neither equal nor opposite. Only the last addition can wrap around n, and it is a complete one.
+
+use limbs::modulus::{Modulus, Words};
+use limbs::prime::Field;
+use limbs::table::{self, Plain};
+
+use super::point::{Affine, Coefficient, Entry, Jacobian};
+use super::recode::{Digit, OddDigits, non_adjacent_form_vartime};
+
+/// Row i of a fixed-base table holds 1, 3, ..., 63 times 2^(6i) G. Seven bits would save a few
+/// additions, and lose them again by scanning twice as much memory.
+pub(super) const FIXED_WIDTH: usize = 6;
+pub(super) const ROW_LEN: usize = 1 << (FIXED_WIDTH - 1);
+const VARIABLE_WIDTH: usize = 5;
+
+/// k·G, by one addition for each row of the table.
+pub(super) fn fixed_base<F: Field>(
+    field: F,
+    a: &Coefficient<F>,
+    order: &Modulus,
+    k: &Words,
+    table: &[Entry<F>],
+) -> Jacobian<F> {
+    let digits = OddDigits::<FIXED_WIDTH>::new(k, order);
+    let term = |row: usize| select(field, &table[ROW_LEN * row..][..ROW_LEN], digits.get(row));
+    let mut sum = term(0).to_jacobian();
+    let mut next = term(1);
+    for row in 2..digits.len() {
+        // Scanning a row ahead lets the loads overlap the arithmetic.
+        let current = core::mem::replace(&mut next, term(row));
+        sum.add_distinct(&current);
+    }
+    sum.add(&next, a);
+    sum
+}
+
+/// k·`point`, by a fixed window over affine multiples.
+pub(super) fn variable_base<F: Field>(
+    a: &Coefficient<F>,
+    order: &Modulus,
+    k: &Words,
+    point: &Affine<F>,
+) -> Jacobian<F> {
+    let multiples = odd_multiples::<F, { 1 << (VARIABLE_WIDTH - 1) }>(point, a);
+    let digits = OddDigits::<VARIABLE_WIDTH>::new(k, order);
+    let term = |position: usize| select(point.x.field(), &multiples, digits.get(position));
+    let mut sum = term(digits.len() - 1).to_jacobian();
+    for position in (0..digits.len() - 1).rev() {
+        let term = term(position);
+        (0..VARIABLE_WIDTH).for_each(|_| sum.double(a));
+        match position {
+            0 => sum.add(&term, a),
+            _ => sum.add_distinct(&term),
+        }
+    }
+    sum
+}
+
+/// The sum of public scalars times points, each point given as its first 1, 2, 4, ... odd multiples.
+pub(super) fn combination_vartime<F: Field>(
+    field: F,
+    a: &Coefficient<F>,
+    terms: [(&Words, &[Entry<F>]); 2],
+) -> Jacobian<F> {
+    let digits = terms.map(|(k, row)| non_adjacent_form_vartime(k, row.len().ilog2() as usize + 1));
+    let highest = digits
+        .iter()
+        .filter_map(|naf| naf.iter().rposition(|&digit| digit != 0));
+    let mut sum = Jacobian::infinity(field);
+    for position in (0..=highest.max().unwrap_or(0)).rev() {
+        sum.double(a);
+        for (naf, (_, multiples)) in digits.iter().zip(&terms) {
+            let digit = naf[position];
+            if digit != 0 {
+                let mut term =
+                    Affine::from_entry(field, multiples[usize::from(digit.unsigned_abs() / 2)]);
+                if digit < 0 {
+                    term.y = -&term.y;
+                }
+                sum.add_vartime(&term, a);
+            }
+        }
+    }
+    sum
+}
+
+/// 1, 3, 5, ... times a point of order n, made affine by one inversion. That costs less than it
+/// saves in the additions that follow.
+pub(super) fn odd_multiples<F: Field, const COUNT: usize>(
+    point: &Affine<F>,
+    a: &Coefficient<F>,
+) -> [Entry<F>; COUNT] {
+    let mut twice = point.to_jacobian();
+    twice.double(a);
+    let mut step = Affine {
+        x: twice.x,
+        y: twice.y,
+    };
+    let mut z = twice.z;
+    // Each multiple, with the ratio of its Z to that of the one before.
+    let mut chain = [(point.scaled(&z), z); COUNT];
+    for i in 1..COUNT {
+        chain[i] = step.add_sharing_z(&chain[i - 1].0);
+        z = z * &chain[i].1;
+    }
+    let mut z_inverse = z.invert();
+    let mut multiples = [Plain::ZERO; COUNT];
+    for (entry, (multiple, ratio)) in multiples.iter_mut().zip(&chain).rev() {
+        let affine = multiple.scaled(&z_inverse);
+        z_inverse = z_inverse * ratio;
+        *entry = [affine.x.repr(), affine.y.repr()];
+    }
+    multiples
+}
+
+#[inline(always)]
+fn select<F: Field>(field: F, multiples: &[Entry<F>], digit: Digit) -> Affine<F> {
+    let entry = table::select(field.adx(), multiples, digit.index);
+    Affine::from_entry(field, entry).negated_if(digit.negative)
+}
