@@ -1,3 +1,103 @@
-//! Runs the maintenance tasks.
+//! Runs the maintenance tasks. Each is a package of its own, so that this launcher builds at once.
 
-fn main() {}
+mod peers;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+const USAGE: &str = "usage: cargo xtask TASK
+
+  bench [crypto|server|loadgen] [ARG...]   speed beside other libraries, servers and clients
+  codegen [--check]                        write the generated kernels and tables
+  interop                                  handshakes with OpenSSL, NSS, Go and aws-lc-rs
+  peers                                    install OpenSSL 1.0.2 and 4, and print their variables
+  study [ARG...]                           `tls-lab study`, into target/study unless --out is given
+  vectors DIR                              run NIST's CAVP files in DIR";
+
+const BENCHMARKS: [&str; 3] = ["crypto", "server", "loadgen"];
+
+fn main() -> ExitCode {
+    let args: Vec<String> = env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    let outcome = match args[..] {
+        ["bench"] => BENCHMARKS.iter().try_for_each(|name| bench(name, &[])),
+        ["bench", name, ref rest @ ..] if BENCHMARKS.contains(&name) => bench(name, rest),
+        [task @ ("codegen" | "vectors"), ref rest @ ..] => run(&mut cargo_run(&["-p", task], rest)),
+        ["interop"] => interop(),
+        ["peers"] => print_peers(),
+        ["study", ref rest @ ..] => study(rest),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => Err(Stop::cannot_start(USAGE)),
+    };
+    outcome.map_or_else(
+        |Stop(status)| ExitCode::from(status),
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// The exit status of a task that failed and has said why.
+struct Stop(u8);
+
+impl Stop {
+    fn cannot_start(message: impl std::fmt::Display) -> Self {
+        eprintln!("{message}");
+        Self(2)
+    }
+}
+
+fn bench(name: &str, args: &[&str]) -> Result<(), Stop> {
+    let binary = format!("{name}-bench");
+    run(&mut cargo_run(
+        &["--release", "-p", "benches", "--bin", &binary],
+        args,
+    ))
+}
+
+fn interop() -> Result<(), Stop> {
+    let peers = peers::install()?;
+    (["interop", "interop-classic"].iter())
+        .try_for_each(|package| run(cargo_run(&["-p", package], &[]).envs(peers.clone())))
+}
+
+fn print_peers() -> Result<(), Stop> {
+    for (variable, program) in peers::install()? {
+        println!("{variable}={}", program.display());
+    }
+    Ok(())
+}
+
+fn study(args: &[&str]) -> Result<(), Stop> {
+    let mut command = cargo_run(&["--release", "-p", "tls-lab"], &["study"]);
+    if !args.iter().any(|arg| arg.starts_with("--out")) {
+        command.arg("--out").arg(target_folder().join("study"));
+    }
+    run(command.args(args))
+}
+
+fn cargo_run(selection: &[&str], args: &[&str]) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.arg("run").args(selection).arg("--").args(args);
+    command
+}
+
+fn run(command: &mut Command) -> Result<(), Stop> {
+    let status = command.status().map_err(|error| {
+        Stop::cannot_start(format!(
+            "cannot run {}: {error}",
+            command.get_program().display()
+        ))
+    })?;
+    match status.code() {
+        Some(0) => Ok(()),
+        Some(2) => Err(Stop(2)),
+        _ => Err(Stop(1)),
+    }
+}
+
+fn target_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target")
+}
