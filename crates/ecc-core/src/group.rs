@@ -2,7 +2,7 @@
 
 use limbs::modulus::{MAX_WORDS, Modulus, Words};
 
-use crate::Error;
+use crate::{BATCH, Error};
 
 /// The longest coordinate or scalar in bytes.
 pub(crate) const MAX_BYTES: usize = 8 * MAX_WORDS;
@@ -46,6 +46,20 @@ pub(crate) trait Group: Send + Sync {
 
     /// The x-coordinate of k·`point`.
     fn multiply_x(&self, k: &Words, point: &Point) -> Words;
+
+    /// Each scalar times G, if the curve and the CPU can do that faster than one by one.
+    fn multiply_base_batch(&self, _scalars: [&Words; BATCH]) -> Option<[Point; BATCH]> {
+        None
+    }
+
+    /// Each scalar times its point, if the curve and the CPU can do that faster than one by one.
+    fn multiply_batch(
+        &self,
+        _scalars: [&Words; BATCH],
+        _points: [&Point; BATCH],
+    ) -> Option<[Point; BATCH]> {
+        None
+    }
 
     /// Whether `u1`·G + `u2`·`point` is finite with x ≡ `r` mod n. `u1` alone may be zero.
     fn combination_has_x_vartime(&self, u1: &Words, u2: &Words, point: &Point, r: &Words) -> bool;

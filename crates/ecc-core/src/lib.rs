@@ -64,6 +64,7 @@ extern crate alloc;
 #[cfg(test)]
 extern crate std;
 
+mod batch;
 mod binary;
 mod curve;
 mod curve25519;
@@ -80,6 +81,7 @@ mod scalar;
 mod secret_key;
 mod shared_secret;
 
+pub use batch::BATCH;
 pub use curve::{Curve, Domain};
 pub use curve25519::{ed25519, x25519};
 pub use ecdsa::Signature;

@@ -79,9 +79,7 @@ impl<C: Domain> SecretKey<C> {
         }
         let group = peer.curve.group();
         let x = Secret::new(group.multiply_x(scalar, &peer.point));
-        Ok(SharedSecret::new(group.field_len(), |out| {
-            words::write_be_bytes(&*x, out);
-        }))
+        Ok(SharedSecret::from_coordinate(&x, group.field_len()))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use core::fmt;
 
+use limbs::modulus::Words;
+use limbs::words;
 use zeroize::Zeroizing;
 
 use crate::group::MAX_BYTES;
@@ -16,6 +18,10 @@ impl SharedSecret {
     /// The x-coordinate of the shared point at the field's full width, leading zeros included.
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes[..self.len]
+    }
+
+    pub(crate) fn from_coordinate(x: &Words, len: usize) -> Self {
+        Self::new(len, |out| words::write_be_bytes(x, out))
     }
 
     /// A secret of `len` bytes, which `fill` writes in place.

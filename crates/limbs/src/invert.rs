@@ -59,7 +59,8 @@ fn divide_sized<const L: usize>(
     }
     // d is in (-2m, m) and f is ±1.
     let d = negate_if::<L>(&add_if_negative::<L>(&d, &m), sign::<L>(&f));
-    join::<L>(&add_if_negative::<L>(&d, &m))
+    let d = add_if_negative::<L>(&d, &m);
+    words::from_limbs(d[..L].iter().map(|&limb| limb as u64), BATCH)
 }
 
 /// Steps that suffice for any 0 ≤ g ≤ f < 2^bits: the bound that Pieter Wuille's convex-hull
@@ -216,16 +217,6 @@ fn spread_sign(word: i64) -> i64 {
 
 fn split<const L: usize>(value: &Words) -> Signed {
     carried::<L>(|i| words::bits_at(value, BATCH * i, BATCH) as i64)
-}
-
-fn join<const L: usize>(limbs: &Signed) -> Words {
-    let mut value = [0; 11];
-    for (i, &limb) in limbs[..L].iter().enumerate() {
-        let placed = u128::from(limb as u64) << (BATCH * i % 64);
-        value[BATCH * i / 64] |= placed as u64;
-        value[BATCH * i / 64 + 1] |= (placed >> 64) as u64;
-    }
-    words::resize(&value)
 }
 
 #[cfg(test)]

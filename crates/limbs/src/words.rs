@@ -58,6 +58,19 @@ pub fn bits_at(a: &[u64], start: usize, count: usize) -> u64 {
     (pair >> (start % 64)) as u64 & ((1 << count) - 1)
 }
 
+/// Joins limbs of `width` bits, least significant first, dropping what does not fit.
+#[inline(always)]
+pub fn from_limbs<const N: usize>(limbs: impl Iterator<Item = u64>, width: usize) -> [u64; N] {
+    let mut value = [0; N];
+    for (i, limb) in limbs.enumerate() {
+        let placed = u128::from(limb) << (width * i % 64);
+        let pair = value.iter_mut().skip(width * i / 64);
+        pair.zip([placed as u64, (placed >> 64) as u64])
+            .for_each(|(word, bits)| *word |= bits);
+    }
+    value
+}
+
 /// `a >>= count`, for a public `count` under 64.
 #[inline(always)]
 pub fn shift_right(a: &mut [u64], count: usize) {

@@ -15,6 +15,15 @@ pub trait Hash: Sync {
 
     /// HMAC (RFC 2104) of the concatenation of `parts`.
     fn hmac(&self, key: &[u8], parts: &[&[u8]]) -> Digest;
+
+    /// `first = HMAC(key, value)` and `HMAC(key, first || rest)`, the step that HMAC_DRBG repeats.
+    /// An implementation can save work by preparing the key once.
+    #[doc(hidden)]
+    fn hmac_twice(&self, key: &[u8], value: &[u8], rest: [&[u8]; 4]) -> (Digest, Digest) {
+        let first = self.hmac(key, &[value]);
+        let second = self.hmac(key, &[&first, rest[0], rest[1], rest[2], rest[3]]);
+        (first, second)
+    }
 }
 
 /// The hash functions that signatures can name.

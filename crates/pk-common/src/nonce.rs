@@ -15,12 +15,9 @@ impl<'a> NonceGenerator<'a> {
     /// data of section 3.6: fresh randomness, or empty for a deterministic signature.
     pub fn new(hash: &'a dyn Hash, secret: &[u8], message: &[u8], hedge: &[u8]) -> Self {
         let len = hash.algorithm().output_len();
-        let mut key = Digest::new(&[0; Digest::MAX_LEN][..len]);
-        let mut value = Digest::new(&[1; Digest::MAX_LEN][..len]);
-        for round in [0, 1] {
-            key = hash.hmac(&key, &[&value, &[round], secret, message, hedge]);
-            value = hash.hmac(&key, &[&value]);
-        }
+        let (zeros, ones) = (&[0; Digest::MAX_LEN][..len], &[1; Digest::MAX_LEN][..len]);
+        let key = hash.hmac(zeros, &[ones, &[0], secret, message, hedge]);
+        let (value, key) = hash.hmac_twice(&key, ones, [&[1], secret, message, hedge]);
         Self {
             hash,
             key,
@@ -33,11 +30,14 @@ impl<'a> NonceGenerator<'a> {
     pub fn next_candidate(&mut self, out: &mut [u8]) {
         if self.drawn {
             self.key = self.hash.hmac(&self.key, &[&self.value, &[0]]);
-            self.value = self.hash.hmac(&self.key, &[&self.value]);
         }
         self.drawn = true;
-        for chunk in out.chunks_mut(self.value.len()) {
-            self.value = self.hash.hmac(&self.key, &[&self.value]);
+        for (i, chunk) in out.chunks_mut(self.value.len()).enumerate() {
+            self.value = match i {
+                // A new key is followed by one value that is not output (steps g and h.3).
+                0 => self.hash.hmac_twice(&self.key, &self.value, [&[]; 4]).1,
+                _ => self.hash.hmac(&self.key, &[&self.value]),
+            };
             chunk.copy_from_slice(&self.value[..chunk.len()]);
         }
     }

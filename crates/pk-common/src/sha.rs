@@ -31,10 +31,23 @@ impl Hash for RingHash {
     }
 
     fn hmac(&self, key: &[u8], parts: &[&[u8]]) -> Digest {
-        let mut context = hmac::Context::with_key(&hmac::Key::new(*self.1, key));
-        parts.iter().for_each(|part| context.update(part));
-        Digest::new(context.sign().as_ref())
+        tag(&hmac::Key::new(*self.1, key), &[], parts)
     }
+
+    fn hmac_twice(&self, key: &[u8], value: &[u8], rest: [&[u8]; 4]) -> (Digest, Digest) {
+        let key = hmac::Key::new(*self.1, key);
+        let first = tag(&key, value, &[]);
+        let second = tag(&key, &first, &rest);
+        (first, second)
+    }
+}
+
+fn tag(key: &hmac::Key, first: &[u8], rest: &[&[u8]]) -> Digest {
+    let mut context = hmac::Context::with_key(key);
+    for part in [first].iter().chain(rest).filter(|part| !part.is_empty()) {
+        context.update(part);
+    }
+    Digest::new(context.sign().as_ref())
 }
 
 struct Sha224;

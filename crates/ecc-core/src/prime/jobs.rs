@@ -1,56 +1,80 @@
 //! A curve's operations as jobs for whichever field kernels are chosen.
 
 use limbs::modulus::Words;
-use limbs::prime::{Field, Job};
-use limbs::{table, words};
+use limbs::prime::{Arithmetic, Field, Job, LANES, LaneJob, Lanes, Oblivious, Residue};
+use limbs::table::{self, Plain};
+use limbs::words;
 
 use super::multiply::{self, ROW_LEN};
 use super::point::{Affine, Coefficient, Jacobian};
+use super::recode::OddDigits;
 use super::{CoefficientKind, PrimeCurve};
 use crate::group::Point;
 
-/// A scalar times the generator, from the curve's table.
-pub(super) struct FixedBase<'a>(
+/// A scalar times the generator, from the curve's table. `K` is one scalar, or one for each lane.
+pub(super) struct FixedBase<'a, K>(
     pub(super) &'a PrimeCurve,
-    pub(super) &'a Words,
+    pub(super) K,
     pub(super) &'a [u64],
 );
 
-impl Job for FixedBase<'_> {
+impl Job for FixedBase<'_, &Words> {
     type Output = Point;
 
     fn run<F: Field>(self, field: F) -> Point {
         let Self(curve, k, table) = self;
-        let a = coefficient(field, curve);
+        let a = coefficient(curve, |a| field.residue(a));
+        let look_up = |i: usize, index| field.select(row(table, i), index);
         export(multiply::fixed_base(
             field,
             &a,
-            &curve.order,
-            k,
-            table::entries(table),
+            &OddDigits::new(k, &curve.order),
+            look_up,
         ))
     }
 }
 
-/// A scalar times a point.
-pub(super) struct VariableBase<'a>(
-    pub(super) &'a PrimeCurve,
-    pub(super) &'a Words,
-    pub(super) &'a Point,
-);
+impl LaneJob for FixedBase<'_, [&Words; LANES]> {
+    type Output = [Point; LANES];
 
-impl Job for VariableBase<'_> {
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output {
+        let Self(curve, scalars, table) = self;
+        let a = coefficient(curve, |a| lanes.residues([a; LANES]));
+        let digits = scalars.map(|k| OddDigits::new(k, &curve.order));
+        let look_up = |i: usize, index| lanes.select_from_shared(row(table, i), index);
+        export_lanes(lanes, multiply::fixed_base(lanes, &a, &digits, look_up))
+    }
+}
+
+/// A scalar times a point. `K` and `P` are one of each, or one for each lane.
+pub(super) struct VariableBase<'a, K, P>(pub(super) &'a PrimeCurve, pub(super) K, pub(super) P);
+
+impl Job for VariableBase<'_, &Words, &Point> {
     type Output = Point;
 
     fn run<F: Field>(self, field: F) -> Point {
         let Self(curve, k, point) = self;
-        let a = coefficient(field, curve);
+        let a = coefficient(curve, |a| field.residue(a));
         export(multiply::variable_base(
             &a,
-            &curve.order,
-            k,
+            &OddDigits::new(k, &curve.order),
             &import(field, point),
         ))
+    }
+}
+
+impl LaneJob for VariableBase<'_, [&Words; LANES], [&Point; LANES]> {
+    type Output = [Point; LANES];
+
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output {
+        let Self(curve, scalars, points) = self;
+        let a = coefficient(curve, |a| lanes.residues([a; LANES]));
+        let digits = scalars.map(|k| OddDigits::new(k, &curve.order));
+        let points = Affine {
+            x: lanes.residues(points.map(|point| &point.x)),
+            y: lanes.residues(points.map(|point| &point.y)),
+        };
+        export_lanes(lanes, multiply::variable_base(&a, &digits, &points))
     }
 }
 
@@ -66,7 +90,7 @@ impl Job for HasOrder<'_> {
         let Affine { x, y } = import(field, point);
         let itself = &[[x.repr(), y.repr()]][..];
         let terms = [(curve.order.value(), itself), (&Words::default(), itself)];
-        multiply::combination_vartime(field, &coefficient(field, curve), terms)
+        multiply::combination_vartime(field, &coefficient(curve, |a| field.residue(a)), terms)
             .is_infinity_vartime()
     }
 }
@@ -84,10 +108,10 @@ impl Job for Verify<'_> {
     type Output = bool;
 
     fn run<F: Field>(self, field: F) -> bool {
-        let a = coefficient(field, self.curve);
+        let a = coefficient(self.curve, |a| field.residue(a));
         let multiples_of = |point| multiply::odd_multiples::<F, 8>(&import(field, point), &a);
         let generator_multiples = match self.curve.table {
-            Some(table) => &table::entries(table)[..ROW_LEN],
+            Some(table) => row(table, 0),
             None => &multiples_of(&self.curve.generator)[..],
         };
         let terms = [
@@ -111,11 +135,18 @@ impl Job for Verify<'_> {
     }
 }
 
-fn coefficient<F: Field>(field: F, curve: &PrimeCurve) -> Coefficient<F> {
+fn row<T: Plain>(table: &[u64], index: usize) -> &[T] {
+    &table::entries(table)[ROW_LEN * index..][..ROW_LEN]
+}
+
+fn coefficient<F: Arithmetic>(
+    curve: &PrimeCurve,
+    residue: impl FnOnce(&Words) -> Residue<F>,
+) -> Coefficient<F> {
     match curve.a_kind {
         CoefficientKind::MinusThree => Coefficient::MinusThree,
         CoefficientKind::Zero => Coefficient::Zero,
-        CoefficientKind::Other => Coefficient::Other(field.residue(&curve.a)),
+        CoefficientKind::Other => Coefficient::Other(residue(&curve.a)),
     }
 }
 
@@ -132,4 +163,13 @@ fn export<F: Field>(point: Jacobian<F>) -> Point {
         x: x.to_words(),
         y: y.to_words(),
     }
+}
+
+fn export_lanes<L: Lanes>(lanes: L, points: Jacobian<L>) -> [Point; LANES] {
+    let Affine { x, y } = points.to_affine();
+    let (x, y) = (lanes.to_words(&x), lanes.to_words(&y));
+    core::array::from_fn(|lane| Point {
+        x: x[lane],
+        y: y[lane],
+    })
 }

@@ -20,8 +20,8 @@ use limbs::prime::PrimeField;
 use limbs::words;
 
 pub(crate) use self::named::named;
-use crate::Error;
 use crate::group::{Group, Point, Unvalidated};
+use crate::{BATCH, Error};
 
 pub(crate) struct PrimeCurve {
     field: PrimeField,
@@ -146,6 +146,20 @@ impl Group for PrimeCurve {
 
     fn multiply_x(&self, k: &Words, point: &Point) -> Words {
         self.field.run(jobs::VariableBase(self, k, point)).x
+    }
+
+    fn multiply_base_batch(&self, scalars: [&Words; BATCH]) -> Option<[Point; BATCH]> {
+        self.field
+            .run_in_lanes(jobs::FixedBase(self, scalars, self.table?))
+    }
+
+    fn multiply_batch(
+        &self,
+        scalars: [&Words; BATCH],
+        points: [&Point; BATCH],
+    ) -> Option<[Point; BATCH]> {
+        self.field
+            .run_in_lanes(jobs::VariableBase(self, scalars, points))
     }
 
     fn combination_has_x_vartime(&self, u1: &Words, u2: &Words, point: &Point, r: &Words) -> bool {

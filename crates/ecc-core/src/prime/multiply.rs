@@ -4,12 +4,12 @@
 //! two points are multiples whose sum and difference are odd and smaller than n, so the points are
 //! neither equal nor opposite. Only the last addition can wrap around n, and it is a complete one.
 
-use limbs::modulus::{Modulus, Words};
-use limbs::prime::Field;
-use limbs::table::{self, Plain};
+use limbs::modulus::Words;
+use limbs::prime::{Field, Oblivious};
+use limbs::table::Plain;
 
 use super::point::{Affine, Coefficient, Entry, Jacobian};
-use super::recode::{Digit, OddDigits, non_adjacent_form_vartime};
+use super::recode::{Digits, non_adjacent_form_vartime};
 
 /// Row i of a fixed-base table holds 1, 3, ..., 63 times 2^(6i) G. Seven bits would save a few
 /// additions, and lose them again by scanning twice as much memory.
@@ -17,37 +17,41 @@ pub(super) const FIXED_WIDTH: usize = 6;
 pub(super) const ROW_LEN: usize = 1 << (FIXED_WIDTH - 1);
 const VARIABLE_WIDTH: usize = 5;
 
-/// k·G, by one addition for each row of the table.
-pub(super) fn fixed_base<F: Field>(
+/// k·G, by one addition for each row of a table. `look_up` finds an entry in a row.
+pub(super) fn fixed_base<F: Oblivious>(
     field: F,
     a: &Coefficient<F>,
-    order: &Modulus,
-    k: &Words,
-    table: &[Entry<F>],
+    digits: &impl Digits<F, FIXED_WIDTH>,
+    look_up: impl Fn(usize, F::Index) -> Entry<F>,
 ) -> Jacobian<F> {
-    let digits = OddDigits::<FIXED_WIDTH>::new(k, order);
-    let term = |row: usize| select(field, &table[ROW_LEN * row..][..ROW_LEN], digits.get(row));
+    let term = |row: usize| {
+        let (index, negative) = digits.get(row);
+        Affine::from_entry(field, look_up(row, index)).negated_if(negative)
+    };
     let mut sum = term(0).to_jacobian();
-    let mut next = term(1);
+    let mut pending = term(1);
     for row in 2..digits.len() {
-        // Scanning a row ahead lets the loads overlap the arithmetic.
-        let current = core::mem::replace(&mut next, term(row));
-        sum.add_distinct(&current);
+        // Scanning a row ahead lets its loads overlap the arithmetic.
+        let next = term(row);
+        sum.add_distinct(&pending);
+        pending = next;
     }
-    sum.add(&next, a);
+    sum.add(&pending, a);
     sum
 }
 
 /// k·`point`, by a fixed window over affine multiples.
-pub(super) fn variable_base<F: Field>(
+pub(super) fn variable_base<F: Oblivious>(
     a: &Coefficient<F>,
-    order: &Modulus,
-    k: &Words,
+    digits: &impl Digits<F, VARIABLE_WIDTH>,
     point: &Affine<F>,
 ) -> Jacobian<F> {
+    let field = point.x.field();
     let multiples = odd_multiples::<F, { 1 << (VARIABLE_WIDTH - 1) }>(point, a);
-    let digits = OddDigits::<VARIABLE_WIDTH>::new(k, order);
-    let term = |position: usize| select(point.x.field(), &multiples, digits.get(position));
+    let term = |position: usize| {
+        let (index, negative) = digits.get(position);
+        Affine::from_entry(field, field.select(&multiples, index)).negated_if(negative)
+    };
     let mut sum = term(digits.len() - 1).to_jacobian();
     for position in (0..digits.len() - 1).rev() {
         let term = term(position);
@@ -90,7 +94,7 @@ pub(super) fn combination_vartime<F: Field>(
 
 /// 1, 3, 5, ... times a point of order n, made affine by one inversion. That costs less than it
 /// saves in the additions that follow.
-pub(super) fn odd_multiples<F: Field, const COUNT: usize>(
+pub(super) fn odd_multiples<F: Oblivious, const COUNT: usize>(
     point: &Affine<F>,
     a: &Coefficient<F>,
 ) -> [Entry<F>; COUNT] {
@@ -115,10 +119,4 @@ pub(super) fn odd_multiples<F: Field, const COUNT: usize>(
         *entry = [affine.x.repr(), affine.y.repr()];
     }
     multiples
-}
-
-#[inline(always)]
-fn select<F: Field>(field: F, multiples: &[Entry<F>], digit: Digit) -> Affine<F> {
-    let entry = table::select(field.adx(), multiples, digit.index);
-    Affine::from_entry(field, entry).negated_if(digit.negative)
 }

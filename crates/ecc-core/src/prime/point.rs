@@ -3,8 +3,7 @@
 //! Statements are ordered so that neighbours do not depend on each other, and the CPU can overlap
 //! them.
 
-use limbs::ct::Mask;
-use limbs::prime::{Arithmetic, Field, Residue};
+use limbs::prime::{Arithmetic, Field, Oblivious, Residue};
 
 /// A point other than infinity.
 #[derive(Clone, Copy)]
@@ -37,20 +36,37 @@ impl<F: Arithmetic> Jacobian<F> {
     /// removes its small multiples.
     #[inline(never)]
     pub(super) fn double(&mut self, a: &Coefficient<F>) {
+        self.x.field().formula(
+            #[inline(always)]
+            || self.doubling(a),
+        );
+    }
+
+    /// Adds `other` to a finite point, in 8M + 3S. If the two are equal, the result is all zeros
+    /// instead of their sum.
+    #[inline(never)]
+    pub(super) fn add_distinct(&mut self, other: &Affine<F>) {
+        self.x.field().formula(
+            #[inline(always)]
+            || self.addition(other),
+        );
+    }
+
+    #[inline(always)]
+    fn doubling(&mut self, a: &Coefficient<F>) {
         let Self {
             ref x,
             ref y,
             ref z,
         } = *self;
-        let three_halves = |value: Residue<F>| value.half() + &value;
         let (yy, slope) = match a {
             Coefficient::MinusThree => {
                 let zz = z.square();
                 let yy = y.square();
                 let (difference, sum) = (x - &zz, x + &zz);
-                (yy, three_halves(difference * &sum))
+                (yy, three_halves(&(difference * &sum)))
             }
-            Coefficient::Zero => (y.square(), three_halves(x.square())),
+            Coefficient::Zero => (y.square(), three_halves(&x.square())),
             Coefficient::Other(a) => {
                 let zz = z.square();
                 let xx = x.square();
@@ -66,10 +82,8 @@ impl<F: Arithmetic> Jacobian<F> {
         self.y = slope * &run - &yyyy;
     }
 
-    /// Adds `other` to a finite point, in 8M + 3S. If the two are equal, the result is all zeros
-    /// instead of their sum.
-    #[inline(never)]
-    pub(super) fn add_distinct(&mut self, other: &Affine<F>) {
+    #[inline(always)]
+    fn addition(&mut self, other: &Affine<F>) {
         let Self {
             ref x,
             ref y,
@@ -92,7 +106,7 @@ impl<F: Arithmetic> Jacobian<F> {
     }
 }
 
-impl<F: Field> Jacobian<F> {
+impl<F: Oblivious> Jacobian<F> {
     /// Adds any `other` to a finite point in constant time, at the price of a doubling.
     pub(super) fn add(&mut self, other: &Affine<F>, a: &Coefficient<F>) {
         let mut doubled = *self;
@@ -104,6 +118,17 @@ impl<F: Field> Jacobian<F> {
         self.z.assign_if(were_equal, &doubled.z);
     }
 
+    /// The same finite point.
+    pub(super) fn to_affine(self) -> Affine<F> {
+        Affine {
+            x: self.x,
+            y: self.y,
+        }
+        .scaled(&self.z.invert())
+    }
+}
+
+impl<F: Field> Jacobian<F> {
     /// Adds any `other` to any public point.
     pub(super) fn add_vartime(&mut self, other: &Affine<F>, a: &Coefficient<F>) {
         if self.is_infinity_vartime() {
@@ -128,15 +153,6 @@ impl<F: Field> Jacobian<F> {
 
     pub(super) fn is_infinity_vartime(&self) -> bool {
         self.z.is_zero().declassify()
-    }
-
-    /// The same finite point.
-    pub(super) fn to_affine(self) -> Affine<F> {
-        Affine {
-            x: self.x,
-            y: self.y,
-        }
-        .scaled(&self.z.invert())
     }
 }
 
@@ -176,7 +192,7 @@ impl<F: Arithmetic> Affine<F> {
     }
 }
 
-impl<F: Field> Affine<F> {
+impl<F: Oblivious> Affine<F> {
     pub(super) fn to_jacobian(self) -> Jacobian<F> {
         Jacobian {
             x: self.x,
@@ -186,9 +202,14 @@ impl<F: Field> Affine<F> {
     }
 
     #[inline(always)]
-    pub(super) fn negated_if(mut self, condition: Mask) -> Self {
+    pub(super) fn negated_if(mut self, condition: F::Mask) -> Self {
         let negated = -&self.y;
         self.y.assign_if(condition, &negated);
         self
     }
+}
+
+#[inline(always)]
+fn three_halves<F: Arithmetic>(value: &Residue<F>) -> Residue<F> {
+    value.half() + value
 }

@@ -2,12 +2,14 @@
 
 #[cfg(target_arch = "x86_64")]
 mod adx;
+mod lanes;
 mod portable;
 mod residue;
 #[cfg(test)]
 mod tests;
 
-pub use residue::{Arithmetic, Field, Residue};
+pub use lanes::{LANES, LaneJob, LaneMask, LaneWords, Lanes};
+pub use residue::{Arithmetic, Field, Oblivious, Residue};
 
 use self::portable::Portable;
 use crate::modulus::{Modulus, Words};
@@ -25,7 +27,6 @@ pub trait Job {
 pub struct PrimeField {
     modulus: Modulus,
     /// Whether kernels written for this very prime may be used.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     named: bool,
 }
 
@@ -54,6 +55,12 @@ impl PrimeField {
 
     pub const fn modulus(&self) -> &Modulus {
         &self.modulus
+    }
+
+    /// Runs `job` in vector lanes, if the field is P-256's and the CPU has AVX-512.
+    pub fn run_in_lanes<J: LaneJob>(&self, job: J) -> Option<J::Output> {
+        (self.named && *self.modulus.value() == lanes::P256)
+            .then(|| lanes::run(&self.modulus, job))?
     }
 
     /// Runs `job` on the best kernels for this field and CPU.

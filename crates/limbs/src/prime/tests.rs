@@ -77,3 +77,53 @@ fn moduli_of_every_size_agree_with_num_bigint() {
         );
     }
 }
+
+/// Checks the lane kernels for this modulus.
+struct CompareLanes<'a>(&'a BigUint);
+
+impl LaneJob for CompareLanes<'_> {
+    type Output = ();
+
+    fn run<L: Lanes>(self, lanes: L) {
+        let p = self.0;
+        let limbs = size_of::<L::Repr>() / size_of::<LaneWords>();
+        let radix = BigUint::from(1u8) << (limbs * 256usize.div_ceil(limbs));
+        let radix_inverse = radix.modinv(p).unwrap();
+        let mut random = SeededRandom(7);
+        for _ in 0..3000 {
+            // Divided by the radix, so that the edges are in the Montgomery form.
+            let mut draw = || [(); LANES].map(|()| operand(&mut random, p) * &radix_inverse % p);
+            let (a, b) = (draw(), draw());
+            let [x, y] =
+                [&a, &b].map(|values| lanes.residues(values.each_ref().map(fixed).each_ref()));
+            let results = [x * &y, x.square(), x + &y, x - &y, x.half() + &x.half()];
+            let results = results.map(|result| lanes.to_words(&result));
+            for (lane, (a, b)) in a.iter().zip(&b).enumerate() {
+                let expected = [
+                    a * b % p,
+                    a * a % p,
+                    (a + b) % p,
+                    (a + p - b) % p,
+                    a.clone(),
+                ];
+                assert_eq!(
+                    results.map(|result| big(&result[lane])),
+                    expected,
+                    "{a:x} {b:x} {p:x}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn lanes_agree_with_num_bigint() {
+    let field = PrimeField::named(lanes::P256);
+    for backend in Backend::available() {
+        let (ran, used) = backend.limit(|| field.run_in_lanes(CompareLanes(&big(&lanes::P256))));
+        assert_eq!(
+            ran.map(|()| used),
+            (backend >= Backend::Avx512).then_some(backend)
+        );
+    }
+}
