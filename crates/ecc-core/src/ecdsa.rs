@@ -4,7 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use limbs::modulus::{Modulus, Words};
-use limbs::words;
+use limbs::{ct, words};
 use pk_common::nonce::NonceGenerator;
 use pk_common::{Hash, Random, signature_der};
 use zeroize::Zeroizing;
@@ -128,13 +128,13 @@ impl<C: Domain> SecretKey<C> {
     fn sign_number(&self, number: &Words, nonce: &Words) -> Option<Signature> {
         let group = self.public.curve.group();
         let order = group.order();
-        let r = order.reduce(&group.multiply_base_x(nonce));
+        let mut r = order.reduce(&group.multiply_base_x(nonce));
         let product = Secret::new(order.mul(&r, &self.scalar));
         let sum = Secret::new(order.add(number, &product));
-        let s = order.divide(&sum, nonce);
-        // r and s are about to be published.
-        let usable = (!words::is_zero(&r) & !words::is_zero(&s)).declassify();
-        usable.then(|| Signature {
+        let mut s = order.divide(&sum, nonce);
+        ct::declassify(&mut r);
+        ct::declassify(&mut s);
+        (r != Words::default() && s != Words::default()).then(|| Signature {
             r,
             s,
             scalar_len: group.scalar_len(),

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use limbs::modulus::Words;
-use limbs::words;
+use limbs::{ct, words};
 use pk_common::Random;
 use zeroize::Zeroizing;
 
@@ -66,7 +66,8 @@ impl<C: Domain> SecretKey<C> {
     }
 
     fn from_scalar(curve: C, scalar: Secret) -> Self {
-        let point = curve.group().multiply_base(&scalar);
+        let mut point = curve.group().multiply_base(&scalar);
+        ct::declassify(&mut point);
         Self {
             scalar,
             public: PublicKey { curve, point },

@@ -150,6 +150,9 @@ fn query_cpu() -> Backend {
     // SAFETY: OSXSAVE, checked above, says that XGETBV exists.
     let saved_by_os = unsafe { _xgetbv(0) } as u32;
     let extended = __cpuid_count(7, 0).ebx;
+    // Valgrind runs ADX, but leaves it out of CPUID.
+    #[cfg(feature = "valgrind")]
+    let extended = extended | u32::from(crate::valgrind::is_running()) << 19;
     // XMM and YMM state; BMI1, AVX2, BMI2, ADX.
     if !has(saved_by_os, &[1, 2]) || !has(extended, &[3, 5, 8, 19]) {
         Backend::Portable

@@ -85,8 +85,18 @@ impl Mask {
     /// Makes the boolean public. Each caller says why the answer may be known.
     #[inline(always)]
     pub fn declassify(self) -> bool {
-        self.0 != 0
+        let mut word = self.0;
+        declassify(&mut word);
+        word != 0
     }
+}
+
+/// Says that a value worked out from secrets is public from here on, as a signature is. It does
+/// nothing but tell the constant-time check.
+#[inline(always)]
+pub fn declassify<T: ?Sized>(_value: &mut T) {
+    #[cfg(feature = "valgrind")]
+    crate::valgrind::mark_public(_value);
 }
 
 impl Not for Mask {

@@ -37,6 +37,9 @@ pub mod modulus;
 pub mod prime;
 #[doc(hidden)]
 pub mod table;
+#[cfg(feature = "valgrind")]
+#[doc(hidden)]
+pub mod valgrind;
 #[doc(hidden)]
 pub mod words;
 
