@@ -1,5 +1,6 @@
 //! Runs the maintenance tasks. Each is a package of its own, so that this launcher builds at once.
 
+mod layers;
 mod peers;
 
 use std::env;
@@ -10,7 +11,9 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   bench [crypto|server|loadgen] [ARG...]   speed beside other libraries, servers and clients
   codegen [--check]                        write the generated kernels and tables
+  ct [NAME]                                secret-key operations under valgrind
   interop                                  handshakes with OpenSSL, NSS, Go and aws-lc-rs
+  layers                                   check which crate depends on which
   peers                                    install OpenSSL 1.0.2 and 4, and print their variables
   study [ARG...]                           `tls-lab study`, into target/study unless --out is given
   vectors DIR                              run NIST's CAVP files in DIR";
@@ -24,6 +27,11 @@ fn main() -> ExitCode {
         ["bench"] => BENCHMARKS.iter().try_for_each(|name| bench(name, &[])),
         ["bench", name, ref rest @ ..] if BENCHMARKS.contains(&name) => bench(name, rest),
         [task @ ("codegen" | "vectors"), ref rest @ ..] => run(&mut cargo_run(&["-p", task], rest)),
+        ["ct", ref rest @ ..] => run(&mut cargo_run(
+            &["--release", "-p", "ct", "--features", "valgrind"],
+            rest,
+        )),
+        ["layers"] => layers::check(),
         ["interop"] => interop(),
         ["peers"] => print_peers(),
         ["study", ref rest @ ..] => study(rest),
@@ -79,8 +87,12 @@ fn study(args: &[&str]) -> Result<(), Stop> {
 }
 
 fn cargo_run(selection: &[&str], args: &[&str]) -> Command {
+    cargo(&[&["run"], selection, &["--"], args].concat())
+}
+
+fn cargo(args: &[&str]) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.arg("run").args(selection).arg("--").args(args);
+    command.args(args);
     command
 }
 

@@ -8,7 +8,7 @@ use limbs::modulus::Words;
 use limbs::prime::{Field, Oblivious};
 use limbs::table::Plain;
 
-use super::point::{Affine, Coefficient, Entry, Jacobian};
+use super::point::{Accumulator, Affine, Coefficient, Entry, Jacobian};
 use super::recode::{Digits, non_adjacent_form_vartime};
 
 /// Row i of a fixed-base table holds 1, 3, ..., 63 times 2^(6i) G. Seven bits would save a few
@@ -28,7 +28,7 @@ pub(super) fn fixed_base<F: Oblivious>(
         let (index, negative) = digits.get(row);
         Affine::from_entry(field, look_up(row, index)).negated_if(negative)
     };
-    let mut sum = term(0).to_jacobian();
+    let mut sum = Accumulator::new(term(0));
     let mut pending = term(1);
     for row in 2..digits.len() {
         // Scanning a row ahead lets its loads overlap the arithmetic.
@@ -36,6 +36,7 @@ pub(super) fn fixed_base<F: Oblivious>(
         sum.add_distinct(&pending);
         pending = next;
     }
+    let mut sum = sum.to_jacobian();
     sum.add(&pending, a);
     sum
 }

@@ -20,6 +20,14 @@ pub(super) struct Jacobian<F: Arithmetic> {
     pub(super) z: Residue<F>,
 }
 
+/// A finite point with Z² and Z³ in place of Z, which suits a sum that is never doubled.
+pub(super) struct Accumulator<F: Arithmetic> {
+    x: Residue<F>,
+    y: Residue<F>,
+    zz: Residue<F>,
+    zzz: Residue<F>,
+}
+
 /// The curve's coefficient a.
 #[derive(Clone, Copy)]
 pub(super) enum Coefficient<F: Arithmetic> {
@@ -84,25 +92,61 @@ impl<F: Arithmetic> Jacobian<F> {
 
     #[inline(always)]
     fn addition(&mut self, other: &Affine<F>) {
-        let Self {
-            ref x,
-            ref y,
-            ref z,
-        } = *self;
-        let zz = z.square();
-        let yz = &other.y * z;
-        let u = &other.x * &zz;
-        let s = yz * &zz;
-        let h = u - x;
-        let r = s - y;
-        let hh = h.square();
-        let rr = r.square();
-        let v = x * &hh;
-        let hhh = &h * &hh;
-        self.z = z * &h;
-        self.x = rr - &v - &v - &hhh;
-        let t = y * &hhh;
-        self.y = (v - &self.x) * &r - &t;
+        let zz = self.z.square();
+        let yz = &other.y * &self.z;
+        let (u, s) = (&other.x * &zz, yz * &zz);
+        add_at_same_z(
+            &mut self.x,
+            &mut self.y,
+            u,
+            s,
+            #[inline(always)]
+            |[h, _, _]| self.z = &self.z * h,
+        );
+    }
+}
+
+impl<F: Oblivious> Accumulator<F> {
+    pub(super) fn new(Affine { x, y }: Affine<F>) -> Self {
+        let one = x.field().one();
+        Self {
+            x,
+            y,
+            zz: one,
+            zzz: one,
+        }
+    }
+
+    /// Adds a point that is neither equal nor opposite, in 8M + 2S.
+    #[inline(never)]
+    pub(super) fn add_distinct(&mut self, other: &Affine<F>) {
+        self.x.field().formula(
+            #[inline(always)]
+            || {
+                let (u, s) = (&other.x * &self.zz, &other.y * &self.zzz);
+                add_at_same_z(
+                    &mut self.x,
+                    &mut self.y,
+                    u,
+                    s,
+                    #[inline(always)]
+                    |[_, hh, hhh]| {
+                        self.zz = &self.zz * hh;
+                        self.zzz = &self.zzz * hhh;
+                    },
+                );
+            },
+        );
+    }
+
+    /// The same point, with Z³ as its Z.
+    pub(super) fn to_jacobian(&self) -> Jacobian<F> {
+        let Affine { x, y } = Affine {
+            x: self.x,
+            y: self.y,
+        }
+        .scaled(&self.zz);
+        Jacobian { x, y, z: self.zzz }
     }
 }
 
@@ -212,4 +256,26 @@ impl<F: Oblivious> Affine<F> {
 #[inline(always)]
 fn three_halves<F: Arithmetic>(value: &Residue<F>) -> Residue<F> {
     value.half() + value
+}
+
+/// Adds (u, s) to (x, y), two points with the same Z. `grow_z` is given the factor by which Z
+/// grows, with its square and cube.
+#[inline(always)]
+fn add_at_same_z<F: Arithmetic>(
+    x: &mut Residue<F>,
+    y: &mut Residue<F>,
+    u: Residue<F>,
+    s: Residue<F>,
+    grow_z: impl FnOnce([&Residue<F>; 3]),
+) {
+    let h = u - x;
+    let r = s - y;
+    let hh = h.square();
+    let rr = r.square();
+    let v = &*x * &hh;
+    let hhh = &h * &hh;
+    grow_z([&h, &hh, &hhh]);
+    *x = rr - &v - &v - &hhh;
+    let t = &*y * &hhh;
+    *y = (v - x) * &r - &t;
 }
