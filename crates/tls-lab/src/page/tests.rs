@@ -1,0 +1,91 @@
+use super::axis::Axis;
+use super::*;
+
+const MARKUP: &str = "<script>\"&|\x1b[2J";
+
+fn page_of(text: &str, value: f64) -> Page {
+    let mut table = Table::new([text, text]);
+    table.row([text]);
+    let rows = [
+        Row::bar(text, value)
+            .group(text)
+            .series(text)
+            .interval(Some((value, value))),
+        Row::stack(text, [(text, value)]),
+        Row::box_plot(text, [value; 5]),
+    ];
+    let point = Point {
+        x: value,
+        y: value,
+        interval: Some((value, value)),
+    };
+    let line = Line::new(text, [point, point]);
+    let lines = [line.clone().model(), line.points_only()];
+    let mut page = Page::new(text);
+    page.contents()
+        .heading(text)
+        .subheading(text)
+        .paragraph(text)
+        .note(text);
+    page.finding(Tone::Bad, text, text, text)
+        .table(table.clone())
+        .folded_table(text, table);
+    page.chart(Chart::rows(text, text, rows.clone()));
+    page.chart(Chart::rows(text, text, rows).logarithmic());
+    page.chart(Chart::lines(text, text, text, lines).logarithmic_x());
+    page
+}
+
+#[test]
+fn text_stays_text_everywhere() {
+    let page = page_of(MARKUP, 1.0);
+    assert!(!page.to_html().contains("<script"));
+    assert!(page.to_html().contains("&lt;script&gt;"));
+    assert!(page.to_markdown().contains(r#"| \<script\>"\&\| \[2J |"#));
+    assert!(!page.to_text().contains('\x1b'));
+    let chart = Chart::rows(MARKUP, MARKUP, [Row::bar(MARKUP, 1.0).series(MARKUP)]);
+    assert!(!chart.to_svg().contains("<script"));
+}
+
+#[test]
+fn no_value_breaks_a_chart() {
+    for value in [0.0, -1.0, 1e-300, 1e300, f64::NAN, f64::INFINITY] {
+        let html = page_of("x", value).to_html();
+        assert!(!html.contains("NaN") && !html.contains("inf%"), "{value}");
+    }
+}
+
+#[test]
+fn figures_have_three_significant_digits() {
+    let figures = [0.0, 0.012345, 9.996, 87.5, 999.7, 1234567.0, -1500.0].map(figure);
+    assert_eq!(
+        figures,
+        [
+            "0",
+            "0.0123",
+            "10.0",
+            "87.5",
+            "1,000",
+            "1,234,567",
+            "-1,500"
+        ]
+    );
+}
+
+#[test]
+fn ticks_are_round_and_cover_the_data() {
+    let ticks = |values: &[f64], logarithmic| -> Vec<String> {
+        let axis = Axis::covering(values.iter().copied(), logarithmic);
+        axis.ticks().into_iter().map(number::tick).collect()
+    };
+    assert_eq!(ticks(&[7300.0], false), ["0", "2k", "4k", "6k", "8k"]);
+    assert_eq!(ticks(&[100.0], false), ["0", "20", "40", "60", "80", "100"]);
+    assert_eq!(ticks(&[0.3, 42.0], true), ["0.1", "1", "10", "100"]);
+}
+
+#[test]
+fn numbers_align_to_the_right() {
+    let mut table = Table::new(["key", "rate"]);
+    table.row(["P-256", "9"]).row(["RSA", "1,000"]);
+    assert_eq!(table.to_text(), "key     rate\nP-256      9\nRSA    1,000");
+}
