@@ -1,0 +1,77 @@
+//! Schoolbook products and Montgomery reduction in plain Rust.
+
+use crate::ct::Mask;
+
+/// `product = a * b`.
+pub(super) fn multiply(product: &mut [u64], a: &[u64], b: &[u64]) {
+    product[..a.len()].fill(0);
+    for (i, &word) in b.iter().enumerate() {
+        product[i + a.len()] = add_product(&mut product[i..], a, word);
+    }
+}
+
+/// `product = a * a`, taking each cross term once.
+pub(super) fn square(product: &mut [u64], a: &[u64]) {
+    product[..a.len()].fill(0);
+    for (i, &word) in a.iter().enumerate() {
+        product[i + a.len()] = add_product(&mut product[2 * i + 1..], &a[i + 1..], word);
+    }
+    let (mut spill, mut carry) = (0, false);
+    for (pair, &word) in product.as_chunks_mut().0.iter_mut().zip(a) {
+        let [low, high] = *pair;
+        let diagonal = word.carrying_mul(word, 0);
+        (pair[0], carry) = (low << 1 | spill).carrying_add(diagonal.0, carry);
+        (pair[1], carry) = (high << 1 | low >> 63).carrying_add(diagonal.1, carry);
+        spill = high >> 63;
+    }
+}
+
+/// `out = product / R mod modulus`, below R but perhaps not below the modulus.
+pub(super) fn reduce(out: &mut [u64], product: &mut [u64], modulus: &[u64], factor: u64) {
+    let len = modulus.len();
+    let mut carry = false;
+    for i in 0..len {
+        let digit = product[i].wrapping_mul(factor);
+        let high = add_product(&mut product[i..], modulus, digit);
+        (product[i + len], carry) = product[i + len].carrying_add(high, carry);
+    }
+    let overflowed = Mask::from_bit(u64::from(carry)).word();
+    let mut borrow = false;
+    for ((out, &word), &subtrahend) in out.iter_mut().zip(&product[len..]).zip(modulus) {
+        (*out, borrow) = word.borrowing_sub(subtrahend & overflowed, borrow);
+    }
+}
+
+/// Copies entry `index` of `table` to `out`, reading every entry.
+#[inline(always)]
+pub(super) fn lookup(out: &mut [u64], table: &[u64], index: u64) {
+    out.fill(0);
+    for (i, entry) in table.chunks_exact(out.len()).enumerate() {
+        let wanted = Mask::equal(i as u64, index).word();
+        for (out, &word) in out.iter_mut().zip(entry) {
+            *out |= word & wanted;
+        }
+    }
+}
+
+/// `rest -= a * word` over the words of `a`, returning the word to borrow.
+#[inline]
+pub(super) fn sub_product(rest: &mut [u64], a: &[u64], word: u64) -> u64 {
+    let mut borrow = 0;
+    for (rest, &a) in rest.iter_mut().zip(a) {
+        // !(!rest + x) is rest - x, and an addition keeps to one carry word.
+        let (sum, carry) = a.carrying_mul_add(word, !*rest, borrow);
+        (*rest, borrow) = (!sum, carry);
+    }
+    borrow
+}
+
+/// `sum += a * word` over the words of `a`, returning the word to carry.
+#[inline(always)]
+fn add_product(sum: &mut [u64], a: &[u64], word: u64) -> u64 {
+    let mut carry = 0;
+    for (sum, &a) in sum.iter_mut().zip(a) {
+        (*sum, carry) = a.carrying_mul_add(word, *sum, carry);
+    }
+    carry
+}
