@@ -1,3 +1,35 @@
-//! A rustls crypto provider on ecc-core and rsa-core.
+//! A [rustls] crypto provider whose elliptic curves and RSA come from `ecc-core` and `rsa-core`.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! # let roots = rustls::RootCertStore::empty();
+//! let config = rustls::ClientConfig::builder_with_provider(Arc::new(tls_suites::default_provider()))
+//!     .with_safe_default_protocol_versions()?
+//!     .with_root_certificates(roots)
+//!     .with_no_client_auth();
+//! # Ok::<(), rustls::Error>(())
+//! ```
+//!
+//! - [`ProviderBuilder`] chooses other suites, groups, signature schemes and key types.
+//! - [`SessionCache`] and [`Ticketer`] let a busy server resume sessions.
+//! - [`catalogue`] names and describes everything that can be chosen.
+//! - [`keys`] makes, reads and uses keys of every type.
+//!
+//! Ciphers and hashes come from ring, and ML-KEM from libcrux. The cryptography of `ecc-core` and
+//! `rsa-core` has had no outside audit.
 
 pub mod catalogue;
+mod exchange;
+mod interner;
+pub mod keys;
+mod policy;
+mod provider;
+mod resumption;
+mod sign;
+mod suites;
+mod verify;
+
+pub use provider::{BuildError, ProviderBuilder, default_provider};
+pub use resumption::{SessionCache, Ticketer, TicketerError};
+pub use rustls;

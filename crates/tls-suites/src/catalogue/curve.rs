@@ -1,65 +1,6 @@
 //! What TLS and the standards call each curve of `ecc-core`, and how strong it is.
 
-/// A named curve.
-#[allow(missing_docs)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Curve {
-    Secp160r1,
-    Secp192r1,
-    Secp224r1,
-    P256,
-    P384,
-    P521,
-    Secp256k1,
-    BrainpoolP256r1,
-    Sect163k1,
-    Sect163r2,
-    Sect193r1,
-    Sect233k1,
-    Sect233r1,
-    Sect283k1,
-    Sect283r1,
-    Sect409k1,
-    Sect409r1,
-    Sect571k1,
-    Sect571r1,
-}
-
-impl Curve {
-    /// Every curve.
-    pub const ALL: &[Self] = &[
-        Self::Secp160r1,
-        Self::Secp192r1,
-        Self::Secp224r1,
-        Self::P256,
-        Self::P384,
-        Self::P521,
-        Self::Secp256k1,
-        Self::BrainpoolP256r1,
-        Self::Sect163k1,
-        Self::Sect163r2,
-        Self::Sect193r1,
-        Self::Sect233k1,
-        Self::Sect233r1,
-        Self::Sect283k1,
-        Self::Sect283r1,
-        Self::Sect409k1,
-        Self::Sect409r1,
-        Self::Sect571k1,
-        Self::Sect571r1,
-    ];
-
-    /// The SEC name.
-    pub fn name(self) -> &'static str {
-        FACTS[self as usize].names[0]
-    }
-
-    /// Whether the field is binary.
-    pub fn is_binary(self) -> bool {
-        self.name().starts_with("sect")
-    }
-}
+use ecc_core::Curve;
 
 pub(super) struct Facts {
     /// The number of RFC 4492 and RFC 7027.

@@ -21,7 +21,7 @@ mod scheme;
 mod suite;
 mod version;
 
-pub use curve::Curve;
+pub use ecc_core::Curve;
 pub use group::Group;
 pub use key_type::KeyType;
 pub use names::UnknownName;

@@ -1,0 +1,274 @@
+//! Session tickets.
+//!
+//! A ticket is a version byte, the hour of its key and a random nonce, and then the session and
+//! its time of issue under ChaCha20-Poly1305. The time is hidden because it would let an
+//! eavesdropper link a resumed connection to the first one.
+
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::time::{Duration, SystemTime};
+use std::{fmt, io};
+
+use pk_common::{OsRandom, Random as _, RandomError};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use rustls::server::ProducesTickets;
+use zeroize::Zeroizing;
+
+use super::key_file;
+use super::schedule::{SECONDS_AN_HOUR, Schedule, Seed, hour_of};
+
+/// Issues session tickets for [`rustls::ServerConfig::ticketer`], with a new key every hour.
+///
+/// A key is wiped from memory, at the next use of the ticketer, once its last ticket has expired.
+///
+/// ```
+/// use std::sync::Arc;
+/// use tls_suites::{Ticketer, TicketerError};
+///
+/// fn resume_by_ticket(config: &mut rustls::ServerConfig) -> Result<(), TicketerError> {
+///     config.ticketer = Arc::new(Ticketer::new(Ticketer::DEFAULT_LIFETIME)?);
+///     Ok(())
+/// }
+/// ```
+pub struct Ticketer {
+    schedule: RwLock<Schedule>,
+    lifetime_seconds: u32,
+}
+
+impl Ticketer {
+    /// A lifetime that suits most servers.
+    pub const DEFAULT_LIFETIME: Duration = Duration::from_secs(6 * SECONDS_AN_HOUR);
+    /// The longest lifetime that TLS 1.3 allows: seven days.
+    pub const MAX_LIFETIME: Duration = Duration::from_secs(7 * 24 * SECONDS_AN_HOUR);
+
+    /// A ticketer with keys of its own, whose tickets are good for `lifetime`.
+    pub fn new(lifetime: Duration) -> Result<Self, TicketerError> {
+        Self::with_seed(lifetime, Ok)
+    }
+
+    /// A ticketer whose keys follow from the file at `path`, which it creates if there is none.
+    ///
+    /// Servers with copies of one file accept each other's tickets, and change keys together with
+    /// no contact between them, if their clocks agree to within an hour. The file never changes,
+    /// so whoever reads it can open every ticket issued since it was made: replace it regularly.
+    pub fn from_file(path: impl AsRef<Path>, lifetime: Duration) -> Result<Self, TicketerError> {
+        Self::with_seed(lifetime, |fresh| key_file::open(path.as_ref(), &fresh))
+    }
+
+    fn with_seed(
+        lifetime: Duration,
+        choose_seed: impl FnOnce(Seed) -> Result<Seed, TicketerError>,
+    ) -> Result<Self, TicketerError> {
+        if !(Duration::from_secs(1)..=Self::MAX_LIFETIME).contains(&lifetime) {
+            return Err(TicketerError::Lifetime(lifetime));
+        }
+        let hour = hour_of(unix_time());
+        let seed = choose_seed(Seed::generate(hour)?)?;
+        let hours_kept = lifetime.as_secs().div_ceil(SECONDS_AN_HOUR) as u32;
+        let mut schedule = Schedule::new(seed, hours_kept);
+        schedule.advance_to(hour);
+        Ok(Self {
+            schedule: RwLock::new(schedule),
+            lifetime_seconds: lifetime.as_secs() as u32,
+        })
+    }
+
+    fn seal(&self, session: &[u8], now: u64) -> Option<Vec<u8>> {
+        let len = HEADER_LEN + session.len() + TIME_LEN + CHACHA20_POLY1305.tag_len();
+        if len > MAX_TICKET_LEN {
+            return None;
+        }
+        let mut nonce = [0; NONCE_LEN];
+        OsRandom.fill(&mut nonce).ok()?;
+        let schedule = self.schedule_at(now);
+        // If the clock was set back, the key for this hour may be gone.
+        let hour = hour_of(now).max(schedule.first_hour());
+        let cipher = cipher(&schedule, hour)?;
+
+        let mut ticket = Vec::with_capacity(len);
+        for part in [&[FORMAT][..], &hour.to_be_bytes(), &nonce, session] {
+            ticket.extend_from_slice(part);
+        }
+        ticket.extend_from_slice(&now.to_be_bytes());
+        let (header, body) = ticket.split_at_mut(HEADER_LEN);
+        let nonce = Nonce::assume_unique_for_key(nonce);
+        let tag = cipher.seal_in_place_separate_tag(nonce, Aad::from(header), body);
+        ticket.extend_from_slice(tag.ok()?.as_ref());
+        Some(ticket)
+    }
+
+    fn open(&self, ticket: &[u8], now: u64) -> Option<Vec<u8>> {
+        let (header, body) = ticket.split_first_chunk::<HEADER_LEN>()?;
+        let [FORMAT, a, b, c, d, nonce @ ..] = *header else {
+            return None;
+        };
+        let cipher = cipher(&self.schedule_at(now), u32::from_be_bytes([a, b, c, d]))?;
+        let mut body = Zeroizing::new(body.to_vec());
+        let nonce = Nonce::assume_unique_for_key(nonce);
+        let opened = cipher.open_in_place(nonce, Aad::from(header), &mut body);
+        let (session, issued) = opened.ok()?.split_last_chunk::<TIME_LEN>()?;
+        let age = now.saturating_sub(u64::from_be_bytes(*issued));
+        if age > u64::from(self.lifetime_seconds) {
+            return None;
+        }
+        let len = session.len();
+        body.truncate(len);
+        Some(std::mem::take(&mut body))
+    }
+
+    fn schedule_at(&self, now: u64) -> RwLockReadGuard<'_, Schedule> {
+        loop {
+            let schedule = self.schedule.read().unwrap_or_else(PoisonError::into_inner);
+            if schedule.is_ready_for(hour_of(now)) {
+                return schedule;
+            }
+            drop(schedule);
+            let schedule = self.schedule.write();
+            (schedule.unwrap_or_else(PoisonError::into_inner)).advance_to(hour_of(now));
+        }
+    }
+}
+
+impl ProducesTickets for Ticketer {
+    fn enabled(&self) -> bool {
+        true
+    }
+
+    fn lifetime(&self) -> u32 {
+        self.lifetime_seconds
+    }
+
+    fn encrypt(&self, session: &[u8]) -> Option<Vec<u8>> {
+        self.seal(session, unix_time())
+    }
+
+    fn decrypt(&self, ticket: &[u8]) -> Option<Vec<u8>> {
+        self.open(ticket, unix_time())
+    }
+}
+
+impl fmt::Debug for Ticketer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ticketer")
+            .field("lifetime_seconds", &self.lifetime_seconds)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Why a [`Ticketer`] could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TicketerError {
+    /// The lifetime is out of range.
+    #[error("tickets cannot last {0:?}; choose a lifetime from 1 second to 7 days")]
+    Lifetime(Duration),
+    /// The key file could not be read or created.
+    #[error("cannot {action} the ticket key file {}: {source}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// `read` or `create`.
+        action: &'static str,
+        /// The key file.
+        path: PathBuf,
+        /// What the operating system said.
+        source: io::Error,
+    },
+    /// The file holds something else.
+    #[error(
+        "{} is not a ticket key file: {reason}; name a file that does not exist to have one made",
+        path.display()
+    )]
+    #[non_exhaustive]
+    Malformed {
+        /// The key file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: &'static str,
+    },
+    /// The operating system gave no randomness.
+    #[error(transparent)]
+    Random(#[from] RandomError),
+}
+
+const FORMAT: u8 = 1;
+const HEADER_LEN: usize = 1 + 4 + NONCE_LEN;
+const TIME_LEN: usize = 8;
+/// TLS gives a ticket's length in 16 bits.
+const MAX_TICKET_LEN: usize = u16::MAX as usize;
+
+/// Made for each ticket, which costs ChaCha20 nothing, because ring does not wipe its keys.
+fn cipher(schedule: &Schedule, hour: u32) -> Option<LessSafeKey> {
+    let key = UnboundKey::new(&CHACHA20_POLY1305, schedule.key(hour)?);
+    key.ok().map(LessSafeKey::new)
+}
+
+fn unix_time() -> u64 {
+    let since_epoch = SystemTime::UNIX_EPOCH.elapsed();
+    since_epoch.map_or(0, |elapsed| elapsed.as_secs())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOUR: u64 = SECONDS_AN_HOUR;
+    const SESSION: &[u8] = b"a session";
+
+    /// Two servers with one key file, and a time on the hour soon after they started.
+    fn fleet(lifetime_seconds: u64) -> ([Ticketer; 2], u64) {
+        let folder = tempfile::tempdir().unwrap();
+        let lifetime = Duration::from_secs(lifetime_seconds);
+        let open = |()| Ticketer::from_file(folder.path().join("keys"), lifetime).unwrap();
+        ([(); 2].map(open), (unix_time() / HOUR + 2) * HOUR)
+    }
+
+    #[test]
+    fn a_ticket_lasts_exactly_its_lifetime() {
+        for lifetime in [1, 600, HOUR, HOUR + 1, 6 * HOUR, 168 * HOUR] {
+            for offset in [0, HOUR - 1] {
+                let ([one, other], start) = fleet(lifetime);
+                let ticket = one.seal(SESSION, start + offset).unwrap();
+                let last = start + offset + lifetime;
+                assert_eq!(other.open(&ticket, last).unwrap(), SESSION);
+                assert_eq!(other.open(&ticket, last + 1), None);
+            }
+        }
+    }
+
+    #[test]
+    fn a_busy_and_an_idle_server_agree_after_a_month() {
+        let ([busy, idle], start) = fleet(HOUR);
+        let hours = (0..720).map(|hour| start + hour * HOUR);
+        let last = hours.map(|now| (now, busy.seal(SESSION, now).unwrap()));
+        let (now, ticket) = last.max().unwrap();
+        assert_eq!(idle.open(&ticket, now).unwrap(), SESSION);
+    }
+
+    #[test]
+    fn keys_change_hourly_and_are_dropped_for_good() {
+        let ([ticketer, _], start) = fleet(HOUR);
+        let key = |now, of| ticketer.schedule_at(now).key(hour_of(of)).copied();
+        assert_ne!(
+            key(start, start).unwrap(),
+            key(start, start + HOUR).unwrap()
+        );
+        let ticket = ticketer.seal(SESSION, start).unwrap();
+        assert_eq!(key(start + 2 * HOUR, start), None);
+        assert_eq!(ticketer.open(&ticket, start), None);
+    }
+
+    #[test]
+    fn clocks_may_differ_by_an_hour() {
+        let ([ahead, behind], start) = fleet(6 * HOUR);
+        let ticket = ahead.seal(SESSION, start + HOUR).unwrap();
+        assert_eq!(behind.open(&ticket, start).unwrap(), SESSION);
+    }
+
+    #[test]
+    fn tickets_still_work_after_the_clock_is_set_back() {
+        let ([ticketer, _], start) = fleet(HOUR);
+        ticketer.seal(SESSION, start + 100 * HOUR).unwrap();
+        let ticket = ticketer.seal(SESSION, start).unwrap();
+        assert_eq!(ticketer.open(&ticket, start).unwrap(), SESSION);
+    }
+}
