@@ -1,0 +1,241 @@
+//! As much MIME as a signed message needs. A general parser would not keep the signed bytes.
+
+use std::borrow::Cow;
+
+use super::Rejection;
+use crate::Error;
+use crate::formats::{Secret, password::random, pem};
+
+const MAX_HEADERS: usize = 1000;
+/// The headers that a mail system needs to see outside the signature.
+const ADDRESSING: [&str; 9] = [
+    "from",
+    "to",
+    "cc",
+    "reply-to",
+    "subject",
+    "date",
+    "message-id",
+    "in-reply-to",
+    "references",
+];
+
+/// Headers and a body, with either line ending.
+pub(super) struct Entity<'a> {
+    whole: &'a [u8],
+    /// Each with its continuation lines and its line ending.
+    headers: Vec<&'a [u8]>,
+    pub(super) body: &'a [u8],
+}
+
+impl<'a> Entity<'a> {
+    pub(super) fn parse(whole: &'a [u8]) -> Self {
+        let (mut headers, mut start, mut end) = (Vec::new(), 0, 0);
+        for line in lines(whole) {
+            if end > start && !line.starts_with(b" ") && !line.starts_with(b"\t") {
+                headers.push(&whole[start..end]);
+                start = end;
+            }
+            end += line.len();
+            if without_ending(line).is_empty() || headers.len() == MAX_HEADERS {
+                break;
+            }
+        }
+        let body = &whole[end..];
+        Self {
+            whole,
+            headers,
+            body,
+        }
+    }
+
+    /// In lower case, without its parameters.
+    pub(super) fn media_type(&self) -> String {
+        let value = self.header("content-type").unwrap_or_default();
+        let media_type = value.split(';').next().unwrap_or_default();
+        media_type.trim().to_ascii_lowercase()
+    }
+
+    /// The address in the `From` header.
+    pub(super) fn sender(&self) -> Option<String> {
+        let from = self.header("from")?;
+        let bracketed = from.rsplit_once('<').and_then(|(_, r)| r.split_once('>'));
+        Some(bracketed.map_or(&*from, |(address, _)| address).into())
+    }
+
+    /// The content, if it is beside the signature, and the signature's BER.
+    pub(super) fn signed_parts(&self) -> Result<(Option<&'a [u8]>, Secret), Rejection> {
+        if let [0x30, 0x80..=0x84, ..] = self.whole {
+            return Ok((None, self.whole.to_vec().into()));
+        }
+        match self.media_type().as_str() {
+            "multipart/signed" => {
+                let [content, signature] = self.two_parts()?;
+                Ok((Some(content), Entity::parse(signature).cms("signature")?))
+            }
+            "" => Ok((None, self.pem_block()?)),
+            _ => Ok((None, self.cms("mime")?)),
+        }
+    }
+
+    fn header(&self, name: &str) -> Option<String> {
+        self.headers.iter().find_map(|header| {
+            let text = String::from_utf8_lossy(header);
+            let (found, value) = text.split_once(':')?;
+            let is_it = found.trim_end().eq_ignore_ascii_case(name);
+            is_it.then(|| value.trim().replace(['\r', '\n'], ""))
+        })
+    }
+
+    fn boundary(&self) -> Option<String> {
+        let content_type = self.header("content-type")?;
+        content_type.split(';').find_map(|parameter| {
+            let (name, value) = parameter.split_once('=')?;
+            let is_it = name.trim().eq_ignore_ascii_case("boundary");
+            is_it.then(|| format!("--{}", value.trim().trim_matches('"')))
+        })
+    }
+
+    /// A third part would be shown by a mail program though nobody signed it, so it is refused.
+    fn two_parts(&self) -> Result<[&'a [u8]; 2], Rejection> {
+        let wrong = || unreadable("it is cut short, or is not one content and one signature");
+        let boundary = self.boundary().ok_or_else(wrong)?;
+        let (mut parts, mut start, mut offset) = (Vec::new(), None, 0);
+        for line in lines(self.body) {
+            let after = line.trim_ascii_end().strip_prefix(boundary.as_bytes());
+            if let Some(after @ (b"" | b"--")) = after {
+                // The line ending before a boundary belongs to the boundary.
+                parts.extend(start.map(|start| without_ending(&self.body[start..offset])));
+                if after == b"--" || parts.len() > 2 {
+                    return parts.try_into().map_err(|_| wrong());
+                }
+                start = Some(offset + line.len());
+            }
+            offset += line.len();
+        }
+        Err(wrong())
+    }
+
+    /// The body of an `application/pkcs7-<kind>` entity.
+    fn cms(&self, kind: &str) -> Result<Secret, Rejection> {
+        let media_type = self.media_type();
+        if media_type.replace("/x-", "/") != format!("application/pkcs7-{kind}") {
+            return Err(unreadable(&format!(
+                "it has {media_type:?} where an S/MIME signature should be"
+            )));
+        }
+        match self.header("content-transfer-encoding") {
+            Some(encoding) if encoding.eq_ignore_ascii_case("binary") => {
+                Ok(self.body.to_vec().into())
+            }
+            _ => pem::decode_base64(self.body)
+                .ok_or_else(|| unreadable("its signature is damaged (invalid base64)")),
+        }
+    }
+
+    fn pem_block(&self) -> Result<Secret, Rejection> {
+        let text = pem::plain_text(self.whole);
+        let blocks = pem::blocks(&text)?;
+        match blocks.iter().find(|b| ["CMS", "PKCS7"].contains(&b.label)) {
+            Some(block) => Ok(block.decode()?),
+            None => Err(unreadable(
+                "it has no signature; give an S/MIME message or CMS",
+            )),
+        }
+    }
+}
+
+/// A `multipart/signed` message (RFC 8551, section 3.5.3). `content` has CRLF line endings.
+pub(super) fn multipart(content: &[u8], cms: &[u8], hash: &str) -> Result<Vec<u8>, Error> {
+    let boundary = format!("----{}", hex::encode(random::<16>()?));
+    let head = format!(
+        "Content-Type: multipart/signed; protocol=\"application/pkcs7-signature\";\r\n \
+         micalg={}; boundary=\"{boundary}\"\r\n\r\n--{boundary}\r\n",
+        hash.to_ascii_lowercase()
+    );
+    let signature = attachment("application/pkcs7-signature", "smime.p7s", cms);
+    let tail = format!("\r\n--{boundary}\r\n{signature}\r\n--{boundary}--\r\n");
+    Ok([
+        &envelope(content),
+        head.as_bytes(),
+        content,
+        tail.as_bytes(),
+    ]
+    .concat())
+}
+
+/// An `application/pkcs7-mime` message (RFC 8551, section 3.5.2).
+pub(super) fn opaque(content: &[u8], cms: &[u8]) -> Vec<u8> {
+    let media_type = "application/pkcs7-mime; smime-type=signed-data";
+    [
+        envelope(content),
+        attachment(media_type, "smime.p7m", cms).into(),
+    ]
+    .concat()
+}
+
+pub(super) fn is_text(content: &[u8]) -> bool {
+    lines(content).all(|line| !without_ending(line).iter().any(|b| b"\0\r".contains(b)))
+}
+
+pub(super) fn with_crlf(content: &[u8]) -> Vec<u8> {
+    let mut converted = Vec::with_capacity(content.len());
+    for line in lines(content) {
+        converted.extend(without_ending(line));
+        if line.ends_with(b"\n") {
+            converted.extend(b"\r\n");
+        }
+    }
+    converted
+}
+
+/// Undoes what saving a message may have added: UTF-16, a byte-order mark, blank lines on top.
+pub(super) fn as_saved(message: &[u8]) -> Cow<'_, [u8]> {
+    let decode = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        Cow::Owned(String::from_utf16_lossy(&units).trim_start().into())
+    };
+    match message {
+        [0xff, 0xfe, rest @ ..] => decode(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => decode(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => Cow::Borrowed(rest.trim_ascii_start()),
+    }
+}
+
+/// The headers that start a message. They repeat the content's own, if it is a mail message.
+fn envelope(content: &[u8]) -> Vec<u8> {
+    let headers = Entity::parse(content).headers;
+    let name = |header: &[u8]| {
+        let name = &header[..header.iter().position(|&byte| byte == b':')?];
+        let is_name = name.iter().all(u8::is_ascii_graphic) && is_text(header);
+        is_name.then(|| String::from_utf8_lossy(name).to_ascii_lowercase())
+    };
+    let names: Option<Vec<String>> = headers.iter().map(|header| name(header)).collect();
+    let named = std::iter::zip(names.unwrap_or_default(), headers);
+    let repeated = named.filter(|(name, _)| ADDRESSING.contains(&name.as_str()));
+    let repeated = repeated.flat_map(|(_, header)| with_crlf(header));
+    repeated.chain(*b"MIME-Version: 1.0\r\n").collect()
+}
+
+fn attachment(media_type: &str, file_name: &str, cms: &[u8]) -> String {
+    format!(
+        "Content-Type: {media_type}; name=\"{file_name}\"\r\n\
+         Content-Transfer-Encoding: base64\r\n\
+         Content-Disposition: attachment; filename=\"{file_name}\"\r\n\r\n{}",
+        *pem::encode_base64(cms, "\r\n")
+    )
+}
+
+fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split_inclusive(|&byte| byte == b'\n')
+}
+
+fn without_ending(line: &[u8]) -> &[u8] {
+    match line {
+        [rest @ .., b'\r', b'\n'] | [rest @ .., b'\n'] | rest => rest,
+    }
+}
+
+fn unreadable(why: &str) -> Rejection {
+    Rejection::Unreadable(why.into())
+}
