@@ -82,6 +82,7 @@ mod secret_key;
 mod shared_secret;
 
 pub use batch::BATCH;
+pub use binary::FieldOperations;
 pub use curve::{Curve, Domain};
 pub use curve25519::{ed25519, x25519};
 pub use ecdsa::Signature;
