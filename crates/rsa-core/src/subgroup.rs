@@ -1,8 +1,11 @@
 //! What Diffie-Hellman and DSA share: a generator modulo a prime, and checks of membership.
 
-use limbs::bignum::{Modulus, Natural};
+use core::sync::atomic::{AtomicUsize, Ordering};
+
+use limbs::bignum::{Comb, Modulus, Natural};
 use limbs::ct::Mask;
 use limbs::words;
+use spin::Once;
 
 use crate::Error;
 use crate::encoding::read_below;
@@ -17,11 +20,16 @@ pub(crate) const BAD_EXPONENT: Error = Error::InvalidKey("the secret is not from
 
 const MIN_ORDER_BITS: usize = 160;
 
+/// A table costs about one power, which would be wasted on a peer's group that is used once.
+const USES_BEFORE_TABLE: usize = 2;
+
 /// A generator, which is raised to many powers.
 pub(crate) struct Generator {
     p: Modulus,
     g: Natural,
     exponent_bits: usize,
+    /// A table for each layout, and the number of powers taken without it.
+    combs: [(Once<Comb>, AtomicUsize); Comb::LAYOUTS],
 }
 
 impl Generator {
@@ -31,6 +39,7 @@ impl Generator {
             p,
             g,
             exponent_bits,
+            combs: Default::default(),
         }
     }
 
@@ -48,7 +57,17 @@ impl Generator {
 
     /// `g ^ exponent mod p`, for a secret exponent of at most `bits` bits.
     pub(crate) fn pow(&self, exponent: &[u64], bits: usize) -> Natural {
-        self.p.pow(&self.g, exponent, bits)
+        let by_table = (bits <= self.exponent_bits).then(|| self.comb()?.pow(&self.p, exponent));
+        (by_table.flatten()).unwrap_or_else(|| self.p.pow(&self.g, exponent, bits))
+    }
+
+    /// Exactly one caller builds the table, and the others do without rather than wait for it.
+    fn comb(&self) -> Option<&Comb> {
+        let (comb, misses) = &self.combs[Comb::layout(&self.p)];
+        if !comb.is_completed() && misses.fetch_add(1, Ordering::Relaxed) == USES_BEFORE_TABLE {
+            comb.call_once(|| Comb::new(&self.p, &self.g, self.exponent_bits));
+        }
+        comb.get()
     }
 }
 

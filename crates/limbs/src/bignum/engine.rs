@@ -12,6 +12,9 @@ use super::{Modulus, Natural};
 /// engine's choice. Residues need not be fully reduced, but a product of which one factor is below
 /// the modulus is below twice the modulus.
 pub(super) trait Engine {
+    /// Whether limbs are laid out for vectors, rather than as plain words.
+    fn is_vector(&self) -> bool;
+
     /// The number of moduli.
     fn lanes(&self) -> usize;
 
@@ -39,6 +42,10 @@ pub(super) trait Engine {
 
 /// The fastest engine for as many of `moduli` as it can take, from the first on.
 pub(super) fn select<'a>(moduli: &[&'a Modulus]) -> Box<dyn Engine + 'a> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(engine) = super::ifma::Vector::new(moduli) {
+        return Box::new(engine);
+    }
     Box::new(Scalar::new(moduli[0]))
 }
 

@@ -6,14 +6,22 @@
 //!
 //! Word counts are public, and so is the bit length of a divisor or a modulus.
 
+#[cfg(target_arch = "x86_64")]
+mod adx;
+mod comb;
 mod divisor;
 mod engine;
+#[cfg(target_arch = "x86_64")]
+mod ifma;
 mod modulus;
 mod natural;
 mod portable;
 mod power;
 mod scalar;
+#[cfg(test)]
+mod tests;
 
+pub use comb::Comb;
 pub use divisor::Divisor;
 pub use modulus::{Factor, Modulus};
 pub use natural::Natural;

@@ -119,7 +119,11 @@ fn small_powers(engine: &mut dyn Engine, powers: &[Power<'_>], count: usize) -> 
 }
 
 /// Takes each lane out of Montgomery form.
-fn leave(engine: &mut dyn Engine, element: &mut [u64], moduli: &[&Modulus]) -> Vec<Natural> {
+pub(super) fn leave(
+    engine: &mut dyn Engine,
+    element: &mut [u64],
+    moduli: &[&Modulus],
+) -> Vec<Natural> {
     let mut ones = Aligned::zero(engine.stride());
     (0..engine.lanes()).for_each(|lane| engine.pack(&mut ones, lane, &[1]));
     engine.multiply(element, &ones);

@@ -2,8 +2,21 @@
 
 use super::engine::Engine;
 use super::{Modulus, Natural, portable};
+use crate::cpu::Adx;
+
+/// Calls the kernel `name` of the best back end.
+macro_rules! kernel {
+    ($engine:ident.$name:ident($($argument:expr),*)) => {
+        match $engine.adx {
+            #[cfg(target_arch = "x86_64")]
+            Some(cpu) => super::adx::$name(cpu, $($argument),*),
+            _ => portable::$name($($argument),*),
+        }
+    };
+}
 
 pub(super) struct Scalar<'a> {
+    adx: Option<Adx>,
     modulus: &'a Modulus,
     product: Natural,
 }
@@ -11,6 +24,7 @@ pub(super) struct Scalar<'a> {
 impl<'a> Scalar<'a> {
     pub(super) fn new(modulus: &'a Modulus) -> Self {
         Self {
+            adx: Adx::detect(),
             modulus,
             product: Natural::zero(2 * modulus.value().len()),
         }
@@ -18,6 +32,10 @@ impl<'a> Scalar<'a> {
 }
 
 impl Engine for Scalar<'_> {
+    fn is_vector(&self) -> bool {
+        false
+    }
+
     fn lanes(&self) -> usize {
         1
     }
@@ -42,19 +60,19 @@ impl Engine for Scalar<'_> {
 
     fn multiply(&mut self, a: &mut [u64], b: &[u64]) {
         let (modulus, factor) = (self.modulus.value(), self.modulus.negated_inverse());
-        portable::multiply(&mut self.product, a, b);
-        portable::reduce(a, &mut self.product, modulus, factor);
+        kernel!(self.multiply(&mut self.product, a, b));
+        kernel!(self.reduce(a, &mut self.product, modulus, factor));
     }
 
     fn square(&mut self, a: &mut [u64], times: usize) {
         let (modulus, factor) = (self.modulus.value(), self.modulus.negated_inverse());
         for _ in 0..times {
-            portable::square(&mut self.product, a);
-            portable::reduce(a, &mut self.product, modulus, factor);
+            kernel!(self.square(&mut self.product, a));
+            kernel!(self.reduce(a, &mut self.product, modulus, factor));
         }
     }
 
     fn lookup(&self, out: &mut [u64], table: &[u64], indices: &[u64]) {
-        portable::lookup(out, table, indices[0]);
+        kernel!(self.lookup(out, table, indices[0]));
     }
 }

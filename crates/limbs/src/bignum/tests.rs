@@ -1,0 +1,196 @@
+//! Every back end against `num-bigint`, on operands built from edge words.
+
+use alloc::vec::Vec;
+
+use num_bigint::BigUint;
+use pk_common::SeededRandom;
+
+use super::engine::{self, Aligned};
+use super::*;
+use crate::cpu::Backend;
+
+/// Each side of each block width and vector shape, and the sizes of real keys.
+const SIZES: [usize; 30] = [
+    2, 64, 65, 160, 256, 320, 383, 384, 448, 512, 518, 519, 622, 768, 778, 830, 831, 1024, 1038,
+    1039, 1246, 1536, 2048, 2078, 2079, 3072, 4096, 6144, 8192, 16384,
+];
+
+fn big(words: &[u64]) -> BigUint {
+    BigUint::from_bytes_le(&Vec::from_iter(
+        words.iter().flat_map(|word| word.to_le_bytes()),
+    ))
+}
+
+/// A number of at most `bits` bits, from edge words of 64 bits or, as IFMA sees them, of 52.
+fn edge_number(bits: usize, rng: &mut SeededRandom) -> BigUint {
+    let limit = BigUint::from(1u8) << bits;
+    let width = match rng.word() % 8 {
+        0 => return limit - 1u8,
+        1..4 => 52,
+        _ => 64,
+    };
+    let words = (0..bits.div_ceil(width)).map(|_| rng.edge_word() & u64::MAX >> (64 - width));
+    words.fold(BigUint::ZERO, |number, word| (number << width) + word) % limit
+}
+
+fn edge_modulus(bits: usize, rng: &mut SeededRandom) -> Modulus {
+    let mut value = edge_number(bits, rng);
+    value.set_bit(0, true);
+    value.set_bit(bits as u64 - 1, true);
+    Modulus::new(&value.to_u64_digits()).unwrap()
+}
+
+fn edge_residue(modulus: &Modulus, rng: &mut SeededRandom) -> Vec<u64> {
+    let m = big(modulus.value());
+    let residue = match rng.word() % 8 {
+        0 => m - 1u8,
+        1 => BigUint::from(rng.word() % 3),
+        _ => edge_number(modulus.bits(), rng) % m,
+    };
+    residue.to_u64_digits()
+}
+
+/// Runs `test` for each size on each back end, and checks that the back end really ran.
+fn on_each_backend(test: impl Fn(usize, &mut SeededRandom)) {
+    for backend in Backend::available().filter(|&backend| backend != Backend::Avx512) {
+        for bits in SIZES {
+            let ((), used) = backend.limit(|| test(bits, &mut SeededRandom(bits as u64)));
+            let best_for_size = if bits < 384 {
+                Backend::Adx
+            } else {
+                Backend::Ifma
+            };
+            assert_eq!(used, backend.min(best_for_size), "{bits} bits");
+        }
+    }
+}
+
+#[test]
+fn division_matches() {
+    let rng = &mut SeededRandom(1);
+    for _ in 0..30_000 {
+        let divisor = edge_number(1 + rng.word() as usize % 330, rng);
+        let Some(prepared) = Divisor::new(&divisor.to_u64_digits()) else {
+            assert_eq!(divisor, BigUint::ZERO);
+            continue;
+        };
+        let mut value = edge_number(rng.word() as usize % 600, rng);
+        // Digits are hardest to estimate next to an exact multiple.
+        if rng.word() % 2 == 0 {
+            value = (value + 1u8) * &divisor - rng.word() % 2;
+        }
+        let words = value.to_u64_digits();
+        assert_eq!(big(&prepared.remainder(&words)), &value % &divisor);
+        assert_eq!(big(&prepared.quotient(&words)), &value / &divisor);
+    }
+}
+
+#[test]
+fn coprimality_matches_euclid() {
+    let rng = &mut SeededRandom(2);
+    for _ in 0..500 {
+        let (a, odd) = (edge_number(192, rng), edge_modulus(130, rng));
+        let coprime = Natural::resized(&a.to_u64_digits(), 3).is_coprime_to(odd.value());
+        assert_eq!(coprime.declassify(), a.modinv(&big(odd.value())).is_some());
+    }
+}
+
+#[test]
+fn zero_one_and_even_numbers_are_no_moduli() {
+    for value in [&[][..], &[0], &[1], &[1, 0], &[2], &[0, 1]] {
+        assert!(Modulus::new(value).is_none());
+    }
+}
+
+#[test]
+fn modular_products_and_differences_match() {
+    let rng = &mut SeededRandom(3);
+    for bits in SIZES.into_iter().cycle().take(300) {
+        let modulus = edge_modulus(bits, rng);
+        let (a, b, m) = (
+            edge_number(bits + 70, rng),
+            edge_number(bits, rng),
+            big(modulus.value()),
+        );
+        let (x, y) = (a.to_u64_digits(), b.to_u64_digits());
+        assert_eq!(big(&modulus.mul(&modulus.reduce(&x), &y)), &a * &b % &m);
+        assert_eq!(big(&modulus.sub(&x, &y)), (&a + &m - &b % &m) % &m);
+        let squared = modulus.square_factor(&modulus.factor(&x));
+        assert_eq!(big(&modulus.mul_by(&y, &squared)), &a * &a * &b % &m);
+    }
+}
+
+/// Edge operands reach the kernels unchanged here, where Montgomery form would scramble them.
+#[test]
+fn montgomery_products_match_in_every_lane() {
+    on_each_backend(|bits, rng| {
+        for lanes in [1, 2, 8]
+            .into_iter()
+            .cycle()
+            .take(3 + 60_000 / (bits + 200))
+        {
+            let moduli = Vec::from_iter((0..lanes).map(|_| edge_modulus(bits, rng)));
+            let engine = &mut *engine::select(&Vec::from_iter(&moduli));
+            let [mut a, mut b] = [(); 2].map(|()| Aligned::zero(engine.stride()));
+            let mut operands = Vec::new();
+            for (lane, modulus) in moduli.iter().enumerate().take(engine.lanes()) {
+                let [x, y] = [(); 2].map(|()| edge_residue(modulus, rng));
+                engine.pack(&mut a, lane, &x);
+                engine.pack(&mut b, lane, &y);
+                operands.push((big(&x), big(&y), big(modulus.value())));
+            }
+            engine.multiply(&mut a, &b);
+            engine.square(&mut b, 1);
+            for (lane, (x, y, m)) in operands.iter().enumerate() {
+                for (element, expected) in [(&a, x * y), (&b, y * y)] {
+                    let found = big(&engine.unpack(element, lane));
+                    assert!(found < m * 2u8);
+                    assert_eq!(
+                        (found << engine.radix_bits()) % m,
+                        expected % m,
+                        "{bits} bits"
+                    );
+                }
+            }
+        }
+    });
+}
+
+#[test]
+fn powers_match_side_by_side_with_moduli_of_unequal_length() {
+    on_each_backend(|bits, rng| {
+        let (count, exponent_bits) = if bits < 1100 { (11, bits) } else { (3, 23) };
+        let operands = Vec::from_iter((0..count).map(|i| {
+            let modulus = edge_modulus(if i == 1 { bits / 2 + 1 } else { bits }, rng);
+            let [base, exponent] =
+                [bits + 9, exponent_bits].map(|n| edge_number(n, rng).to_u64_digits());
+            (modulus, base, exponent)
+        }));
+        let powers = Vec::from_iter(operands.iter().map(|(modulus, base, exponent)| Power {
+            modulus,
+            base,
+            exponent,
+        }));
+        let results = pow_each(&powers, exponent_bits);
+        assert_eq!(results.len(), count);
+        for (power, result) in powers.iter().zip(results) {
+            let expected =
+                big(power.base).modpow(&big(power.exponent), &big(power.modulus.value()));
+            assert_eq!(big(&result), expected, "{bits} bits");
+        }
+    });
+}
+
+#[test]
+fn public_and_fixed_base_powers_match() {
+    on_each_backend(|bits, rng| {
+        let modulus = edge_modulus(bits, rng);
+        let base = edge_residue(&modulus, rng);
+        let comb = Comb::new(&modulus, &base, 64);
+        for exponent in [0, 1, 2, 3, 65537, rng.word()] {
+            let expected = big(&base).modpow(&exponent.into(), &big(modulus.value()));
+            assert_eq!(big(&modulus.pow_vartime(&base, exponent)), expected);
+            assert_eq!(big(&comb.pow(&modulus, &[exponent]).unwrap()), expected);
+        }
+    });
+}
