@@ -3,6 +3,7 @@
 
 const RUNNING_ON_VALGRIND: usize = 0x1001;
 const COUNT_ERRORS: usize = 0x1201;
+const CHANGE_ERR_DISABLEMENT: usize = 0x1801;
 const MAKE_MEM_UNDEFINED: usize = 0x4d43_0001;
 const MAKE_MEM_DEFINED: usize = 0x4d43_0002;
 const GET_VBITS: usize = 0x4d43_0008;
@@ -14,6 +15,14 @@ pub fn is_running() -> bool {
 /// How many errors memcheck has seen so far.
 pub fn error_count() -> usize {
     request(COUNT_ERRORS, [0; 3])
+}
+
+/// Runs `work` with memcheck's reports switched off.
+pub fn unreported<T>(work: impl FnOnce() -> T) -> T {
+    request(CHANGE_ERR_DISABLEMENT, [1, 0, 0]);
+    let result = work();
+    request(CHANGE_ERR_DISABLEMENT, [usize::MAX, 0, 0]);
+    result
 }
 
 pub fn mark_secret<T: ?Sized>(value: &mut T) {

@@ -1,0 +1,52 @@
+//! The secret-key operations of `ecc-core`.
+
+use std::hint::black_box;
+
+use ecc_core::{BATCH, Curve, OsRandom, SHA256, SecretKey, ed25519, x25519};
+use limbs::valgrind::is_secret;
+
+use crate::{Checker, SecretRandom};
+
+pub(crate) fn check(checker: &mut Checker) {
+    for &curve in Curve::ALL {
+        checker.check(&format!("{curve}: generate, load, sign, agree"), || {
+            let generated = SecretKey::generate(curve, &mut SecretRandom).expect("a key");
+            let key = SecretKey::from_pkcs8_der(&generated.to_pkcs8_der()).expect("the same key");
+            black_box(
+                key.sign(SHA256, b"message", &mut SecretRandom)
+                    .expect("a signature")
+                    .to_der(),
+            );
+            let peer = SecretKey::generate(curve, &mut OsRandom).expect("a key");
+            is_secret(
+                key.diffie_hellman(peer.public_key())
+                    .expect("a secret")
+                    .as_bytes(),
+            )
+        });
+    }
+    checker.check("X25519: generate, agree", || {
+        let peer = x25519::StaticSecret::generate(&mut OsRandom)
+            .expect("a key")
+            .public_key();
+        let secret = x25519::EphemeralSecret::generate(&mut SecretRandom).expect("a key");
+        is_secret(secret.diffie_hellman(&peer).expect("a secret").as_bytes())
+    });
+    checker.check("X25519: batch", || {
+        let peer = x25519::StaticSecret::generate(&mut OsRandom)
+            .expect("a key")
+            .public_key();
+        let secrets = x25519::EphemeralSecret::generate_batch(&mut SecretRandom).expect("keys");
+        let shared = x25519::EphemeralSecret::diffie_hellman_batch(secrets, [&peer; BATCH]);
+        shared
+            .into_iter()
+            .all(|shared| is_secret(shared.expect("a secret").as_bytes()))
+    });
+    checker.check("Ed25519: generate, load, sign", || {
+        let generated = ed25519::SigningKey::generate(&mut SecretRandom).expect("a key");
+        let key =
+            ed25519::SigningKey::from_pkcs8_der(&generated.to_pkcs8_der()).expect("the same key");
+        black_box(key.sign(b"message"));
+        is_secret(&*key.to_seed())
+    });
+}
