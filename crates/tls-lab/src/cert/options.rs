@@ -1,0 +1,77 @@
+//! Flags that several of the certificate and mail commands share.
+
+use std::path::{Path, PathBuf};
+
+use pki::Strength;
+use tls_suites::catalogue::KeyType;
+use tool_support::{Failure, Outcome, read_text, warn};
+use zeroize::Zeroizing;
+
+const MAX_PASSWORD_FILE_LEN: u64 = 4096;
+
+pub(crate) type Password = Option<Zeroizing<String>>;
+
+#[derive(clap::Args)]
+pub(crate) struct KeyPassword {
+    /// File whose first line is the password of an encrypted key, PKCS#12 file or keystore
+    #[arg(long, value_name = "FILE")]
+    key_password_file: Option<PathBuf>,
+}
+
+impl KeyPassword {
+    pub(crate) fn read(&self) -> Result<Password, Failure> {
+        read_password(self.key_password_file.as_deref())
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Legacy {
+    /// Allow keys and signatures below today's safe minimum
+    #[arg(long)]
+    legacy: bool,
+}
+
+impl Legacy {
+    /// Refuses what is weak for `reason`, or with the flag warns of it.
+    pub(crate) fn permit(&self, reason: Option<String>) -> Outcome {
+        match reason {
+            Some(reason) if self.legacy => warn(reason),
+            Some(reason) => return Err(Failure::usage(format!("{reason}; it needs --legacy"))),
+            None => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) fn permit_key(&self, key_type: KeyType) -> Outcome {
+        let reason = key_type.legacy_reason();
+        self.permit(reason.map(|reason| format!("{key_type} is weak: {reason}")))
+    }
+
+    pub(crate) fn strength(&self) -> Strength {
+        match self.legacy {
+            true => Strength::Legacy,
+            false => Strength::Modern,
+        }
+    }
+}
+
+pub(crate) fn read_password(path: Option<&Path>) -> Result<Password, Failure> {
+    let Some(path) = path else { return Ok(None) };
+    let text = Zeroizing::new(read_text(path, MAX_PASSWORD_FILE_LEN)?);
+    let line = text.lines().find(|line| !line.is_empty());
+    Ok(Some(line.unwrap_or_default().to_owned().into()))
+}
+
+pub(crate) fn as_str(password: &Password) -> Option<&str> {
+    password.as_ref().map(|password| password.as_str())
+}
+
+pub(crate) fn key_type_help() -> String {
+    let names = |legacy: bool| {
+        let chosen = KeyType::all().filter(|key| key.legacy_reason().is_some() == legacy);
+        let names: Vec<String> = chosen.map(|key| key.to_string()).collect();
+        names.join(", ")
+    };
+    let (safe, weak) = (names(false), names(true));
+    format!("Type of the new key: {safe}; with --legacy also {weak}")
+}

@@ -1,0 +1,125 @@
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::Desk;
+
+#[test]
+fn new_makes_a_mixed_chain_with_private_keys() {
+    let desk = Desk::new();
+    desk.lab("cert new --host A.test,::1 --ca-key-type rsa2048 --intermediate p384 --out d");
+    let shown = desk.show("d/cert.pem d/ca.pem d/key.pem");
+    let each = |field: &str| json!([0, 1, 2].map(|n| &shown["certificates"][n][field]));
+    assert_eq!(
+        each("key_type"),
+        json!(["secp256r1", "secp384r1", "rsa2048"])
+    );
+    assert_eq!(each("names")[0], json!(["a.test", "::1"]));
+    assert_eq!(shown["keys"][0]["certificate"], 1);
+    for name in ["d/key.pem", "d/ca-key.pem", "d/intermediate-key.pem"] {
+        let mode = fs::metadata(desk.path(name)).unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o600, "{name}");
+    }
+    desk.lab("cert convert d/cert.pem --only leaf --out leaf.der");
+    let size = fs::metadata(desk.path("leaf.der")).unwrap().len();
+    assert!(
+        desk.lab("cert show d/cert.pem")
+            .starts_with(&format!("certificate 1: {size} bytes"))
+    );
+}
+
+#[test]
+fn nothing_is_replaced_or_half_written_unless_asked() {
+    let desk = Desk::new();
+    desk.lab("cert new --out d");
+    let (key, ca) = (desk.read("d/key.pem"), desk.read("d/ca.pem"));
+    desk.refused("cert new --out d", 2, "--force");
+    desk.refused("cert request --host a.test --out d", 2, "--force");
+    desk.refused("cert convert d/ca.pem --out d/key.pem", 2, "--force");
+    assert_eq!(desk.read("d/key.pem"), key);
+
+    desk.lab("cert new --ca d/ca.pem --out d --force");
+    assert_ne!(desk.read("d/key.pem"), key);
+    assert_eq!(desk.read("d/ca.pem"), ca);
+
+    fs::remove_file(desk.path("d/key.pem")).unwrap();
+    desk.refused("cert new --out d", 2, "already exists");
+    assert_eq!(fs::read_dir(desk.path("d")).unwrap().count(), 3);
+}
+
+#[test]
+fn a_request_is_signed_for_its_names_or_the_cas_choice() {
+    let desk = Desk::new();
+    desk.lab("cert new --out ca --intermediate");
+    desk.lab("cert request --key-type ed25519 --host a.test --subject /O=Tea/CN=a --out r");
+    for (flags, names, purposes) in [
+        ("", "a.test", json!(["serverAuth", "clientAuth"])),
+        (
+            "--email u@b.test --purpose email",
+            "u@b.test",
+            json!(["emailProtection"]),
+        ),
+    ] {
+        let args = format!("cert sign r/request.pem --ca ca/intermediate.pem {flags}");
+        desk.write("signed.pem", desk.lab(&args));
+        let shown = desk.show("signed.pem r/key.pem");
+        let leaf = &shown["certificates"][0];
+        assert_eq!(
+            (&leaf["names"], &leaf["purposes"]),
+            (&json!([names]), &purposes)
+        );
+        assert_eq!(leaf["subject"], "CN=a,O=Tea");
+        assert_eq!(shown["certificates"][1]["subject"], leaf["issuer"]);
+        assert_eq!(shown["keys"][0]["certificate"], 1);
+    }
+}
+
+#[test]
+fn a_password_file_may_come_from_windows() {
+    let desk = Desk::new();
+    let wide = "\u{feff}secret\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes);
+    desk.write("wide", wide.collect::<Vec<u8>>());
+    desk.lab("cert new --out d");
+    desk.lab("cert convert d/key.pem d/cert.pem --out all.PFX --out-password-file wide");
+    assert_eq!(desk.show("all.PFX"), desk.show("d/cert.pem d/key.pem"));
+    desk.refused("cert show all.PFX", 2, "--key-password-file");
+}
+
+#[test]
+fn mistakes_are_explained() {
+    let desk = Desk::new();
+    desk.lab("cert new --out d");
+    desk.lab("cert request --host a.test --out r");
+    fs::copy(desk.path("d/ca.pem"), desk.path("lone.pem")).unwrap();
+    for (args, words) in [
+        ("new --out x --key-type secp160r1", "--legacy"),
+        ("new --out x --ca-key-type rsa1024", "--legacy"),
+        ("new --out x --key-type p265", "p256"),
+        ("new --out x --host https://a.test", "not a host name"),
+        ("new --out x --subject a --purpose server", "--host"),
+        (
+            "new --out x --ca d/cert.pem --ca-key d/key.pem",
+            "not a CA's",
+        ),
+        (
+            "new --out x --ca d/ca.pem --ca-key d/key.pem",
+            "does not match",
+        ),
+        ("request --out x", "needs a name"),
+        ("sign r/request.pem --ca lone.pem", "--ca-key"),
+        ("sign d/cert.pem --ca d/ca.pem", "signing request"),
+        ("show pw", "holds no certificate"),
+        ("show absent.pem", "cannot read absent.pem"),
+        ("convert d/cert.pem d/key.pem --out x.der", "--only"),
+        (
+            "convert d/cert.pem d/key.pem --out x.p12",
+            "--out-password-file",
+        ),
+    ] {
+        desk.refused(&format!("cert {args}"), 2, words);
+    }
+    assert!(!desk.path("x").exists());
+}
