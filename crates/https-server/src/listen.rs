@@ -1,0 +1,151 @@
+//! Listening sockets. They carry every option, so that a connection needs no call to set one.
+
+use std::io;
+use std::net::{SocketAddr, TcpListener, TcpStream};
+
+use socket2::{Domain, Socket, Type};
+use tool_support::Failure;
+
+/// The kernel cuts this down to its own limit.
+const BACKLOG: i32 = 65_535;
+
+/// What a port is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Https,
+    Plain,
+    Redirect { https_port: u16 },
+    Monitoring,
+}
+
+/// The ports of all workers, as they are being opened.
+pub(crate) struct Listeners {
+    by_worker: Vec<Vec<(TcpListener, Role)>>,
+}
+
+impl Listeners {
+    pub(crate) fn new(workers: usize) -> Self {
+        Self {
+            by_worker: (0..workers).map(|_| Vec::new()).collect(),
+        }
+    }
+
+    /// Gives each worker a socket on each address, and returns the addresses with real ports.
+    pub(crate) fn open(
+        &mut self,
+        addresses: &[SocketAddr],
+        role: Role,
+    ) -> Result<Vec<SocketAddr>, Failure> {
+        let open_one = |&address: &SocketAddr| {
+            // `[::]` takes IPv4 too, unless that has a socket of its own.
+            let has_twin = |other: &SocketAddr| other.is_ipv4() && other.port() == address.port();
+            self.open_address(address, role, addresses.iter().any(has_twin))
+                .map_err(|error| explain(address, &error))
+        };
+        addresses.iter().map(open_one).collect()
+    }
+
+    pub(crate) fn into_shares(self) -> impl Iterator<Item = Vec<(TcpListener, Role)>> {
+        self.by_worker.into_iter()
+    }
+
+    fn open_address(
+        &mut self,
+        address: SocketAddr,
+        role: Role,
+        ipv6_only: bool,
+    ) -> io::Result<SocketAddr> {
+        // The first is bound before it may share its port, so that a port in use is an error and
+        // not a silent split of the traffic with another process.
+        let first = new_socket(address, ipv6_only)?;
+        first.bind(&address.into())?;
+        let first = system::start_listening(first, self.by_worker.len() > 1)?;
+        let address = first.local_addr()?;
+        for share in &mut self.by_worker[1..] {
+            share.push((system::sibling(&first, ipv6_only)?, role));
+        }
+        self.by_worker[0].push((first, role));
+        Ok(address)
+    }
+}
+
+/// Accepts a connection as a non-blocking stream.
+pub(crate) fn accept(listener: &TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
+    system::accept(listener)
+}
+
+fn new_socket(address: SocketAddr, ipv6_only: bool) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    if address.is_ipv6() {
+        socket.set_only_v6(ipv6_only)?;
+    }
+    socket.set_reuse_address(true)?;
+    socket.set_nonblocking(true)?;
+    socket.set_tcp_nodelay(true)?;
+    Ok(socket)
+}
+
+fn explain(address: SocketAddr, error: &io::Error) -> Failure {
+    let remedy = match error.kind() {
+        io::ErrorKind::AddrInUse => "stop the program that uses the port, or choose another",
+        io::ErrorKind::PermissionDenied => "ports under 1024 need CAP_NET_BIND_SERVICE or root",
+        io::ErrorKind::AddrNotAvailable => "choose an address that this machine has",
+        _ => "check the address and the limit on open files",
+    };
+    Failure::usage(format!("cannot listen on {address}: {error}; {remedy}"))
+}
+
+/// Linux spreads connections over sockets that share a port, and wakes only the one it chose.
+#[cfg(target_os = "linux")]
+mod system {
+    use rustix::net::{SocketFlags, acceptfrom_with};
+
+    use super::*;
+
+    /// Keeps a slow reader from pinning megabytes in the kernel, and makes its progress visible.
+    const UNSENT_LIMIT: u32 = 128 * 1024;
+
+    pub(super) fn start_listening(socket: Socket, shared: bool) -> io::Result<TcpListener> {
+        socket.set_reuse_port(shared)?;
+        // Some sandboxes' kernels lack it, and it is only tuning.
+        let _ = socket.set_tcp_notsent_lowat(UNSENT_LIMIT);
+        socket.listen(BACKLOG)?;
+        Ok(socket.into())
+    }
+
+    pub(super) fn sibling(first: &TcpListener, ipv6_only: bool) -> io::Result<TcpListener> {
+        let address = first.local_addr()?;
+        let socket = new_socket(address, ipv6_only)?;
+        socket.set_reuse_port(true)?;
+        socket.bind(&address.into())?;
+        start_listening(socket, true)
+    }
+
+    pub(super) fn accept(listener: &TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
+        let (socket, peer) =
+            acceptfrom_with(listener, SocketFlags::NONBLOCK | SocketFlags::CLOEXEC)?;
+        let peer = peer.ok_or(io::ErrorKind::ConnectionAborted)?;
+        Ok((socket.into(), peer.try_into()?))
+    }
+}
+
+/// Elsewhere the workers share one socket.
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use super::*;
+
+    pub(super) fn start_listening(socket: Socket, _shared: bool) -> io::Result<TcpListener> {
+        socket.listen(BACKLOG)?;
+        Ok(socket.into())
+    }
+
+    pub(super) fn sibling(first: &TcpListener, _ipv6_only: bool) -> io::Result<TcpListener> {
+        first.try_clone()
+    }
+
+    pub(super) fn accept(listener: &TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
+        let (stream, peer) = listener.accept()?;
+        stream.set_nonblocking(true)?;
+        Ok((stream, peer))
+    }
+}

@@ -1,0 +1,116 @@
+//! Choosing a certificate by the name that the client asks for and by what it supports.
+
+use std::sync::Arc;
+
+use pki::{Certificate, Identity};
+use rustls::CipherSuite;
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
+use tls_suites::catalogue::{Group, KeyExchange, KeyType, Suite, Version};
+use tool_support::Failure;
+
+/// One engine's form `T` of each certificate, in order of preference.
+#[derive(Debug)]
+pub(super) struct ByName<T> {
+    entries: Vec<Entry<T>>,
+}
+
+#[derive(Debug)]
+struct Entry<T> {
+    certificate: Certificate,
+    names: Vec<String>,
+    /// It shares a name with the first certificate, and so serves clients that name no known host.
+    is_default: bool,
+    value: T,
+}
+
+impl<T> ByName<T> {
+    pub(super) fn new<'a>(
+        identities: impl IntoIterator<Item = &'a Identity>,
+        convert: impl Fn(&Identity) -> Result<T, Failure>,
+    ) -> Result<Self, Failure> {
+        let mut entries: Vec<Entry<T>> = Vec::new();
+        for identity in identities {
+            let names = identity.certificate().names();
+            let shares_name = |first: &Entry<T>| {
+                first.names == names || names.iter().any(|name| first.names.contains(name))
+            };
+            entries.push(Entry {
+                certificate: identity.certificate().clone(),
+                is_default: entries.first().is_none_or(shares_name),
+                names,
+                value: convert(identity)?,
+            });
+        }
+        // Elliptic curves sign many times faster, so RSA and DSA are the fallback.
+        entries.sort_by_key(|entry| {
+            let key = entry.certificate.key_type();
+            matches!(key, Some(KeyType::Rsa(_) | KeyType::Dsa(_)))
+        });
+        Ok(Self { entries })
+    }
+
+    /// Certificates with exactly this name, then wildcards; failing both, the default ones.
+    pub(super) fn candidates(&self, host: Option<&str>) -> Vec<&T> {
+        let mut found = Vec::new();
+        if let Some(host) = host.filter(|_| self.entries.len() > 1) {
+            found.extend((self.entries.iter()).filter(|e| e.certificate.matches_host(host)));
+            found.sort_by_key(|e| !e.names.iter().any(|name| name.eq_ignore_ascii_case(host)));
+        }
+        if found.is_empty() {
+            found.extend(self.entries.iter().filter(|entry| entry.is_default));
+        }
+        found.into_iter().map(|entry| &entry.value).collect()
+    }
+}
+
+/// The rustls engine's choice.
+#[derive(Debug)]
+pub(super) struct Resolver {
+    keys: ByName<(KeyType, Arc<CertifiedKey>)>,
+    suites: Vec<Suite>,
+}
+
+impl Resolver {
+    pub(super) fn new<'a>(
+        identities: impl IntoIterator<Item = &'a Identity>,
+        suites: &[Suite],
+    ) -> Result<Self, Failure> {
+        let keys = ByName::new(identities, |identity| {
+            let key = identity.certified_key().map_err(Failure::usage)?;
+            Ok((identity.key().key_type(), Arc::new(key)))
+        })?;
+        let suites = suites.to_vec();
+        Ok(Self { keys, suites })
+    }
+
+    /// rustls checks neither the suites nor, before TLS 1.3, the curve when it asks for a key.
+    fn suits(&self, key: KeyType, hello: &ClientHello<'_>) -> bool {
+        let is_offered = |s: &&Suite| hello.cipher_suites().contains(&CipherSuite::from(s.id()));
+        let mut exchanges = (self.suites.iter().filter(is_offered)).map(|s| s.key_exchange());
+        if exchanges.clone().any(|e| e == KeyExchange::Tls13) {
+            return key.versions().contains(&Version::Tls13);
+        }
+        let knows_curve = match (key, hello.named_groups()) {
+            (KeyType::Ec(curve), Some(groups)) => groups.contains(&Group::Ec(curve).id().into()),
+            _ => true,
+        };
+        knows_curve && exchanges.any(|exchange| exchange.accepts_key(key))
+    }
+}
+
+impl ResolvesServerCert for Resolver {
+    fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        let candidates = self.keys.candidates(hello.server_name());
+        if let [(_, only)] = candidates[..] {
+            return Some(only.clone());
+        }
+        // With no perfect fit the best is tried anyway: the client may take it, and if not, the
+        // alert then names the real mismatch.
+        let best = candidates.into_iter().min_by_key(|(key_type, certified)| {
+            let can_sign = certified.key.choose_scheme(hello.signature_schemes());
+            (can_sign.is_none(), !self.suits(*key_type, &hello))
+        });
+        best.map(|(_, certified)| certified.clone())
+    }
+}

@@ -1,0 +1,64 @@
+//! One byte stream over either TLS engine, or over none, for servers and clients.
+//!
+//! Both engines run inside the same [`TlsStream`], so they buffer alike and make the same system
+//! calls, and a measured difference between them is the engines' own.
+
+mod session;
+mod socket;
+mod stream;
+
+use std::io;
+use std::task::{Context, Poll};
+
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub use session::{Negotiated, Session};
+pub use socket::Socket;
+pub(crate) use socket::register;
+pub use stream::TlsStream;
+
+/// A connection that may need a handshake before it carries data.
+///
+/// Writes are buffered until a flush, or until a read has to wait. Shutting down sends
+/// close_notify together with whatever is still buffered.
+pub trait Transport: AsyncRead + AsyncWrite + Unpin {
+    /// Drives the handshake. Its last flight stays buffered, to leave with the first data.
+    fn poll_handshake(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+
+    /// What the handshake agreed; `None` before its end, and without TLS.
+    fn negotiated(&self) -> Option<Negotiated>;
+
+    /// Sends all that is buffered and close_notify, for an owner that drops the connection next.
+    /// Unlike a shutdown, this lets the last data and TCP's FIN share a packet.
+    fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+
+    /// The socket underneath.
+    fn socket(&mut self) -> &mut Socket;
+
+    /// Completes the handshake.
+    fn handshake(&mut self) -> impl Future<Output = io::Result<()>>
+    where
+        Self: Sized,
+    {
+        std::future::poll_fn(|cx| self.poll_handshake(cx))
+    }
+}
+
+/// Plain TCP.
+impl Transport for Socket {
+    fn poll_handshake(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn negotiated(&self) -> Option<Negotiated> {
+        None
+    }
+
+    fn poll_close(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn socket(&mut self) -> &mut Socket {
+        self
+    }
+}

@@ -1,0 +1,173 @@
+//! A TLS session joined to a socket.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use super::{Negotiated, Session, Socket, Transport};
+
+/// How much plaintext is encrypted ahead of the socket: four full records.
+const BATCH: usize = 64 * 1024;
+
+/// A TLS connection, client's or server's, on either engine.
+#[derive(Debug)]
+pub struct TlsStream<S> {
+    session: S,
+    socket: Socket,
+    /// Plaintext taken since the session's output was last empty.
+    batched: usize,
+    said_goodbye: bool,
+}
+
+impl<S: Session> TlsStream<S> {
+    /// Joins a new session to a connected socket.
+    pub fn new(session: S, mut socket: Socket) -> Self {
+        if session.wants_write() {
+            // A client speaks first.
+            socket.expect_silence();
+        }
+        Self {
+            session,
+            socket,
+            batched: 0,
+            said_goodbye: false,
+        }
+    }
+
+    /// The engine's connection.
+    pub fn session(&self) -> &S {
+        &self.session
+    }
+
+    fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while self.session.wants_write() {
+            let send = |wire: &mut super::socket::Wire<'_>| self.session.write_tls(wire);
+            if ready!(self.socket.poll_send(cx, send))? == 0 {
+                return Poll::Ready(Err(io::ErrorKind::WriteZero.into()));
+            }
+        }
+        self.batched = 0;
+        Poll::Ready(Ok(()))
+    }
+
+    /// Hands the session more input. Before it waits, it sends what the peer may be waiting for.
+    fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        // Records that the session sends by itself must leave before more are provoked, or a peer
+        // that never reads could make them pile up.
+        if self.batched == 0 {
+            ready!(self.poll_send(cx))?;
+        }
+        let receive = |wire: &mut super::socket::Wire<'_>| self.session.read_tls(wire);
+        let Poll::Ready(received) = self.socket.poll_receive(cx, receive)? else {
+            ready!(self.poll_send(cx))?;
+            return Poll::Pending;
+        };
+        if received == 0 {
+            return Poll::Ready(Err(io::Error::new(
+                io::ErrorKind::UnexpectedEof,
+                "the peer closed the connection without close_notify",
+            )));
+        }
+        let processed = self.session.process();
+        if processed.is_err() && !self.socket.speaks_plain_http() {
+            // One try at sending the alert; the cause matters more than a failure to send it.
+            let _ = self.poll_send(cx);
+        }
+        Poll::Ready(processed)
+    }
+
+    fn say_goodbye(&mut self) {
+        if !std::mem::replace(&mut self.said_goodbye, true) {
+            self.session.close();
+        }
+    }
+}
+
+impl<S: Session> Transport for TlsStream<S> {
+    fn poll_handshake(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while self.session.is_handshaking() {
+            ready!(self.poll_receive(cx))?;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn negotiated(&self) -> Option<Negotiated> {
+        self.session.negotiated()
+    }
+
+    fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.say_goodbye();
+        self.socket.prepare_to_close();
+        self.poll_send(cx)
+    }
+
+    fn socket(&mut self) -> &mut Socket {
+        &mut self.socket
+    }
+}
+
+impl<S: Session> AsyncRead for TlsStream<S> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let this = self.get_mut();
+        loop {
+            match this.session.read_plaintext(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                result => return Poll::Ready(result),
+            }
+            ready!(this.poll_receive(cx))?;
+        }
+    }
+}
+
+impl<S: Session> AsyncWrite for TlsStream<S> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        data: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(data)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        data: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let this = self.get_mut();
+        ready!(this.poll_handshake(cx))?;
+        if this.batched >= BATCH {
+            ready!(this.poll_send(cx))?;
+        }
+        let mut room = BATCH - this.batched;
+        let mut parts = [IoSlice::new(&[]); 8];
+        let mut used = 0;
+        for (part, slice) in parts.iter_mut().zip(data.iter().filter(|s| !s.is_empty())) {
+            *part = IoSlice::new(&slice[..slice.len().min(room)]);
+            room -= part.len();
+            used += 1;
+        }
+        let taken = this.session.write_plaintext(&parts[..used])?;
+        this.batched += taken;
+        Poll::Ready(Ok(taken))
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.get_mut().poll_send(cx)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let this = self.get_mut();
+        ready!(this.poll_close(cx))?;
+        Poll::Ready(this.socket.shut_down_writes())
+    }
+}

@@ -1,0 +1,197 @@
+//! The access log, metrics, and stopping.
+
+use std::fs;
+use std::io;
+use std::net::TcpStream;
+
+use http_body_util::BodyExt;
+use https_server::child::Child;
+use rustix::process::Signal;
+
+use crate::client::Connection;
+use crate::harness::{Folder, PROGRAM, assert_has, eventually};
+use crate::protocol::{block_on, connect_http2, request};
+
+const PINNED: &str = "--suite TLS_AES_128_GCM_SHA256 --group x25519";
+
+#[test]
+fn the_combined_log_escapes_clients_text_and_follows_rotation() {
+    let folder = Folder::new();
+    let mut server = folder.serve(&format!("{PINNED} --access-log access.log"));
+    server
+        .connect()
+        .get("/hello.txt?q", &["User-Agent: a\" \"é", "Referer: r"]);
+    eventually("a line", || folder.read("access.log").ends_with('\n'));
+    let line = folder.read("access.log");
+    assert!(line.starts_with("127.0.0.1 - - ["), "{line}");
+    assert_has(
+        &line,
+        " +0000] \"GET /hello.txt?q HTTP/1.1\" 200 6 \"r\" \"a\\x22 \\x22\\xC3\\xA9\" \
+         TLSv1.3 TLS_AES_128_GCM_SHA256 x25519 full\n",
+    );
+
+    fs::rename(folder.path("access.log"), folder.path("old.log")).unwrap();
+    server.signal(Signal::HUP);
+    eventually("a new file", || folder.path("access.log").exists());
+    Connection::plain(server.plain)
+        .ask("HEAD", "/none", &[])
+        .head();
+    server.signal(Signal::TERM);
+    assert!(server.process.wait().success());
+    assert_has(
+        &folder.read("access.log"),
+        "/none HTTP/1.1\" 404 0 \"-\" \"-\" - - - -\n",
+    );
+    assert_eq!(folder.read("old.log"), line);
+}
+
+#[test]
+fn the_json_log_has_the_handshake() {
+    let folder = Folder::new();
+    let server = folder.serve(&format!(
+        "{PINNED} --access-log access.log --log-format json"
+    ));
+    for count in 1..=2 {
+        server.client.fetch(server.https).unwrap();
+        eventually("a line", || {
+            folder.read("access.log").matches('\n').count() == count
+        });
+    }
+    for (line, kind) in folder.read("access.log").lines().zip(["full", "resumed"]) {
+        let mut fields: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+        assert!(
+            fields
+                .remove("time")
+                .unwrap()
+                .as_str()
+                .unwrap()
+                .ends_with('Z')
+        );
+        assert!(fields.remove("duration_ms").unwrap().is_number());
+        let expected = serde_json::json!({
+            "schema": 1, "client": "127.0.0.1", "host": null, "method": "GET",
+            "target": "/hello.txt", "protocol": "HTTP/1.0", "status": 200, "bytes": 6,
+            "referer": null, "user_agent": null, "tls": "1.3",
+            "suite": "TLS_AES_128_GCM_SHA256", "group": "x25519", "handshake": kind,
+        });
+        assert_eq!(serde_json::Value::Object(fields), expected);
+    }
+}
+
+#[test]
+fn a_log_that_cannot_be_written_is_counted_and_stops_nothing() {
+    let folder = Folder::new();
+    let server = folder.serve("--access-log /dev/full");
+    server.get("/hello.txt");
+    server.await_metric("log_lines_dropped_total", 1);
+    assert_eq!(server.get("/hello.txt").status, 200);
+}
+
+#[test]
+fn metrics_count_what_happened() {
+    let folder = Folder::new();
+    let server = folder.serve("");
+    for _ in 0..3 {
+        server.client.fetch(server.https).unwrap();
+    }
+    assert!(
+        folder
+            .client()
+            .host("other.test")
+            .connect(server.https)
+            .is_err()
+    );
+    server.await_metric("handshakes_total{kind=\"failed\"}", 1);
+    for (series, value) in [
+        ("handshakes_total{kind=\"full\"}", 1.0),
+        ("handshakes_total{kind=\"resumed\"}", 2.0),
+        ("responses_total{class=\"2xx\"}", 3.0),
+        ("body_bytes_total", 18.0),
+        ("connections_total", 4.0),
+    ] {
+        assert_eq!(server.metric(series), value, "{series}");
+    }
+    eventually("all are closed", || {
+        server.metric("connections_open") == 0.0
+    });
+    assert!(server.metric("process_cpu_seconds_total") > 0.0);
+    assert_eq!(
+        Connection::plain(server.metrics).get("/health", &[]).text(),
+        "ok\n"
+    );
+    assert_eq!(server.get("/metrics").status, 404);
+}
+
+#[test]
+fn stopping_lets_responses_finish_and_closes_the_rest() {
+    const LEN: u64 = 20 << 20;
+    let folder = Folder::new();
+    let mut server = folder.serve("--bench-pages --drain-timeout 1h --write-timeout 1h");
+    let (mut idle, mut busy) = (server.connect(), server.connect());
+    idle.get("/hello.txt", &[]);
+    busy.ask("GET", "/bytes/20m", &[]).head();
+    block_on(async {
+        let mut sender = connect_http2(&server).await;
+        let stream = sender
+            .send_request(request("GET", "/bytes/1m"))
+            .await
+            .unwrap();
+        server.signal(Signal::TERM);
+        assert_eq!(idle.rest().unwrap(), b"");
+        eventually("the port closes", || {
+            TcpStream::connect(server.https).is_err()
+        });
+        assert_eq!(
+            Connection::plain(server.metrics).get("/health", &[]).status,
+            503
+        );
+        assert_eq!(stream.collect().await.unwrap().to_bytes().len(), 1 << 20);
+    });
+    assert_eq!(io::copy(&mut busy.stream, &mut io::sink()).unwrap(), LEN);
+    assert!(server.process.wait().success());
+}
+
+#[test]
+fn stopping_has_a_time_limit_and_a_second_signal_cuts_it_short() {
+    let folder = Folder::new();
+    for (limit, status) in [("200ms", 0), ("1h", 1)] {
+        let mut server = folder.serve(&format!(
+            "--bench-pages --write-timeout 1h --drain-timeout {limit}"
+        ));
+        let mut stalled = server.connect();
+        stalled.ask("GET", "/bytes/1g", &[]).head();
+        server.signal(Signal::TERM);
+        if status == 1 {
+            server.signal(Signal::INT);
+        }
+        assert_eq!(server.process.wait().code(), Some(status));
+    }
+}
+
+#[test]
+fn a_child_serves_reports_errors_and_ends_with_its_handle() {
+    let folder = Folder::new();
+    let (root, cert) = (folder.path("www"), folder.path("localhost.pem"));
+    let flags = [
+        "--root".as_ref(),
+        root.as_os_str(),
+        "--cert".as_ref(),
+        cert.as_os_str(),
+    ];
+    let child = Child::spawn_program(PROGRAM, flags).unwrap();
+    folder.client().fetch(child.addr()).unwrap();
+    let pid = child.pid();
+    drop(child);
+    assert!(tool_support::process_cpu_time(pid).is_err());
+
+    let failure = Child::spawn_program(PROGRAM, ["--key-type", "rsa1024"]).unwrap_err();
+    assert_has(&failure.to_string(), "--legacy");
+}
+
+#[test]
+fn a_child_ends_when_its_pipe_closes() {
+    let folder = Folder::new();
+    let output = folder.run("--hidden-https-server --listen 0 --cert localhost.pem");
+    assert!(output.status.success());
+    assert_has(&String::from_utf8_lossy(&output.stdout), "127.0.0.1:");
+}

@@ -1,0 +1,175 @@
+//! Other people's clients and proxies.
+
+use std::io::{BufRead, Write};
+use std::net::TcpListener;
+use std::os::fd::OwnedFd;
+use std::process::{Command, Stdio};
+
+use tls_suites::catalogue::Version;
+
+use crate::harness::{Folder, Process, Running, assert_has, eventually, pattern, words};
+
+fn stdout_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {output:?}");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// A server with no set-up, and the curl line that it printed.
+fn fresh_server(folder: &Folder, flags: &str) -> (Running, String) {
+    let (mut server, mut line) = (folder.start(flags), String::new());
+    server.stdout.read_line(&mut line).unwrap();
+    (server, line.trim_end().to_owned())
+}
+
+fn s_client(folder: &Folder, server: &Running, curl_line: &str, flags: &str) -> String {
+    let ca = curl_line.split(' ').nth(2).unwrap();
+    let flags = format!(
+        "s_client -connect {} -CAfile {ca} -ign_eof {flags}",
+        server.https
+    );
+    let mut command = folder.command("openssl");
+    command
+        .args(words(&flags))
+        .args(["-verify_return_error", "-verify_hostname", "localhost"]);
+    let mut child = (command.stdin(Stdio::piped()).stdout(Stdio::piped()))
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(b"GET / HTTP/1.0\r\n\r\n")
+        .unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{flags}: {output:?}");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn the_printed_curl_line_works_in_each_version_of_http() {
+    let folder = Folder::new();
+    let (_server, line) = fresh_server(&folder, "");
+    for (flag, shown) in [
+        ("--http1.0", "HTTP/1.0"),
+        ("--http1.1", "HTTP/1.1"),
+        ("", "HTTP/2.0"),
+    ] {
+        let script = format!("{line} --noproxy '*' --max-time 60 {flag}");
+        assert_has(
+            &stdout_of(folder.command("sh").args(["-c", &script])),
+            shown,
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn curl_resumes_a_download() {
+    let (folder, data) = (Folder::new(), pattern(3_000_000));
+    folder.write("www/large", &data);
+    folder.write("large", &data[..1_234_567]);
+    let server = folder.serve("");
+    let url = format!("https://localhost:{}/large", server.https.port());
+    stdout_of(
+        folder
+            .command("curl")
+            .args(words("--noproxy * --cacert ca.pem -C - -O"))
+            .arg(url),
+    );
+    assert!(std::fs::read(folder.path("large")).unwrap() == data);
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn openssl_fetches_and_resumes() {
+    let folder = Folder::new();
+    let (server, line) = fresh_server(&folder, "");
+    for flags in ["-tls1_3", "-tls1_2", "-tls1_2 -no_ticket"] {
+        let page = |session: &str| s_client(&folder, &server, &line, &format!("{flags} {session}"));
+        assert_has(&page("-sess_out session"), ">full<");
+        assert_has(&page("-sess_in session"), ">resumed<");
+    }
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn one_port_serves_old_and_new_clients() {
+    let folder = Folder::new();
+    let (server, line) = fresh_server(&folder, "--legacy --tls 1.0,1.2,1.3");
+    assert_has(&server.stderr(), "warning: TLS 1.0 is weak");
+    for (flags, version, engine) in [
+        ("-tls1_3", "TLS 1.3", ">rustls<"),
+        ("-tls1_2", "TLS 1.2", ">rustls<"),
+        (
+            "-tls1 -cipher ECDHE-ECDSA-AES128-SHA:@SECLEVEL=0",
+            "TLS 1.0",
+            ">classic<",
+        ),
+    ] {
+        let page = s_client(&folder, &server, &line, flags);
+        assert_has(&page, version);
+        assert_has(&page, engine);
+    }
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn chromium_shows_the_welcome_page() {
+    let folder = Folder::new();
+    let (server, _) = fresh_server(&folder, "");
+    let mut command = folder.command("chromium");
+    command.args(words(
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+         --disable-component-update --disable-sync --no-proxy-server --user-data-dir=profile \
+         --host-resolver-rules=MAP~*~^NOTFOUND,EXCLUDE~localhost --ignore-certificate-errors --dump-dom",
+    ));
+    command.args(
+        rustix::process::geteuid()
+            .is_root()
+            .then_some("--no-sandbox"),
+    );
+    let page = stdout_of(command.arg(format!("https://localhost:{}/", server.https.port())));
+    for fact in ["HTTP/2.0", "TLS 1.3", "X25519MLKEM768"] {
+        assert_has(&page, fact);
+    }
+}
+
+#[test]
+#[ignore = "needs haproxy"]
+fn a_client_resumes_on_either_server_behind_haproxy() {
+    let folder = Folder::new();
+    let servers = [(); 2].map(|()| folder.serve("--ticket-keys keys"));
+    let (first, second) = (servers[0].https, servers[1].https);
+    folder.write(
+        "haproxy.cfg",
+        format!(
+            "global\n maxconn 16\n nbthread 1\nlisten tls\n mode tcp\n bind fd@0\n balance roundrobin\n \
+             timeout connect 60s\n timeout client 60s\n timeout server 60s\n \
+             server first {first}\n server second {second}\n"
+        ),
+    );
+    // HAProxy inherits the socket, so no other test can take its port first.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let balancer = listener.local_addr().unwrap();
+    let mut command = folder.command("haproxy");
+    let _haproxy = Process::spawn(
+        command
+            .args(["-db", "-f", "haproxy.cfg"])
+            .stdin(OwnedFd::from(listener)),
+    );
+
+    for version in [Version::Tls12, Version::Tls13] {
+        let client = folder.client().version(version);
+        let resumed = [(); 4].map(|()| client.fetch(balancer).unwrap());
+        assert_eq!(resumed, [false, true, true, true]);
+    }
+    for server in &servers {
+        eventually("an even share", || {
+            server.metric("connections_total") == 4.0
+        });
+        assert!(server.metric("handshakes_total{kind=\"resumed\"}") >= 2.0);
+    }
+}

@@ -1,0 +1,182 @@
+//! The versions of HTTP, and how connections stay and end.
+
+use std::future::Future;
+
+use bytes::Bytes;
+use http::Request;
+use http_body_util::{BodyExt, Empty};
+use https_server::transport::{Socket, TlsStream, Transport};
+use hyper::client::conn::http2::{Builder, SendRequest};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+
+use crate::client::{Connection, tcp};
+use crate::harness::{Folder, PATIENCE, Running, assert_has, pattern};
+
+pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let bounded = async { tokio::time::timeout(PATIENCE, future).await };
+    runtime.unwrap().block_on(bounded).unwrap()
+}
+
+pub(crate) async fn connect_http2(server: &Running) -> SendRequest<Empty<Bytes>> {
+    let mut client = server.client.clone();
+    client.config.alpn_protocols = vec![b"h2".to_vec()];
+    let socket = tcp(server.https);
+    socket.set_nonblocking(true).unwrap();
+    let mut stream = TlsStream::new(client.session(), Socket::new(socket));
+    stream.handshake().await.unwrap();
+    assert!(stream.negotiated().unwrap().http2);
+    let mut builder = Builder::new(TokioExecutor::new());
+    builder.initial_stream_window_size(65_535);
+    let (sender, connection) = builder.handshake(TokioIo::new(stream)).await.unwrap();
+    tokio::spawn(connection);
+    sender
+}
+
+pub(crate) fn request(method: &str, path: &str) -> Request<Empty<Bytes>> {
+    let builder = Request::builder()
+        .method(method)
+        .uri(format!("https://localhost{path}"));
+    builder.body(Empty::new()).unwrap()
+}
+
+#[test]
+fn http_1_0_closes_unless_asked_to_stay() {
+    let folder = Folder::new();
+    let server = folder.serve("");
+    let mut connection = server.connect();
+    let reply = connection
+        .send("GET /hello.txt HTTP/1.0\r\nConnection: keep-alive\r\n\r\n")
+        .reply();
+    assert_eq!(reply.header("connection"), "keep-alive");
+    assert_eq!(
+        connection
+            .send("GET /hello.txt HTTP/1.0\r\n\r\n")
+            .reply()
+            .text(),
+        "hello\n"
+    );
+    assert_eq!(connection.rest().unwrap(), b"");
+}
+
+#[test]
+fn http_1_1_stays_and_answers_a_pipeline_in_order() {
+    let folder = Folder::new();
+    let server = folder.serve("--bench-pages");
+    let mut connection = server.connect();
+    let sizes = || (0..100).map(|n| n * 997);
+    let ask = |size| format!("GET /bytes/{size} HTTP/1.1\r\nHost: a\r\n\r\n");
+    connection.send(sizes().map(ask).collect::<String>());
+    sizes().for_each(|size| assert_eq!(connection.reply().body.len(), size));
+    let reply = connection.get("/hello.txt", &["Connection: close"]);
+    assert_eq!(reply.header("connection"), "close");
+    assert_has(reply.header("date"), " GMT");
+    assert_eq!(connection.rest().unwrap(), b"");
+}
+
+#[test]
+fn head_has_the_length_and_no_body() {
+    let folder = Folder::new();
+    let server = folder.serve("");
+    let mut connection = server.connect();
+    let reply = connection
+        .ask("HEAD", "/hello.txt", &["Range: bytes=0-0"])
+        .head();
+    assert_eq!((reply.status, reply.header("content-length")), (200, "6"));
+    assert_eq!(
+        connection
+            .ask("HEAD", "/none", &["Connection: close"])
+            .head()
+            .status,
+        404
+    );
+    assert_eq!(connection.rest().unwrap(), b"");
+}
+
+#[test]
+fn bad_requests_get_their_status() {
+    let folder = Folder::new();
+    let server = folder.serve("");
+    for (request, status) in [
+        ("GET /hello.txt HTTP/1.1\r\n\r\n", 400),
+        ("GET /hello.txt HTTP/1.1\r\nHost: a\r\nHost: b\r\n\r\n", 400),
+        ("GET /hello.txt HTTP/1.1\r\nHost: a/b\r\n\r\n", 400),
+        (
+            "GET / HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n",
+            400,
+        ),
+        ("GET * HTTP/1.1\r\nHost: a\r\n\r\n", 400),
+        ("\x01\x02 nonsense\r\n\r\n", 400),
+        ("DELETE /hello.txt HTTP/1.1\r\nHost: a\r\n\r\n", 405),
+        ("BREW /hello.txt HTTP/1.1\r\nHost: a\r\n\r\n", 501),
+        ("GET https://a/hello.txt HTTP/1.1\r\nHost: a\r\n\r\n", 200),
+    ] {
+        assert_eq!(
+            server.connect().send(request).reply().status,
+            status,
+            "{request}"
+        );
+    }
+}
+
+#[test]
+fn an_unwanted_upload_does_not_destroy_the_answer() {
+    let folder = Folder::new();
+    let server = folder.serve("");
+    let mut connection = server.connect();
+    connection.ask("POST", "/hello.txt", &["Content-Length: 300000"]);
+    let reply = connection.send(vec![b'x'; 300_000]).reply();
+    assert_eq!((reply.status, reply.header("allow")), (405, "GET, HEAD"));
+}
+
+#[test]
+fn http_2_serves_many_streams_at_once() {
+    let folder = Folder::new();
+    folder.write("www/large", pattern(1_200_000));
+    let server = folder.serve("");
+    block_on(async {
+        let mut sender = connect_http2(&server).await;
+        let large = sender.send_request(request("GET", "/large")).await.unwrap();
+        let small: Vec<_> = (0..50)
+            .map(|_| sender.send_request(request("GET", "/hello.txt")))
+            .collect();
+        for response in small {
+            let body = response.await.unwrap().collect().await.unwrap();
+            assert_eq!(body.to_bytes(), "hello\n");
+        }
+        assert!(large.collect().await.unwrap().to_bytes() == pattern(1_200_000));
+        let head = sender
+            .send_request(request("HEAD", "/large"))
+            .await
+            .unwrap();
+        assert_eq!(head.headers()["content-length"], "1200000");
+        assert!(head.collect().await.unwrap().to_bytes().is_empty());
+    });
+}
+
+#[test]
+fn the_redirect_port_keeps_host_path_and_query() {
+    let folder = Folder::new();
+    let server = folder.serve("");
+    for (host, kept) in [("example.test:80", "example.test"), ("[::1]", "[::1]")] {
+        let request = format!("GET /a%20b?c HTTP/1.1\r\nHost: {host}\r\n\r\n");
+        let reply = Connection::plain(server.redirect).send(request).reply();
+        let expected = format!("https://{kept}:{}/a%20b?c", server.https.port());
+        assert_eq!((reply.status, reply.header("location")), (301, &*expected));
+    }
+    let reply = Connection::plain(server.redirect)
+        .send("GET / HTTP/1.0\r\n\r\n")
+        .reply();
+    assert_eq!(reply.status, 400);
+}
+
+#[test]
+fn plain_http_to_the_tls_port_is_told_so() {
+    let folder = Folder::new();
+    let server = folder.serve("");
+    let reply = Connection::plain(server.https).get("/hello.txt", &[]);
+    assert_eq!(reply.status, 400);
+    assert_has(&reply.text(), "https://");
+}

@@ -1,0 +1,210 @@
+//! Certificates, client certificates, resumption and reloading.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use pki::{Authority, Identity, Profile};
+use rustix::process::Signal;
+use rustls::client::{Resumption, Tls12Resumption};
+use rustls::crypto::ring::cipher_suite::TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256;
+use tls_suites::catalogue::{KeyType, Version};
+
+use crate::client::{Client, provider};
+use crate::harness::{Folder, PROGRAM, Running, assert_has, eventually};
+
+/// The flags for each engine, with each version that it shares with the test's client.
+const ENGINES: [(&str, Version); 3] = [
+    ("", Version::Tls13),
+    ("", Version::Tls12),
+    ("--engine classic", Version::Tls12),
+];
+
+fn presents(server: &Running, client: &Client, identity: &Identity) -> bool {
+    client.connect(server.https).unwrap().leaf == identity.certificate().der().as_ref()
+}
+
+#[test]
+fn the_certificate_follows_the_name_and_the_client() {
+    let folder = Folder::new();
+    let rsa = folder.issue("rsa.pem", "localhost", KeyType::Rsa(2048));
+    let ec = folder.issue("ec.pem", "localhost", KeyType::P256);
+    let wildcard = folder.issue("wildcard.pem", "*.example.test", KeyType::P256);
+    let exact = folder.issue("exact.pem", "www.example.test", KeyType::P384);
+    let certificates = "--cert rsa.pem --cert wildcard.pem --cert exact.pem --cert ec.pem";
+    for (engine, version) in ENGINES {
+        let server = folder.start(&format!("{certificates} {engine}"));
+        let client = || folder.client().version(version);
+        assert!(presents(&server, &client(), &ec));
+        assert!(presents(
+            &server,
+            &client().host("a.example.test"),
+            &wildcard
+        ));
+        assert!(presents(
+            &server,
+            &client().host("WWW.example.test"),
+            &exact
+        ));
+
+        let mut nameless = client();
+        nameless.config.enable_sni = false;
+        assert!(presents(&server, &nameless, &ec));
+
+        let mut only_rsa = provider();
+        only_rsa.cipher_suites = vec![TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256];
+        assert!(presents(
+            &server,
+            &client().with(only_rsa, Version::Tls12, None),
+            &rsa
+        ));
+    }
+}
+
+#[test]
+fn client_certificates_are_required_or_optional() {
+    let folder = Folder::new();
+    let issue = |by: &Authority| by.issue(&Profile::client("alice"), KeyType::P256).unwrap();
+    let known = issue(&folder.authority);
+    let stranger = issue(&Authority::new("Test CA", KeyType::P256).unwrap());
+    for (engine, version) in ENGINES {
+        for (mode, anonymous_may) in [("", false), ("--client-auth optional", true)] {
+            let server = folder.serve(&format!("--client-ca ca.pem {mode} {engine}"));
+            let may = |identity| {
+                let client = folder.client().with(provider(), version, identity);
+                client.fetch(server.https).is_ok()
+            };
+            let outcomes = [Some(&known), Some(&stranger), None].map(may);
+            assert_eq!(
+                outcomes,
+                [true, false, anonymous_may],
+                "{engine} {version} {mode}"
+            );
+        }
+    }
+}
+
+#[test]
+fn resumption_follows_its_mode() {
+    let folder = Folder::new();
+    for (engine, version) in ENGINES {
+        for (mode, by_any, by_id) in [
+            ("both", true, true),
+            ("ticket", true, false),
+            ("id", true, true),
+            ("off", false, false),
+        ] {
+            let server = folder.serve(&format!("--resumption {mode} {engine}"));
+            let thrice = |client: Client| [(); 3].map(|()| client.fetch(server.https).unwrap());
+            let context = format!("{engine} {version} {mode}");
+            assert_eq!(
+                thrice(folder.client().version(version)),
+                [false, by_any, by_any],
+                "{context}"
+            );
+            if version == Version::Tls12 {
+                let mut client = folder.client().version(version);
+                client.config.resumption =
+                    Resumption::default().tls12_resumption(Tls12Resumption::SessionIdOnly);
+                assert_eq!(thrice(client), [false, by_id, by_id], "{context}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_servers_with_the_same_ticket_keys_and_rules_resume_each_other() {
+    let folder = Folder::new();
+    for (engine, version) in ENGINES {
+        let serve = |flags: &str| folder.serve(&format!("{flags} {engine}"));
+        let (first, second) = (serve("--ticket-keys keys"), serve("--ticket-keys keys"));
+        let (other, strict) = (serve(""), serve("--ticket-keys keys --client-ca ca.pem"));
+        let client = folder.client().version(version);
+        let resumed = [&first, &second, &first].map(|server| client.fetch(server.https).unwrap());
+        assert_eq!(resumed, [false, true, true]);
+        assert!(
+            client.fetch(strict.https).is_err(),
+            "a ticket stood in for a certificate"
+        );
+        client.fetch(first.https).unwrap();
+        assert!(!client.fetch(other.https).unwrap());
+    }
+}
+
+#[test]
+fn a_changed_certificate_is_loaded_and_drops_nothing() {
+    let folder = Folder::new();
+    for (engine, version) in ENGINES {
+        let server = folder.serve(&format!("{engine} --header-timeout 1h"));
+        let regular = folder.client().version(version);
+        let mut open = folder
+            .client()
+            .version(version)
+            .connect(server.https)
+            .unwrap();
+        regular.fetch(server.https).unwrap();
+
+        let renewed = folder.issue("localhost.pem", "localhost", KeyType::P256);
+        eventually("the new certificate", || {
+            presents(&server, &folder.client().version(version), &renewed)
+        });
+        assert_eq!(open.get("/hello.txt", &[]).status, 200);
+        assert!(regular.fetch(server.https).unwrap(), "the session was lost");
+    }
+}
+
+#[test]
+fn a_bad_reload_keeps_the_last_good_pair_and_spares_the_others() {
+    let folder = Folder::new();
+    let good = folder.issue("localhost.pem", "localhost", KeyType::P256);
+    folder.issue("other.pem", "other.test", KeyType::P256);
+    let server = folder.serve("--cert other.pem");
+    server.signal(Signal::HUP);
+    server.await_metric("reloads_total{result=\"ok\"}", 1);
+
+    folder.write("localhost.pem", &good.to_pem().as_bytes()[..300]);
+    let renewed = folder.issue("other.pem", "other.test", KeyType::P256);
+    server.signal(Signal::HUP);
+    server.await_metric("reloads_total{result=\"failed\"}", 1);
+    assert_has(&server.stderr(), "localhost.pem");
+    assert!(presents(&server, &folder.client(), &good));
+    eventually("the other pair", || {
+        presents(&server, &folder.client().host("other.test"), &renewed)
+    });
+}
+
+#[test]
+fn the_key_log_holds_the_clients_secrets_and_warns() {
+    let folder = Folder::new();
+    for (engine, version) in ENGINES {
+        let mut command = folder.command(PROGRAM);
+        command.args(crate::harness::words(&format!(
+            "--root www --cert localhost.pem {engine}"
+        )));
+        let server = folder.launch(command.env("SSLKEYLOGFILE", "keys.log"));
+        let secrets = std::sync::Arc::new(Secrets::default());
+        let mut client = folder.client().version(version);
+        client.config.key_log = secrets.clone();
+        client.fetch(server.https).unwrap();
+        let lines = secrets.0.lock().unwrap();
+        assert!(!lines.is_empty());
+        lines
+            .iter()
+            .for_each(|line| assert_has(&folder.read("keys.log"), line));
+        assert_has(&server.stderr(), "warning: SSLKEYLOGFILE");
+    }
+    let mode = fs::metadata(folder.path("keys.log"))
+        .unwrap()
+        .permissions()
+        .mode();
+    assert_eq!(mode & 0o077, 0);
+}
+
+#[derive(Debug, Default)]
+struct Secrets(std::sync::Mutex<Vec<String>>);
+
+impl rustls::KeyLog for Secrets {
+    fn log(&self, label: &str, random: &[u8], secret: &[u8]) {
+        let line = format!("{label} {} {}\n", hex::encode(random), hex::encode(secret));
+        self.0.lock().unwrap().push(line);
+    }
+}
