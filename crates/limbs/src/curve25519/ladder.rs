@@ -18,16 +18,18 @@ pub(super) fn multiply<F: Field>(field: F, scalars: &[Words], u: &[Words], out: 
         previous = bit;
 
         // The sum of the two points is the same in either order, so only the doubling chooses.
-        let (a, b, c, d) = (x2 + z2, x2 - z2, x3 + z3, x3 - z3);
-        let (da, cb) = (d * a, c * b);
-        let bb = Factor::select(swap, d, b).square();
-        let aa = Factor::select(swap, c, a).square();
-        let (difference, sum, e) = (da - cb, da + cb, aa - bb);
-        let (difference_squared, scaled) = (difference.square(), e.mul_a24());
-        x3 = sum.square();
+        // Neighbouring operations are independent, so that the CPU can overlap them.
+        let (b, a, c, d) = (x2 - z2, x2 + z2, x3 + z3, x3 - z3);
+        let (plus, minus) = (Factor::select(swap, c, a), Factor::select(swap, d, b));
+        let (cb, aa, bb, da) = (c * b, plus.square(), minus.square(), d * a);
         x2 = aa.factor() * bb.factor();
-        z2 = e * (aa + scaled);
+        let (e, difference) = (aa - bb, da - cb);
+        let (scaled, sum) = (e.mul_a24(), da + cb);
+        let difference_squared = difference.square();
+        x3 = sum.square();
+        let shifted = aa + scaled;
         z3 = x1 * difference_squared.factor();
+        z2 = e * shifted;
     }
     for (lane, out) in out.iter_mut().enumerate() {
         *out = [x2.lane(lane), z2.lane(lane)];

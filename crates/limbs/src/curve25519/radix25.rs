@@ -12,16 +12,24 @@ use super::vector::{Vector, limb_start, pack, unroll};
 pub(super) struct Radix25<V: Vector>(pub(super) V::Token);
 
 impl<V: Vector> Radix25<V> {
-    /// `a[i] * b[j] << doublings`, scaled for the column `(i + j) % 10`.
+    /// Adds `a[i] * b[j] << doublings` to its column.
     #[inline(always)]
-    fn partial(self, a: &[V; 10], b: &[V; 10], (i, j): (usize, usize), doublings: usize) -> V {
+    fn accumulate(
+        self,
+        sum: &mut [V; 10],
+        (a, b): (&[V; 10], &[V; 10]),
+        (i, j): (usize, usize),
+        doublings: usize,
+    ) {
         // Two odd limbs each start half a bit late, and columns past the top wrap as 2^255 = 19.
         let left = a[i] << (doublings + (i & j & 1));
-        if i + j < 10 {
-            left.mul32(b[j])
+        let right = if i + j < 10 {
+            b[j]
         } else {
-            left.mul32(b[j].mul32(self.splat(19)))
-        }
+            b[j].mul32(self.splat(19))
+        };
+        // The optimiser would otherwise form all the products first, and run out of registers.
+        sum[(i + j) % 10] = (sum[(i + j) % 10] + left.mul32(right)).opaque();
     }
 }
 
@@ -77,14 +85,14 @@ impl<V: Vector> Field for Radix25<V> {
 
     #[inline(always)]
     fn mul(self, a: &[V; 10], b: &[V; 10]) -> [V; 10] {
-        V::call(
+        V::large(
             self.0,
             #[inline(always)]
             || {
                 let mut sum = [self.splat(0); 10];
                 unroll!(i in [0 1 2 3 4 5 6 7 8 9] {
                     unroll!(j in [0 1 2 3 4 5 6 7 8 9] {
-                        sum[(i + j) % 10] = sum[(i + j) % 10] + self.partial(a, b, (i, j), 0);
+                        self.accumulate(&mut sum, (a, b), (i, j), 0);
                     });
                 });
                 self.to_term(&sum)
@@ -94,7 +102,7 @@ impl<V: Vector> Field for Radix25<V> {
 
     #[inline(always)]
     fn square(self, a: &[V; 10]) -> [V; 10] {
-        V::call(
+        V::large(
             self.0,
             #[inline(always)]
             || {
@@ -102,8 +110,7 @@ impl<V: Vector> Field for Radix25<V> {
                 unroll!(i in [0 1 2 3 4 5 6 7 8 9] {
                     unroll!(j in [0 1 2 3 4 5 6 7 8 9] {
                         if i <= j {
-                            let partial = self.partial(a, a, (i, j), usize::from(i < j));
-                            sum[(i + j) % 10] = sum[(i + j) % 10] + partial;
+                            self.accumulate(&mut sum, (a, a), (i, j), usize::from(i < j));
                         }
                     });
                 });

@@ -1,5 +1,6 @@
 //! Vectors of 64-bit words. Each holds the token that proves its instructions can run.
 
+use core::arch::asm;
 use core::arch::x86_64::*;
 use core::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
 
@@ -44,13 +45,13 @@ pub(super) trait Vector:
     fn splat(token: Self::Token, word: u64) -> Self;
     /// The word at `index` of each of `WIDTH` numbers.
     fn column(token: Self::Token, numbers: &[Words], index: usize) -> Self;
-    /// Calls one shared copy of `kernel`, for those too large to inline at each use.
-    fn call<T>(token: Self::Token, kernel: impl FnOnce() -> T) -> T;
+    /// Inlines a large kernel in a release build. A debug build compiles it once, to save time.
+    fn large<T>(token: Self::Token, kernel: impl FnOnce() -> T) -> T;
     fn token(self) -> Self::Token;
     fn lane(self, lane: usize) -> u64;
     /// Shifts each lane left by its own count.
     fn shift_each(self, counts: Self) -> Self;
-    /// Hides from the optimiser that this is a mask, so that no load comes to depend on it.
+    /// Hides the value from the optimiser, and keeps its place among other such calls.
     fn opaque(self) -> Self;
     /// The product of the low 32 bits.
     fn mul32(self, other: Self) -> Self;
@@ -69,7 +70,9 @@ pub(super) trait Vector:
 
     #[inline(always)]
     fn times_19(self) -> Self {
-        self + (self << 1) + (self << 4)
+        // Left alone, the optimiser makes this a 64-bit multiplication, which is slow on Intel.
+        let four = Self::splat(self.token(), crate::ct::opaque(4));
+        self + self.shift_each(four >> 2) + self.shift_each(four)
     }
 
     /// The entry that each lane names. Reads every entry of the row.
@@ -79,6 +82,7 @@ pub(super) trait Vector:
         let mut chosen = [[Self::splat(token, 0); 4]; 3];
         let mut marker = Self::splat(token, 1).shift_each(self);
         for entry in row {
+            // Were it known to be a mask, the loads could be made to depend on it.
             let wanted = marker.bit_mask(0).opaque();
             marker = marker >> 1;
             unroll!(i in [0 1 2] {
@@ -168,7 +172,8 @@ macro_rules! proven {
 
 macro_rules! vector {
     (
-        $name:ident<$($token:ident),*>, $width:literal, $splat:ident, $mul32:ident, $shift_left:ident,
+        $name:ident<$($token:ident),*>, $width:literal, $feature:literal, $class:ident,
+        $splat:ident, $shift_left:ident,
         $madd52lo:ident, $madd52hi:ident, $operators:tt, $shifts:tt
     ) => {
         $(vector!(@operators $name<$token>, $operators, $shifts);
@@ -191,9 +196,10 @@ macro_rules! vector {
                 Self::new(token, column)
             }
 
-            #[inline(never)]
-            fn call<T>(token: $token, kernel: impl FnOnce() -> T) -> T {
-                token.run(kernel)
+            #[cfg_attr(debug_assertions, inline(never))]
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn large<T>(token: $token, kernel: impl FnOnce() -> T) -> T {
+                if cfg!(debug_assertions) { token.run(kernel) } else { kernel() }
             }
 
             #[inline(always)]
@@ -215,12 +221,36 @@ macro_rules! vector {
 
             #[inline(always)]
             fn opaque(self) -> Self {
-                self ^ Self::splat(self.1, crate::ct::opaque(0))
+                #[inline]
+                #[target_feature(enable = $feature)]
+                fn hide(mut vector: $name<$token>) -> $name<$token> {
+                    // SAFETY: the template is a comment, so it executes nothing.
+                    unsafe {
+                        asm!("/* {} */", inout($class) vector.0, options(nomem, nostack, preserves_flags));
+                    }
+                    vector
+                }
+                proven!(hide(self))
             }
 
             #[inline(always)]
             fn mul32(self, other: Self) -> Self {
-                Self(proven!($mul32(self.0, other.0)), self.1)
+                // Given the intrinsic, the optimiser drops its masks where it knows the bounds,
+                // forgets them across a loop, and ends up with a full 64-bit multiplication.
+                #[inline]
+                #[target_feature(enable = $feature)]
+                fn multiply(mut a: $name<$token>, b: $name<$token>) -> $name<$token> {
+                    // SAFETY: one instruction of the enabled feature, on registers alone.
+                    unsafe {
+                        asm!(
+                            "vpmuludq {}, {}, {}",
+                            lateout($class) a.0, in($class) a.0, in($class) b.0,
+                            options(pure, nomem, nostack, preserves_flags),
+                        );
+                    }
+                    a
+                }
+                proven!(multiply(self, other))
             }
         })*
 
@@ -271,7 +301,8 @@ macro_rules! vector {
 }
 
 vector!(
-    Ymm<Adx, Ifma>, 4, _mm256_set1_epi64x, _mm256_mul_epu32, _mm256_sllv_epi64,
+    Ymm<Adx, Ifma>, 4, "avx2", ymm_reg,
+    _mm256_set1_epi64x, _mm256_sllv_epi64,
     _mm256_madd52lo_epu64, _mm256_madd52hi_epu64,
     [
         Add add _mm256_add_epi64, Sub sub _mm256_sub_epi64, BitAnd bitand _mm256_and_si256,
@@ -280,7 +311,8 @@ vector!(
     [Shl shl _mm256_sllv_epi64, Shr shr _mm256_srlv_epi64]
 );
 vector!(
-    Zmm<Avx512, Ifma>, 8, _mm512_set1_epi64, _mm512_mul_epu32, _mm512_sllv_epi64,
+    Zmm<Avx512, Ifma>, 8, "avx512f", zmm_reg,
+    _mm512_set1_epi64, _mm512_sllv_epi64,
     _mm512_madd52lo_epu64, _mm512_madd52hi_epu64,
     [
         Add add _mm512_add_epi64, Sub sub _mm512_sub_epi64, BitAnd bitand _mm512_and_si512,
