@@ -22,6 +22,7 @@
 
 use core::fmt;
 
+use limbs::ct::declassify;
 use limbs::curve25519::{DecodeError, EdwardsPoint, edwards_base};
 use zeroize::Zeroizing;
 
@@ -52,7 +53,9 @@ impl SigningKey {
         let mut scalar = Zeroizing::new(halves[0]);
         scalar[0] &= 0xf8;
         scalar[31] = scalar[31] & 0x7f | 0x40;
-        let bytes = edwards_base(&scalar);
+        let mut bytes = edwards_base(&scalar);
+        // This is the public key.
+        declassify(&mut bytes);
         let point = EdwardsPoint::decode_vartime(&bytes).expect("a multiple of the base point");
         Self {
             seed: Zeroizing::new(*seed),
@@ -80,6 +83,7 @@ impl SigningKey {
         let mut signature = [0; 64];
         signature[..32].copy_from_slice(&r);
         signature[32..].copy_from_slice(&scalar::multiply_add(&challenge, &self.scalar, &nonce));
+        declassify(&mut signature);
         signature
     }
 }
