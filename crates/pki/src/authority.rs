@@ -71,10 +71,10 @@ impl Authority {
 
     /// Makes a CA under this one that can issue leaves only.
     pub fn intermediate(&self, name: &str, key_type: KeyType) -> Result<Self, Error> {
-        if self.certificate().max_path_len() == Some(0) {
+        let is_full = |(below, ca): &(usize, &Certificate)| ca.max_path_len() == Some(*below);
+        if let Some((_, ca)) = self.chain.iter().enumerate().find(is_full) {
             return Err(Error::Unusable(format!(
-                "{} may issue leaves only; use the CA above it",
-                self.certificate()
+                "{ca} allows no further CA under it; issue a leaf, or use a CA higher up"
             )));
         }
         let key = generate(key_type)?;

@@ -189,16 +189,22 @@ pub(super) fn with_crlf(content: &[u8]) -> Vec<u8> {
     converted
 }
 
-/// Undoes what saving a message may have added: UTF-16, a byte-order mark, blank lines on top.
+/// Undoes what saving a message may have added: UTF-16, a byte-order mark, blank lines on top,
+/// or CR for a line ending.
 pub(super) fn as_saved(message: &[u8]) -> Cow<'_, [u8]> {
     let decode = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
         Cow::Owned(String::from_utf16_lossy(&units).trim_start().into())
     };
+    let with_lf = |&byte: &u8| if byte == b'\r' { b'\n' } else { byte };
     match message {
+        [0x30, 0x80..=0x84, ..] => Cow::Borrowed(message),
         [0xff, 0xfe, rest @ ..] => decode(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => decode(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => Cow::Borrowed(rest.trim_ascii_start()),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match rest.trim_ascii_start() {
+            text if text.contains(&b'\n') => Cow::Borrowed(text),
+            text => text.iter().map(with_lf).collect(),
+        },
     }
 }
 

@@ -83,6 +83,13 @@ fn a_request_proves_its_key() {
 }
 
 #[test]
+fn an_intermediate_issues_leaves_only() {
+    let root = Authority::new("root", KeyType::P256).unwrap();
+    let issuer = root.intermediate("issuer", KeyType::P256).unwrap();
+    assert_says(issuer.intermediate("lower", KeyType::P256), "no further CA");
+}
+
+#[test]
 fn a_leaf_never_outlasts_its_issuer() {
     let (_, identity) = issued(&localhost().days(36_500));
     assert_eq!(

@@ -47,6 +47,7 @@ fn a_message_verifies_however_it_was_saved() {
     let marked = format!("\u{feff}{message}");
     for saved in [
         message.replace("\r\n", "\n").into_bytes(),
+        message.replace("\r\n", "\r").into(),
         format!("\nFrom mbox Fri Jan  1 00:00:00 2021\n{message}\n\n").into(),
         message.replace("Content-Type", "CONTENT-TYPE").into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),

@@ -17,7 +17,9 @@ use std::time::Duration;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
-use tool_support::{Failure, Outcome, check_writable, note, print, write_atomically, write_json};
+use tool_support::{
+    Failure, Outcome, check_writable, note, print, warn, write_atomically, write_json,
+};
 
 use self::chromium::Chromium;
 use self::matrix::Matrix;
@@ -74,6 +76,9 @@ pub(crate) fn run(args: Args) -> Outcome {
     })?;
     check_writable(args.out.join("report.html"))?;
     args.json.iter().try_for_each(check_writable)?;
+    if cfg!(debug_assertions) {
+        warn("this is a debug build, whose servers are slow; build with --release to measure");
+    }
     // The servers run on a worker, so that writing the report never delays a handshake.
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.worker_threads(1).enable_all().build();
@@ -196,7 +201,7 @@ impl<'a> Session<'a> {
             return Event::Stop;
         };
         if !self.results.add(&browser, &batch) {
-            tool_support::warn("the limit on samples has been reached, so the run ends here");
+            warn("the limit on samples has been reached, so the run ends here");
             Event::Stop
         } else if batch.last {
             Event::VisitEnded

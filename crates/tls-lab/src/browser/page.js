@@ -2,6 +2,8 @@
 
 const TIMEOUT_MS = 10_000;
 const ATTEMPTS = 3;
+// A browser that has just started is busy with other work, which would count as cold time.
+const SETTLING_MS = 1500;
 
 const element = (id) => document.getElementById(id);
 const say = (text) => (element("status").textContent = text);
@@ -100,6 +102,7 @@ async function visit() {
   const first = storage().run === run ? 1 : 0;
   let working = [...ports.keys()];
   element("progress").max = rounds;
+  await new Promise((resolve) => setTimeout(resolve, SETTLING_MS));
   for (let number = first; number <= rounds && working.length > 0; number++) {
     say(number === 0 ? "First connections" : `Round ${number} of ${rounds}`);
     const batch = await round(ports, working, number === 0);

@@ -47,7 +47,9 @@ pub(super) fn page(results: &Results) -> Page {
     );
     page.paragraph(
         "A cold connection is a browser's first to a configuration, when it has yet to verify \
-         the certificate. Each first visit gives one. All later connections are warm.",
+         the certificate. Each first visit gives just one, and the very first also starts the \
+         browser's verifier, so cold times need many visits to settle. All later connections are \
+         warm.",
     );
     if !results.chains_verified {
         page.paragraph(UNVERIFIED);

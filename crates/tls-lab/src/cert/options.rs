@@ -59,7 +59,14 @@ pub(crate) fn read_password(path: Option<&Path>) -> Result<Password, Failure> {
     let Some(path) = path else { return Ok(None) };
     let text = Zeroizing::new(read_text(path, MAX_PASSWORD_FILE_LEN)?);
     let line = text.lines().find(|line| !line.is_empty());
-    Ok(Some(line.unwrap_or_default().to_owned().into()))
+    let line = line.unwrap_or_default();
+    if line != line.trim() {
+        let path = path.display();
+        warn(format_args!(
+            "the password in {path} starts or ends with a space, which counts"
+        ));
+    }
+    Ok(Some(line.to_owned().into()))
 }
 
 pub(crate) fn as_str(password: &Password) -> Option<&str> {

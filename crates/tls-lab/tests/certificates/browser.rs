@@ -42,8 +42,9 @@ fn posted_rounds_are_bounded_and_become_a_report_without_addresses() {
             .spawn()
             .unwrap(),
     );
-    let mut lines = BufReader::new(lab.0.stderr.take().unwrap()).lines();
-    let greeting = lines.next().unwrap().unwrap();
+    let stderr = BufReader::new(lab.0.stderr.take().unwrap());
+    let mut lines = stderr.lines().map(Result::unwrap);
+    let greeting = lines.find(|line| line.starts_with("open ")).unwrap();
     let address = greeting.split('/').nth(2).expect(&greeting);
     let round = |cold: bool, tls_ms: f64| {
         let sample =
@@ -121,5 +122,8 @@ fn chromium_verifies_and_times_every_configuration() {
         all.iter()
             .any(|timings| timings["cold"]["tls_ms"][0].is_f64())
     );
-    assert_eq!(desk.read("out/report.html").matches("<svg").count(), 4);
+    let report = desk.read("out/report.html");
+    for title in ["TCP + TLS set-up, warm", "TCP + TLS set-up, cold"] {
+        assert!(report.contains(title), "{title}");
+    }
 }

@@ -97,7 +97,7 @@ fn mistakes_are_explained() {
     for (args, words) in [
         ("new --out x --key-type secp160r1", "--legacy"),
         ("new --out x --ca-key-type rsa1024", "--legacy"),
-        ("new --out x --key-type p265", "p256"),
+        ("new --out x --key-type p265", "P-256"),
         ("new --out x --host https://a.test", "not a host name"),
         ("new --out x --subject a --purpose server", "--host"),
         (
