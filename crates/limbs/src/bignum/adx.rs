@@ -58,7 +58,18 @@ pub(super) fn reduce(cpu: Adx, out: &mut [u64], product: &mut [u64], modulus: &[
             reduce_block(cpu, product, modulus, factor, carry)
         );
     }
-    subtract_if(cpu, out, &product[len..], modulus, carry);
+    subtract_if(cpu, out, Some(&product[len..]), modulus, carry);
+}
+
+/// As [`portable::divide_step`].
+#[inline]
+pub(super) fn divide_step(cpu: Adx, rest: &mut [u64], negated: &[u64], digit: u64) -> u64 {
+    let len = negated.len();
+    let top = rest[len];
+    multiply_block::<1>(cpu, rest, negated, &[digit]);
+    let overshot = top.wrapping_add(rest[len]).wrapping_sub(digit) & 1;
+    subtract_if(cpu, &mut rest[..len], None, negated, overshot);
+    overshot
 }
 
 /// The portable scan, compiled for AVX2.
@@ -283,10 +294,13 @@ fn double_and_add_squares(_: Adx, product: &mut [u64], a: &[u64]) {
     }
 }
 
-/// `out = value - bit * modulus`.
+/// `out = value - bit * modulus`, where `value` is `out` itself if none is given.
 #[inline]
-fn subtract_if(_: Adx, out: &mut [u64], value: &[u64], modulus: &[u64], bit: u64) {
-    assert!(!out.is_empty() && value.len() == out.len() && modulus.len() == out.len());
+fn subtract_if(_: Adx, out: &mut [u64], value: Option<&[u64]>, modulus: &[u64], bit: u64) {
+    let len = out.len();
+    assert!(len > 0 && modulus.len() == len && value.is_none_or(|value| value.len() == len));
+    let out = out.as_mut_ptr_range().end;
+    let value = value.map_or(out.cast_const(), |value| value.as_ptr_range().end);
     // SAFETY: the token proves the instructions, and the index runs from -len to -1 against the
     // ends of three slices of that length. MULX and INC leave the borrow alone.
     unsafe {
@@ -299,9 +313,9 @@ fn subtract_if(_: Adx, out: &mut [u64], value: &[u64], modulus: &[u64], bit: u64
             "mov [{out} + 8 * {i}], {word}",
             "inc {i}",
             "jnz 2b",
-            i = inout(reg) out.len().wrapping_neg() => _,
-            out = in(reg) out.as_mut_ptr_range().end,
-            value = in(reg) value.as_ptr_range().end,
+            i = inout(reg) len.wrapping_neg() => _,
+            out = in(reg) out,
+            value = in(reg) value,
             modulus = in(reg) modulus.as_ptr_range().end,
             word = out(reg) _,
             masked = out(reg) _,

@@ -1,23 +1,32 @@
 //! Long division in constant time, with no divide instruction.
 
-use super::{Natural, portable};
+use zeroize::Zeroize;
+
+use super::{Natural, bit_length};
+use crate::cpu::Adx;
 use crate::ct::Mask;
 use crate::words;
 
 /// A number prepared for dividing by. Its bit length is public and its value is not.
 #[derive(Clone)]
 pub struct Divisor {
-    /// The number, shifted left until its top bit is set.
-    normalized: Natural,
+    /// The number, shifted left until its top bit is set, then negated in two's complement.
+    negated: Natural,
     shift: usize,
-    /// Just under `2^255 / d`, where `d` is `normalized` scaled to 128 bits.
+    /// Just under `2^255 / d`, where `d` is the number scaled to 128 bits.
     reciprocal: u128,
+}
+
+impl Drop for Divisor {
+    fn drop(&mut self) {
+        self.reciprocal.zeroize();
+    }
 }
 
 impl Divisor {
     /// `None` for zero.
     pub fn new(value: &[u64]) -> Option<Self> {
-        let bits = words::bit_length_vartime(value);
+        let bits = bit_length(value);
         let len = bits.div_ceil(64);
         let shift = 64 * len - bits;
         let normalized = Natural::resized(&Natural::shifted_left(value, shift), len);
@@ -27,7 +36,7 @@ impl Divisor {
             [.., low, high] => [low, high],
         };
         Some(Self {
-            normalized,
+            negated: Natural::zero(len).wrapping_sub(&normalized),
             shift,
             // The words below `top` lower the true reciprocal by at most 2.
             reciprocal: reciprocal(top).wrapping_sub(2),
@@ -42,31 +51,30 @@ impl Divisor {
     /// `value / self`, rounded down, in the words of `value`.
     pub fn quotient(&self, value: &[u64]) -> Natural {
         let divided = self.divide(value, 0);
-        Natural::resized(&divided[self.normalized.len()..], value.len())
+        Natural::resized(&divided[self.negated.len()..], value.len())
     }
 
     /// `(value << count) mod self`.
     pub(super) fn shifted_remainder(&self, value: &[u64], count: usize) -> Natural {
-        let mut remainder = Natural::resized(&self.divide(value, count), self.normalized.len());
+        let mut remainder = Natural::resized(&self.divide(value, count), self.negated.len());
         words::shift_right(&mut remainder, self.shift);
         remainder
     }
 
     /// Knuth's algorithm D. Returns the normalized remainder with the quotient above it.
     fn divide(&self, value: &[u64], count: usize) -> Natural {
-        let len = self.normalized.len();
+        let len = self.negated.len();
         // The top word holds under 64 bits, so the top `len` words start below the divisor.
         let mut rest = Natural::shifted_left(value, count + self.shift);
         if rest.len() < len {
             return Natural::resized(&rest, len);
         }
+        let adx = Adx::detect();
         for position in (0..rest.len() - len).rev() {
-            let (window, top) = rest[position..].split_at_mut(len);
-            let digit = self.estimate_digit(top[0], window[len - 1]);
-            let borrow = portable::sub_product(window, &self.normalized, digit);
-            let overshot = Mask::less(top[0], borrow);
-            words::add_masked(window, &self.normalized, overshot);
-            top[0] = digit.wrapping_add(overshot.word());
+            let window = &mut rest[position..=position + len];
+            let digit = self.estimate_digit(window[len], window[len - 1]);
+            let overshot = kernel!(adx, divide_step(window, &self.negated, digit));
+            window[len] = digit.wrapping_sub(overshot);
         }
         rest
     }

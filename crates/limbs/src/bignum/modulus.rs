@@ -1,8 +1,10 @@
 //! Arithmetic modulo an odd number.
 
+use zeroize::{Zeroize, Zeroizing};
+
 use super::engine::Engine;
 use super::scalar::Scalar;
-use super::{Divisor, Natural};
+use super::{Divisor, Natural, bit_length};
 use crate::ct::Mask;
 use crate::words;
 
@@ -24,7 +26,7 @@ pub struct Factor(Natural);
 impl Modulus {
     /// `None` if `value` is even or 1.
     pub fn new(value: &[u64]) -> Option<Self> {
-        let bits = words::bit_length_vartime(value);
+        let bits = bit_length(value);
         // A number that is refused is no key, and one that is taken is known to be odd.
         if bits < 2 || !Mask::from_bit(value[0]).declassify() {
             return None;
@@ -70,6 +72,15 @@ impl Modulus {
         difference
     }
 
+    /// `1 / a mod self` by divsteps, for a public modulus of at most 576 bits and an `a` below it.
+    /// The result is junk if there is no inverse.
+    pub fn invert_small(&self, a: &[u64]) -> Natural {
+        let fixed = crate::modulus::Modulus::new(words::resize(&self.value), self.value.len());
+        let a = Zeroizing::new(words::resize(a));
+        let inverse = Zeroizing::new(crate::invert::divide(&crate::modulus::ONE, &a, &fixed));
+        Natural::resized(&*inverse, self.value.len())
+    }
+
     /// Prepares `a` for [`Self::mul_by`].
     pub fn factor(&self, a: &[u64]) -> Factor {
         Factor(self.shift(a, 64 * self.value.len()))
@@ -108,5 +119,11 @@ impl Modulus {
             len if len == a.len() => a,
             len => Natural::resized(&a, len),
         }
+    }
+}
+
+impl Drop for Modulus {
+    fn drop(&mut self) {
+        self.negated_inverse.zeroize();
     }
 }

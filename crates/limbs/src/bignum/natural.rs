@@ -6,7 +6,8 @@ use core::ops::{Deref, DerefMut};
 
 use zeroize::{Zeroize, Zeroizing};
 
-use super::portable;
+use super::bit_length;
+use crate::cpu::Adx;
 use crate::ct::Mask;
 use crate::words;
 
@@ -44,7 +45,7 @@ impl Natural {
 
     /// The position of the highest set bit, plus one. Nothing else about the value leaks.
     pub fn bits_vartime(&self) -> usize {
-        words::bit_length_vartime(self)
+        bit_length(self)
     }
 
     /// `self + other`, in the words of `self`.
@@ -67,7 +68,7 @@ impl Natural {
     #[must_use]
     pub fn times(&self, other: &[u64]) -> Self {
         let mut product = Self::zero(self.len() + other.len());
-        portable::multiply(&mut product, self, other);
+        kernel!(Adx::detect(), multiply(&mut product, self, other));
         product
     }
 

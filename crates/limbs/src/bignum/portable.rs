@@ -54,16 +54,17 @@ pub(super) fn lookup(out: &mut [u64], table: &[u64], index: u64) {
     }
 }
 
-/// `rest -= a * word` over the words of `a`, returning the word to borrow.
-#[inline]
-pub(super) fn sub_product(rest: &mut [u64], a: &[u64], word: u64) -> u64 {
-    let mut borrow = 0;
-    for (rest, &a) in rest.iter_mut().zip(a) {
-        // !(!rest + x) is rest - x, and an addition keeps to one carry word.
-        let (sum, carry) = a.carrying_mul_add(word, !*rest, borrow);
-        (*rest, borrow) = (!sum, carry);
+/// Takes `digit` times a divisor from `rest`, which is one word longer, given the divisor's two's
+/// complement. If that is one too many, puts one back and returns 1. The top word is left as junk.
+pub(super) fn divide_step(rest: &mut [u64], negated: &[u64], digit: u64) -> u64 {
+    let top = rest[negated.len()];
+    let carry = add_product(rest, negated, digit);
+    let overshot = top.wrapping_add(carry).wrapping_sub(digit) & 1;
+    let (mask, mut borrow) = (Mask::from_bit(overshot).word(), false);
+    for (word, &subtrahend) in rest.iter_mut().zip(negated) {
+        (*word, borrow) = word.borrowing_sub(subtrahend & mask, borrow);
     }
-    borrow
+    overshot
 }
 
 /// `sum += a * word` over the words of `a`, returning the word to carry.

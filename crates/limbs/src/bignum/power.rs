@@ -74,7 +74,12 @@ impl Modulus {
 
 /// The same squarings, multiplications and whole-table scans for every exponent.
 fn fixed_window(engine: &mut dyn Engine, powers: &[Power<'_>], exponent_bits: usize) -> Aligned {
-    let width = if exponent_bits < 600 { 4 } else { 5 };
+    // A wider window saves products, but its table takes longer to build and to scan.
+    let width = if exponent_bits < 600 || powers.len() > 2 {
+        4
+    } else {
+        5
+    };
     let table = small_powers(engine, powers, 1 << width);
     let [mut result, mut entry] = [(); 2].map(|()| Aligned::zero(engine.stride()));
     let mut digits = Natural::zero(powers.len());

@@ -1,19 +1,8 @@
 //! The engine on 64-bit words: one lane, with residues anywhere below R.
 
 use super::engine::Engine;
-use super::{Modulus, Natural, portable};
+use super::{Modulus, Natural};
 use crate::cpu::Adx;
-
-/// Calls the kernel `name` of the best back end.
-macro_rules! kernel {
-    ($engine:ident.$name:ident($($argument:expr),*)) => {
-        match $engine.adx {
-            #[cfg(target_arch = "x86_64")]
-            Some(cpu) => super::adx::$name(cpu, $($argument),*),
-            _ => portable::$name($($argument),*),
-        }
-    };
-}
 
 pub(super) struct Scalar<'a> {
     adx: Option<Adx>,
@@ -60,19 +49,19 @@ impl Engine for Scalar<'_> {
 
     fn multiply(&mut self, a: &mut [u64], b: &[u64]) {
         let (modulus, factor) = (self.modulus.value(), self.modulus.negated_inverse());
-        kernel!(self.multiply(&mut self.product, a, b));
-        kernel!(self.reduce(a, &mut self.product, modulus, factor));
+        kernel!(self.adx, multiply(&mut self.product, a, b));
+        kernel!(self.adx, reduce(a, &mut self.product, modulus, factor));
     }
 
     fn square(&mut self, a: &mut [u64], times: usize) {
         let (modulus, factor) = (self.modulus.value(), self.modulus.negated_inverse());
         for _ in 0..times {
-            kernel!(self.square(&mut self.product, a));
-            kernel!(self.reduce(a, &mut self.product, modulus, factor));
+            kernel!(self.adx, square(&mut self.product, a));
+            kernel!(self.adx, reduce(a, &mut self.product, modulus, factor));
         }
     }
 
     fn lookup(&self, out: &mut [u64], table: &[u64], indices: &[u64]) {
-        kernel!(self.lookup(out, table, indices[0]));
+        kernel!(self.adx, lookup(out, table, indices[0]));
     }
 }

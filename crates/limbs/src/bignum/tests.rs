@@ -67,8 +67,14 @@ fn on_each_backend(test: impl Fn(usize, &mut SeededRandom)) {
 
 #[test]
 fn division_matches() {
+    for backend in Backend::available().filter(|&backend| backend <= Backend::Adx) {
+        assert_eq!(backend.limit(divide_edge_numbers).1, backend);
+    }
+}
+
+fn divide_edge_numbers() {
     let rng = &mut SeededRandom(1);
-    for _ in 0..30_000 {
+    for _ in 0..20_000 {
         let divisor = edge_number(1 + rng.word() as usize % 330, rng);
         let Some(prepared) = Divisor::new(&divisor.to_u64_digits()) else {
             assert_eq!(divisor, BigUint::ZERO);
@@ -76,7 +82,7 @@ fn division_matches() {
         };
         let mut value = edge_number(rng.word() as usize % 600, rng);
         // Digits are hardest to estimate next to an exact multiple.
-        if rng.word() % 2 == 0 {
+        if rng.word().is_multiple_of(2) {
             value = (value + 1u8) * &divisor - rng.word() % 2;
         }
         let words = value.to_u64_digits();

@@ -22,42 +22,58 @@ macro_rules! each_vector {
 /// `a = a * b / R`.
 #[target_feature(enable = "avx512f,avx512dq,avx512ifma")]
 pub(super) fn multiply<const L: usize, const V: usize>(moduli: &Moduli, a: &mut [u64], b: &[u64]) {
+    let (a, b) = (vectors_mut::<V>(a), vectors::<V>(b));
     let mut state = Accumulator::<L, V>::new(moduli);
-    let a = vectors_mut::<V>(a);
-    for limb in b.as_chunks::<L>().0.iter().take(moduli.limbs) {
-        state.add_row(a, 0, limb);
+    for (run, rows) in runs::<L, V>(moduli) {
+        for vector in &b[..rows] {
+            state.add_row(|v| &a[v], 0, repeat::<L>(vector, run));
+        }
     }
     state.finish(a);
 }
 
 /// `a = a * a / R`, `times` over.
 ///
-/// The limbs of one vector meet that vector once and twice the vectors above it, and skip those
-/// below. Limbs must stay within 52 bits, so doubling moves each top bit up a limb.
+/// A limb meets its own vector once and twice the vectors after it, and skips those before. Limbs
+/// must stay within 52 bits, so doubling moves each top bit to the next limb.
 #[target_feature(enable = "avx512f,avx512dq,avx512ifma")]
 pub(super) fn square<const L: usize, const V: usize>(moduli: &Moduli, a: &mut [u64], times: usize) {
-    let (zero, mask) = (_mm512_setzero_si512(), _mm512_set1_epi64(LIMB_MASK as i64));
+    let zero = _mm512_setzero_si512();
     let a = vectors_mut::<V>(a);
-    let double = |limbs: __m512i, below: __m512i| {
-        let top_bits = _mm512_srli_epi64::<51>(shift_up::<L>(limbs, below));
-        let shifted = _mm512_and_si512(_mm512_add_epi64(limbs, limbs), mask);
-        store(_mm512_or_si512(shifted, top_bits))
-    };
-    let mut operand = Operand([[0; 8]; V]);
-    let operand = &mut operand.0;
+    // Each vector as it is, doubled, and doubled with the top bits of the one before.
+    let mut forms = Forms([[[0; 8]; 3]; V]);
     for _ in 0..times {
-        for v in 2..V {
-            operand[v] = double(load(&a[v]), load(&a[v - 1]));
-        }
+        let mut top_bits = zero;
+        each_vector!(v, {
+            let plain = load(&a[v]);
+            let doubled = low_bits(_mm512_add_epi64(plain, plain));
+            forms.0[v] = [
+                a[v],
+                store(doubled),
+                store(_mm512_or_si512(doubled, top_bits)),
+            ];
+            top_bits = _mm512_srli_epi64::<51>(plain);
+        });
+        // The top bits of the last vector belong to the first, where they weigh one limb each.
+        let wrapped = _mm512_sub_epi64(zero, next_run::<L>(top_bits));
         let mut state = Accumulator::<L, V>::new(moduli);
-        let limbs = a.as_flattened().as_chunks::<L>().0;
-        for (v, limbs) in limbs[..moduli.limbs].chunks(8 / L).enumerate() {
-            operand[v] = a[v];
-            if v + 1 < V {
-                operand[v + 1] = double(load(&a[v + 1]), zero);
-            }
-            for limb in limbs {
-                state.add_row(operand, v, limb);
+        macro_rules! row {
+            ($run:ident, $own:ident) => {
+                let limb = repeat::<L>(&a[$own], $run);
+                if L < 8 && $own < V - 1 {
+                    state.wrapped = _mm512_and_si512(wrapped, limb);
+                }
+                state.add_row(|v| &forms.0[v][v.wrapping_sub($own).min(2)], $own, limb);
+            };
+        }
+        for (run, rows) in runs::<L, V>(moduli) {
+            // Code for each row grows as V², so only the shapes that sign most get it.
+            if const { L == 2 && V <= 10 } {
+                each_vector!(own, { if own < rows { row!(run, own); } }, 0 1 2 3 4 5 6 7 8 9);
+            } else {
+                for own in 0..rows {
+                    row!(run, own);
+                }
             }
         }
         state.finish(a);
@@ -71,7 +87,7 @@ pub(super) fn lookup<const L: usize, const V: usize>(
     table: &[u64],
     indices: &[u64],
 ) {
-    let mut countdown = repeat::<L>(indices.first_chunk().expect("an index for each lane"));
+    let mut countdown = load(&core::array::from_fn(|i| indices[i % L]));
     let mut found = [_mm512_setzero_si512(); V];
     for entry in table.as_chunks::<8>().0.as_chunks::<V>().0 {
         // A vector mask, since a mask register could let the CPU skip the load.
@@ -89,74 +105,79 @@ pub(super) fn lookup<const L: usize, const V: usize>(
 }
 
 #[repr(align(64))]
-struct Operand<const V: usize>([[u64; 8]; V]);
+struct Forms<const V: usize>([[[u64; 8]; 3]; V]);
 
 /// A product in the making, divided by 2^52 after each row. Limbs are left to grow past 52 bits.
 struct Accumulator<'a, const L: usize, const V: usize> {
     modulus: &'a [[u64; 8]; V],
     factor: __m512i,
     sums: [__m512i; V],
-    /// The lowest limb of `sums`, repeated. Each row waits on it, so it is computed by a short cut.
-    lowest: __m512i,
-    /// What the limb that was dropped last carries into the lowest.
-    carry: __m512i,
+    /// An extra term of the next row, for the first vector but not for the lowest limb.
+    wrapped: __m512i,
 }
 
 impl<'a, const L: usize, const V: usize> Accumulator<'a, L, V> {
     #[inline]
     #[target_feature(enable = "avx512f")]
     fn new(moduli: &'a Moduli) -> Self {
-        let zero = _mm512_setzero_si512();
         Self {
-            modulus: (moduli.element.as_chunks().0.first_chunk()).expect("a whole element"),
+            modulus: vectors(&moduli.element),
             factor: load(&moduli.factors),
-            sums: [zero; V],
-            lowest: zero,
-            carry: zero,
+            sums: [_mm512_setzero_si512(); V],
+            wrapped: _mm512_setzero_si512(),
         }
     }
 
     /// Adds `limb` times the vectors of `a` from `first` on, then the multiple of the modulus that
     /// cancels the lowest limb, and drops that limb.
     #[inline(always)]
-    fn add_row(&mut self, a: &[[u64; 8]; V], first: usize, limb: &[u64; L]) {
+    fn add_row<'b>(&mut self, a: impl Fn(usize) -> &'b [u64; 8], first: usize, limb: __m512i) {
         // SAFETY: this is inlined into the kernels above and called from nowhere else, so the CPU
         // has their features. A function that names features cannot be forced inline.
         unsafe {
             let zero = _mm512_setzero_si512();
-            let b = repeat::<L>(limb);
-            let mut pending = self.carry;
+            let mut lowest = self.sums[0];
             if first == 0 {
-                pending = _mm512_madd52lo_epu64(pending, repeat_limb::<L>(load(&a[0]), 0), b);
+                lowest = _mm512_madd52lo_epu64(lowest, load(a(0)), limb);
             }
-            let lowest = _mm512_add_epi64(self.lowest, pending);
-            let digit = _mm512_madd52lo_epu64(zero, lowest, self.factor);
+            let digit = repeat_first::<L>(_mm512_madd52lo_epu64(zero, lowest, self.factor));
             // The multiple rounds the lowest limb up, so its carry need not wait for the digit.
             let rounded = _mm512_add_epi64(lowest, _mm512_set1_epi64(LIMB_MASK as i64));
-            self.carry = _mm512_srli_epi64::<52>(rounded);
-
-            let (mut low_below, mut high_below) = (zero, zero);
-            each_vector!(v, {
-                let (mut low, mut high) = (self.sums[v], zero);
-                if v >= first {
-                    low = _mm512_madd52lo_epu64(low, load(&a[v]), b);
-                    high = _mm512_madd52hi_epu64(high, load(&a[v]), b);
-                }
-                low = _mm512_madd52lo_epu64(low, load(&self.modulus[v]), digit);
-                high = _mm512_madd52hi_epu64(high, load(&self.modulus[v]), digit);
-                if let Some(below) = v.checked_sub(1) {
-                    self.sums[below] =
-                        _mm512_add_epi64(shift_down::<L>(low, low_below), high_below);
-                } else if L < 8 {
-                    self.lowest =
-                        _mm512_add_epi64(repeat_limb::<L>(low, 1), repeat_limb::<L>(high, 0));
-                }
-                (low_below, high_below) = (low, high);
-            });
-            self.sums[V - 1] = _mm512_add_epi64(shift_down::<L>(zero, low_below), high_below);
-            if L == 8 {
-                self.lowest = self.sums[0];
+            let carry = _mm512_maskz_srli_epi64::<52>(((1u32 << L) - 1) as u8, rounded);
+            let mut top = zero;
+            if L < 8 {
+                let rest = _mm512_add_epi64(lowest, core::mem::replace(&mut self.wrapped, zero));
+                top = previous_run::<L>(_mm512_madd52lo_epu64(rest, load(&self.modulus[0]), digit));
             }
+
+            // Each sum takes the low halves of the next vector's products and the high of its own.
+            each_vector!(v, {
+                let next = (v + 1) % V;
+                let mut low = if next == 0 { zero } else { self.sums[next] };
+                let mut high = if v == 0 { carry } else { zero };
+                if next > 0 && next >= first {
+                    low = _mm512_madd52lo_epu64(low, load(a(next)), limb);
+                }
+                // The next rows wait for the first sums, which are worth an addition to hasten.
+                let hasten = v < 3 && L < 8;
+                if !hasten {
+                    high = _mm512_add_epi64(high, low);
+                }
+                if v >= first {
+                    high = _mm512_madd52hi_epu64(high, load(a(v)), limb);
+                }
+                high = _mm512_madd52hi_epu64(high, load(&self.modulus[v]), digit);
+                self.sums[v] = if next == 0 {
+                    _mm512_add_epi64(high, top)
+                } else if hasten {
+                    _mm512_add_epi64(
+                        high,
+                        _mm512_madd52lo_epu64(low, load(&self.modulus[next]), digit),
+                    )
+                } else {
+                    _mm512_madd52lo_epu64(high, load(&self.modulus[next]), digit)
+                };
+            });
         }
     }
 
@@ -165,96 +186,97 @@ impl<'a, const L: usize, const V: usize> Accumulator<'a, L, V> {
     fn finish(mut self, out: &mut [[u64; 8]; V]) {
         // SAFETY: as in `add_row`.
         unsafe {
-            let (zero, mask) = (_mm512_setzero_si512(), _mm512_set1_epi64(LIMB_MASK as i64));
-            if L == 8 {
+            let mask = _mm512_set1_epi64(LIMB_MASK as i64);
+            let (mut carry, mut others) = (_mm512_setzero_si512(), mask);
+            if L < 8 {
+                // Carry along each run, then find what enters each from the runs below.
                 each_vector!(v, {
-                    let sum = _mm512_add_epi64(self.sums[v], self.carry);
-                    self.carry = _mm512_srli_epi64::<52>(sum);
-                    out[v] = store(_mm512_and_si512(sum, mask));
+                    let sum = _mm512_add_epi64(self.sums[v], carry);
+                    (self.sums[v], carry) = (low_bits(sum), _mm512_srli_epi64::<52>(sum));
+                    if v > 0 {
+                        others = _mm512_and_si512(others, sum);
+                    }
                 });
-                return;
+                carry = next_run::<L>(carry);
+                let first = _mm512_add_epi64(self.sums[0], carry);
+                let others_full = _mm512_cmpeq_epu64_mask(others, mask);
+                let overflowing = _mm512_mask_cmpgt_epu64_mask(others_full, first, mask);
+                let full = _mm512_mask_cmpeq_epu64_mask(others_full, first, mask);
+                let receiving = ripple::<L>(overflowing, full);
+                carry = _mm512_mask_add_epi64(carry, receiving, carry, _mm512_set1_epi64(1));
             }
-            self.sums[0] = _mm512_add_epi64(self.sums[0], shift_up::<L>(zero, self.carry));
-            // One pass leaves each limb with at most a carry of 1 to give.
-            let mut excess_below = zero;
-            let (mut overflowing, mut full) = ([0; MASK_WORDS], [0; MASK_WORDS]);
             each_vector!(v, {
-                let excess = _mm512_srli_epi64::<52>(self.sums[v]);
-                let kept = _mm512_and_si512(self.sums[v], mask);
-                let sum = _mm512_add_epi64(kept, shift_up::<L>(excess, excess_below));
-                overflowing[v / 8] |= u64::from(_mm512_cmpgt_epu64_mask(sum, mask)) << (v % 8 * 8);
-                full[v / 8] |= u64::from(_mm512_cmpeq_epu64_mask(sum, mask)) << (v % 8 * 8);
-                (self.sums[v], excess_below) = (sum, excess);
-            });
-            let carries = ripple::<L, V>(overflowing, full);
-            each_vector!(v, {
-                let (sum, receives) = (self.sums[v], (carries[v / 8] >> (v % 8 * 8)) as u8);
-                let sum = _mm512_mask_add_epi64(sum, receives, sum, _mm512_set1_epi64(1));
-                out[v] = store(_mm512_and_si512(sum, mask));
+                let sum = _mm512_add_epi64(self.sums[v], carry);
+                (out[v], carry) = (store(low_bits(sum)), _mm512_srli_epi64::<52>(sum));
             });
         }
     }
 }
 
-/// Enough words for a bit for each limb of the largest shape.
-const MASK_WORDS: usize = 5;
-
-/// The limbs that receive a carry, from those that give one and those that would pass one on.
-/// With a bit for each limb that is an addition, in which the other lane's bits pass carries on.
+/// The runs that receive a carry, from those that give one and those that would pass one on.
+/// With a bit for each run that is an addition, in which the other lane's bits pass carries on.
 #[inline(always)]
-fn ripple<const L: usize, const V: usize>(
-    overflowing: [u64; MASK_WORDS],
-    full: [u64; MASK_WORDS],
-) -> [u64; MASK_WORDS] {
-    let mut receiving = [0; MASK_WORDS];
-    for lane in 0..L {
-        let own = (u64::MAX / ((1 << L) - 1)) << lane;
-        let mut carry = false;
-        for i in 0..V.div_ceil(8) {
-            let (gives, passes) = (overflowing[i] & own, full[i] | !own);
-            let sum;
-            (sum, carry) = gives.carrying_add(gives | passes, carry);
-            receiving[i] |= (sum ^ passes) & own;
-        }
-    }
-    receiving
+fn ripple<const L: usize>(overflowing: u8, full: u8) -> u8 {
+    (0..L).fold(0, |receiving, lane| {
+        let own = (0xff / ((1u32 << L) - 1)) as u8 * (1 << lane);
+        let (gives, passes) = (overflowing & own, full | !own);
+        receiving | (gives.wrapping_add(gives | passes) ^ passes) & own
+    })
 }
 
-/// One limb of each lane, repeated to fill a vector.
+/// Each run, and how many of its limbs are in use.
+#[inline(always)]
+fn runs<const L: usize, const V: usize>(moduli: &Moduli) -> impl Iterator<Item = (usize, usize)> {
+    (0..8 / L).map(|run| (run, moduli.limbs.saturating_sub(run * V).min(V)))
+}
+
+/// The limb of each lane that `vector` holds of `run`, repeated to fill a vector.
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn repeat<const L: usize>(limb: &[u64; L]) -> __m512i {
+fn repeat<const L: usize>(vector: &[u64; 8], run: usize) -> __m512i {
+    let limb = vector.as_chunks::<L>().0[run];
     load(&core::array::from_fn(|i| limb[i % L]))
 }
 
-/// The limb at `position` in `vector`, repeated.
+/// As [`repeat`], for the first run of a vector in a register.
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn repeat_limb<const L: usize>(vector: __m512i, position: usize) -> __m512i {
-    let sources = core::array::from_fn(|i| (position * L + i % L) as u64);
-    _mm512_permutexvar_epi64(load(&sources), vector)
-}
-
-/// The limbs of `vector` one place lower, with the lowest of `above` on top.
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn shift_down<const L: usize>(above: __m512i, vector: __m512i) -> __m512i {
+fn repeat_first<const L: usize>(vector: __m512i) -> __m512i {
     match L {
-        1 => _mm512_alignr_epi64::<1>(above, vector),
-        2 => _mm512_alignr_epi64::<2>(above, vector),
-        _ => above,
+        1 => _mm512_broadcastq_epi64(_mm512_castsi512_si128(vector)),
+        2 => _mm512_shuffle_i64x2::<0>(vector, vector),
+        _ => vector,
     }
 }
 
-/// The limbs of `vector` one place higher, with the highest of `below` at the bottom.
+/// Moves each limb to the run before.
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn shift_up<const L: usize>(vector: __m512i, below: __m512i) -> __m512i {
+fn previous_run<const L: usize>(vector: __m512i) -> __m512i {
+    let zero = _mm512_setzero_si512();
     match L {
-        1 => _mm512_alignr_epi64::<7>(vector, below),
-        2 => _mm512_alignr_epi64::<6>(vector, below),
-        _ => below,
+        1 => _mm512_alignr_epi64::<1>(zero, vector),
+        2 => _mm512_alignr_epi64::<2>(zero, vector),
+        _ => zero,
     }
+}
+
+/// Moves each limb to the run after.
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn next_run<const L: usize>(vector: __m512i) -> __m512i {
+    let zero = _mm512_setzero_si512();
+    match L {
+        1 => _mm512_alignr_epi64::<7>(vector, zero),
+        2 => _mm512_alignr_epi64::<6>(vector, zero),
+        _ => zero,
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn low_bits(vector: __m512i) -> __m512i {
+    _mm512_and_si512(vector, _mm512_set1_epi64(LIMB_MASK as i64))
 }
 
 /// Hides a vector from the optimiser.
@@ -266,6 +288,11 @@ fn opaque(mut vector: __m512i) -> __m512i {
         core::arch::asm!("/* {0} */", inout(zmm_reg) vector, options(pure, nomem, nostack, preserves_flags));
     }
     vector
+}
+
+#[inline(always)]
+fn vectors<const V: usize>(element: &[u64]) -> &[[u64; 8]; V] {
+    (element.as_chunks().0.first_chunk()).expect("a whole element")
 }
 
 #[inline(always)]

@@ -1,7 +1,11 @@
 //! The engine on AVX-512 IFMA: 52-bit limbs, with residues below twice the modulus.
 //!
-//! An element interleaves its lanes limb by limb. Two lanes hold the halves of one RSA operation,
-//! and fill vectors that either alone would leave part empty. Eight need no shuffles at all.
+//! An element has one, two or eight lanes. Two hold the halves of one RSA operation, and fill
+//! vectors that either alone would leave part empty.
+//!
+//! Consecutive limbs lie in consecutive vectors, at the same place, and form a *run*. After the
+//! last vector the number goes on in the first, at the next place. So dividing by 2^52, which a
+//! product does for each limb, renames the vectors and shuffles only one of them.
 
 mod kernel;
 
@@ -71,7 +75,7 @@ impl Vector {
         let _cpu = Ifma::detect()?;
         let mut element = Aligned::zero(8 * shape.vectors);
         for (lane, modulus) in moduli[..shape.lanes].iter().enumerate() {
-            spread(&mut element[lane..], shape.lanes, modulus.value());
+            shape.pack(&mut element, lane, modulus.value());
         }
         let moduli = Moduli {
             element,
@@ -104,15 +108,14 @@ impl Engine for Vector {
     }
 
     fn pack(&self, element: &mut [u64], lane: usize, value: &[u64]) {
-        spread(&mut element[lane..], self.lanes(), value);
+        self.shape.pack(element, lane, value);
     }
 
     fn unpack(&self, element: &[u64], lane: usize) -> Natural {
         let mut value = Natural::zero(self.radix_bits() / 64 + 2);
-        let limbs = element[lane..].iter().step_by(self.lanes());
-        for (i, &limb) in limbs.take(self.moduli.limbs).enumerate() {
+        for (i, place) in self.shape.places(lane).take(self.moduli.limbs).enumerate() {
             let (word, shift) = (i * LIMB_BITS / 64, i * LIMB_BITS % 64);
-            let shifted = u128::from(limb) << shift;
+            let shifted = u128::from(element[place]) << shift;
             value[word] |= shifted as u64;
             value[word + 1] |= (shifted >> 64) as u64;
         }
@@ -141,9 +144,16 @@ impl Drop for Moduli {
     }
 }
 
-/// Writes the limbs of `value` to every `step`th word of `out`.
-fn spread(out: &mut [u64], step: usize, value: &[u64]) {
-    for (i, limb) in out.iter_mut().step_by(step).enumerate() {
-        *limb = words::bits_at(value, i * LIMB_BITS, LIMB_BITS);
+impl Shape {
+    fn pack(&self, element: &mut [u64], lane: usize, value: &[u64]) {
+        (self.places(lane).enumerate()).for_each(|(i, place)| {
+            element[place] = words::bits_at(value, i * LIMB_BITS, LIMB_BITS);
+        });
+    }
+
+    /// Where in an element the limbs of a lane are, lowest first.
+    fn places(&self, lane: usize) -> impl Iterator<Item = usize> {
+        let runs = (lane..8).step_by(self.lanes);
+        runs.flat_map(|run| (0..self.vectors).map(move |vector| 8 * vector + run))
     }
 }
