@@ -6,7 +6,7 @@ use core::ops::RangeInclusive;
 use der::asn1::{AnyRef, BitStringRef, ObjectIdentifier, OctetStringRef, UintRef};
 use der::{Decode, Encode};
 use limbs::bignum::{Modulus, Natural};
-use limbs::words;
+use limbs::{ct, words};
 use pkcs8::PrivateKeyInfoRef;
 use spki::{AlgorithmIdentifierRef, SubjectPublicKeyInfoRef};
 use zeroize::Zeroizing;
@@ -74,6 +74,12 @@ pub(crate) fn to_der(value: &impl Encode) -> Vec<u8> {
 /// A big-endian number as an ASN.1 INTEGER.
 pub(crate) fn integer(bytes: &[u8]) -> UintRef<'_> {
     UintRef::new(bytes).expect(FITS)
+}
+
+/// Bytes that were computed from secrets and are public from here on.
+pub(crate) fn publish(mut bytes: Zeroizing<Vec<u8>>) -> Vec<u8> {
+    ct::declassify(&mut bytes[..]);
+    core::mem::take(&mut bytes)
 }
 
 /// A public number, big-endian with no leading zeros.

@@ -59,6 +59,8 @@ mod prime;
 mod random;
 mod rsa;
 mod subgroup;
+#[cfg(feature = "signature")]
+pub mod traits;
 
 pub use error::Error;
 pub use limbs::cpu::Backend;

@@ -10,7 +10,7 @@ use spin::Once;
 use zeroize::Zeroizing;
 
 use super::{Exponent, ffdhe};
-use crate::encoding::{minimal_bytes, read_modulus, read_nonzero, trim};
+use crate::encoding::{minimal_bytes, publish, read_modulus, read_nonzero, trim};
 use crate::error::require;
 use crate::subgroup::{self, Generator, read_element};
 use crate::{Error, Random, random};
@@ -146,7 +146,7 @@ impl Group {
 
     pub(super) fn public_value(&self, exponent: &Exponent) -> Vec<u8> {
         let value = self.0.generator.pow(&exponent.value, exponent.bits);
-        value.to_be_bytes(self.p().len()).to_vec()
+        publish(value.to_be_bytes(self.p().len()))
     }
 
     pub(super) fn agree(

@@ -6,6 +6,7 @@ use core::fmt;
 use der::Decode;
 use der::asn1::{AnyRef, ObjectIdentifier, UintRef};
 use limbs::bignum::Natural;
+use limbs::ct;
 use zeroize::Zeroizing;
 
 use super::Parameters;
@@ -56,8 +57,10 @@ impl PrivateKey {
     }
 
     fn new(parameters: &Parameters, x: Natural) -> Self {
+        let mut y = parameters.g().pow(&x, parameters.order_bits());
+        ct::declassify(&mut y[..]);
         let public = PublicKey {
-            y: parameters.g().pow(&x, parameters.order_bits()),
+            y,
             parameters: parameters.clone(),
         };
         Self { x, public }

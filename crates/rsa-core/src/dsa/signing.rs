@@ -10,7 +10,7 @@ use pk_common::signature_der;
 use zeroize::Zeroizing;
 
 use super::{PrivateKey, PublicKey};
-use crate::encoding::read_nonzero;
+use crate::encoding::{publish, read_nonzero};
 use crate::error::require;
 use crate::random::MAX_DRAWS;
 use crate::{Error, Hash, Random};
@@ -66,10 +66,8 @@ impl PrivateKey {
             );
             // Both are about to be published.
             if !(words::is_zero(&r) | words::is_zero(&s)).declassify() {
-                return Ok(signature_der::encode(
-                    &r.to_be_bytes(len),
-                    &s.to_be_bytes(len),
-                ));
+                let [r, s] = [r, s].map(|half| publish(half.to_be_bytes(len)));
+                return Ok(signature_der::encode(&r, &s));
             }
         }
         Err(Error::Fault)
@@ -110,7 +108,7 @@ fn digest_to_scalar(digest: &[u8], q: &Modulus) -> Natural {
 
 /// `1 / value mod q`, which fails only if `q` is not prime.
 fn invert(value: &[u64], q: &Modulus, otherwise: Error) -> Result<Natural, Error> {
-    let inverse = q.invert_mod_prime(value);
+    let inverse = q.invert_small(value);
     require(words::equal(&q.mul(&inverse, value), &[1]), otherwise)?;
     Ok(inverse)
 }

@@ -4,10 +4,14 @@
 //! and replaced after a while. A forked child repeats its parent's values until then, which leaves
 //! them as secret as before.
 
+use alloc::boxed::Box;
+
 use limbs::bignum::{Factor, Modulus};
+use limbs::words;
 use spin::mutex::SpinMutex;
 
 use super::private::invert_mod_each;
+use crate::error::require;
 use crate::{Error, Random, random};
 
 const USES_OF_ONE_VALUE: usize = 256;
@@ -17,7 +21,7 @@ const SLOTS: usize = 8;
 
 /// The blinding values of one key. No thread ever waits: it passes over a slot that is in use.
 #[derive(Default)]
-pub(super) struct Blindings(alloc::boxed::Box<[SpinMutex<Option<Blinding>>; SLOTS]>);
+pub(super) struct Blindings(Box<[SpinMutex<Option<Blinding>>; SLOTS]>);
 
 /// `r^e` and `1 / r`, modulo each prime.
 pub(super) struct Blinding {
@@ -56,6 +60,8 @@ impl Clone for Blindings {
 impl Blinding {
     fn fresh(primes: &[Modulus; 2], e: u64, rng: &mut dyn Random) -> Result<Self, Error> {
         let r = random::with_bits(primes[0].bits() + primes[1].bits(), rng)?;
+        let zero_mod = |prime: &Modulus| words::is_zero(&prime.reduce(&r));
+        require(!zero_mod(&primes[0]) & !zero_mod(&primes[1]), Error::Random)?;
         let inverses = invert_mod_each(primes, [&r, &r]);
         Ok(Self {
             before: (primes.each_ref()).map(|prime| prime.factor(&prime.pow_vartime(&r, e))),

@@ -7,10 +7,11 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use limbs::bignum::Natural;
-use limbs::ct::Mask;
+use limbs::ct::{self, Mask};
 use zeroize::Zeroizing;
 
 use super::{PKCS1_OVERHEAD, PrivateKey, PublicKey, apply_mask};
+use crate::encoding::publish;
 use crate::error::require;
 use crate::random::MAX_DRAWS;
 use crate::{Error, Hash, HashAlgorithm, Random};
@@ -74,7 +75,7 @@ impl PublicKey {
 
     fn encrypt_block(&self, block: &[u8]) -> Vec<u8> {
         let ciphertext = self.apply(&Natural::from_be_bytes(block));
-        ciphertext.to_be_bytes(self.modulus_len()).to_vec()
+        publish(ciphertext.to_be_bytes(self.modulus_len()))
     }
 }
 
@@ -105,7 +106,7 @@ impl PrivateKey {
             well_formed & Mask::bytes_equal(found_label, &label),
             Error::Decryption,
         )?;
-        Ok(rest[separator as usize + 1..].to_vec().into())
+        Ok(reveal_from(rest, separator.wrapping_add(1)))
     }
 
     /// Decrypts the result of [`PublicKey::encrypt_pkcs1`], with implicit rejection.
@@ -138,8 +139,7 @@ impl PrivateKey {
         let (start, valid) = find_pkcs1_message(&block);
         assign_bytes(valid, &mut output, &block);
         // The length is about to be returned, and is as likely to be the synthetic one.
-        let start = valid.select(start, synthetic_start);
-        Ok(output[start as usize..].to_vec().into())
+        Ok(reveal_from(&output, valid.select(start, synthetic_start)))
     }
 
     /// Decrypts a PKCS#1 v1.5 message of known length, such as a TLS premaster secret.
@@ -225,6 +225,12 @@ fn find_first(bytes: &[u8], wanted: impl Fn(u8) -> Mask) -> (u64, Mask) {
         wanted(byte).select(i as u64, position)
     });
     (position, !Mask::equal(position, len))
+}
+
+/// The end of `block`, whose length becomes public.
+fn reveal_from(block: &[u8], mut start: u64) -> Secret {
+    ct::declassify(&mut start);
+    block[start as usize..].to_vec().into()
 }
 
 fn byte_is(byte: u8, expected: u8) -> Mask {

@@ -1,7 +1,7 @@
 //! Key generation from random probable primes (FIPS 186-5, A.1.1 and A.1.3).
 
 use limbs::bignum::{Divisor, Modulus, Natural};
-use limbs::ct::Mask;
+use limbs::ct::{self, Mask};
 use limbs::words;
 
 use super::{MODULUS_BITS, PrivateKey, PublicKey};
@@ -26,7 +26,9 @@ impl PrivateKey {
             let large = words::less(&Natural::shifted_left(&[1], bits.div_ceil(2)), &d);
             // Only a q that is thrown away fails.
             if (usable & large & far_apart(&p, &q)).declassify() {
-                let n = Modulus::new(&p.value().times(q.value())).ok_or(Error::Fault)?;
+                let mut n = p.value().times(q.value());
+                ct::declassify(&mut n[..]);
+                let n = Modulus::new(&n).ok_or(Error::Fault)?;
                 return Self::assemble(PublicKey { n, e: E }, d, [p, q]);
             }
         }

@@ -10,7 +10,7 @@ use limbs::words;
 use pkcs1::RsaPrivateKeyRef;
 use zeroize::Zeroizing;
 
-use super::blinding::Blindings;
+use super::blinding::{Blinding, Blindings};
 use super::public::without_parameters;
 use super::{ALGORITHM, PublicKey};
 use crate::encoding::{integer, read_below, read_nonzero, to_der};
@@ -150,11 +150,53 @@ impl PrivateKey {
         input: Natural,
         rng: &mut dyn Random,
     ) -> Result<Zeroizing<Vec<u8>>, Error> {
-        let blinding = self.blindings.next(&self.primes, self.public.e, rng)?;
+        let blinded = self.blind(input, rng)?;
+        self.unblind(
+            &blinded,
+            &pow_each(&self.halves(&blinded), self.prime_bits()),
+        )
+    }
+
+    /// [`Self::apply`] for several numbers side by side. An error stays in its place.
+    pub(super) fn apply_each(
+        &self,
+        inputs: Vec<Result<Natural, Error>>,
+        rng: &mut dyn Random,
+    ) -> Vec<Result<Zeroizing<Vec<u8>>, Error>> {
+        let blinded = Vec::from_iter(inputs.into_iter().map(|input| self.blind(input?, rng)));
+        let powers = Vec::from_iter(blinded.iter().flatten().flat_map(|one| self.halves(one)));
+        let roots = pow_each(&powers, self.prime_bits());
+        let mut roots = roots.chunks(2);
+        (blinded.into_iter())
+            .map(|one| self.unblind(&one?, roots.next().ok_or(Error::Fault)?))
+            .collect()
+    }
+
+    fn blind(&self, input: Natural, rng: &mut dyn Random) -> Result<Blinded, Error> {
+        let Blinding { before, after, .. } =
+            self.blindings.next(&self.primes, self.public.e, rng)?;
+        Ok(Blinded {
+            residues: [0, 1].map(|i| self.primes[i].mul_by(&input, &before[i])),
+            after,
+            input,
+        })
+    }
+
+    fn halves<'a>(&'a self, blinded: &'a Blinded) -> [Power<'a>; 2] {
+        [0, 1].map(|i| Power {
+            modulus: &self.primes[i],
+            base: &blinded.residues[i],
+            exponent: &self.exponents[i],
+        })
+    }
+
+    fn prime_bits(&self) -> usize {
+        self.primes[0].bits().max(self.primes[1].bits())
+    }
+
+    fn unblind(&self, blinded: &Blinded, roots: &[Natural]) -> Result<Zeroizing<Vec<u8>>, Error> {
         let [p, q] = &self.primes;
-        let blinded = [0, 1].map(|i| self.primes[i].mul_by(&input, &blinding.before[i]));
-        let roots = pow_mod_each(&self.primes, [&blinded[0], &blinded[1]], &self.exponents);
-        let [mod_p, mod_q] = [0, 1].map(|i| self.primes[i].mul_by(&roots[i], &blinding.after[i]));
+        let [mod_p, mod_q] = [0, 1].map(|i| self.primes[i].mul_by(&roots[i], &blinded.after[i]));
 
         // Garner's formula (RFC 8017, 5.1.2).
         let multiple = p.mul_by(&p.sub(&mod_p, &mod_q), &self.coefficient);
@@ -162,7 +204,7 @@ impl PrivateKey {
 
         // A result that is wrong modulo only one prime would give that prime away.
         require(
-            words::equal(&self.public.apply(&output), &input),
+            words::equal(&self.public.apply(&output), &blinded.input),
             Error::Fault,
         )?;
         Ok(output.to_be_bytes(self.public.modulus_len()))
@@ -182,6 +224,13 @@ impl fmt::Debug for PrivateKey {
     }
 }
 
+/// A private operation that awaits its two exponentiations.
+struct Blinded {
+    input: Natural,
+    residues: [Natural; 2],
+    after: [Factor; 2],
+}
+
 const NOT_FACTORS: Error = Error::InvalidKey("the primes do not multiply to the modulus");
 
 /// `d mod (prime - 1)`, which must be the inverse of `e`.
@@ -199,17 +248,9 @@ fn crt_exponent(d: &[u64], e: u64, prime: &Natural) -> Result<Natural, Error> {
 /// The inverse of each value modulo its prime.
 pub(super) fn invert_mod_each(primes: &[Modulus; 2], values: [&[u64]; 2]) -> Vec<Natural> {
     let exponents = primes.each_ref().map(|p| p.value().wrapping_sub(&[2]));
-    pow_mod_each(primes, values, &exponents)
-}
-
-fn pow_mod_each(
-    primes: &[Modulus; 2],
-    bases: [&[u64]; 2],
-    exponents: &[Natural; 2],
-) -> Vec<Natural> {
     let powers = [0, 1].map(|i| Power {
         modulus: &primes[i],
-        base: bases[i],
+        base: values[i],
         exponent: &exponents[i],
     });
     pow_each(&powers, primes[0].bits().max(primes[1].bits()))

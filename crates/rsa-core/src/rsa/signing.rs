@@ -2,14 +2,17 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::mem;
 
 use limbs::bignum::Natural;
 
 use super::{PKCS1_OVERHEAD, PrivateKey, PublicKey, apply_mask};
+use crate::encoding::publish;
 use crate::{Error, Hash, HashAlgorithm, Random};
 
 const PSS_TRAILER: u8 = 0xbc;
+
+/// How many signatures are in progress at once.
+const BATCH: usize = 8;
 
 /// How a digest is laid out in a signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,14 +50,48 @@ impl PrivateKey {
         self.sign_block(&block, rng)
     }
 
+    /// Signs several digests as [`Self::sign_digest`] does, with a result for each.
+    ///
+    /// With AVX-512 IFMA and a key of up to 2048 bits, four signatures run side by side in vector
+    /// lanes, so give a multiple of four. A bad digest does not affect the others.
+    ///
+    /// ```
+    /// use rsa_core::{OsRandom, Padding, PrivateKey, SHA256};
+    ///
+    /// let key = PrivateKey::generate(2048, &mut OsRandom)?;
+    /// let digests = [0, 1, 2, 3, 4, 5, 6, 7].map(|message| SHA256.digest(&[&[message]]));
+    /// let signatures = key.sign_digest_batch(Padding::Pss, SHA256, &digests, &mut OsRandom);
+    /// for (digest, signature) in digests.iter().zip(signatures) {
+    ///     key.public_key().verify_digest(Padding::Pss, SHA256, digest, &signature?)?;
+    /// }
+    /// # Ok::<(), rsa_core::Error>(())
+    /// ```
+    pub fn sign_digest_batch(
+        &self,
+        padding: Padding,
+        hash: &dyn Hash,
+        digests: &[impl AsRef<[u8]>],
+        rng: &mut dyn Random,
+    ) -> Vec<Result<Vec<u8>, Error>> {
+        let mut signatures = Vec::with_capacity(digests.len());
+        for digests in digests.chunks(BATCH) {
+            let blocks = digests.iter().map(|digest| {
+                let block = self.public.encode(padding, hash, digest.as_ref(), rng)?;
+                Ok(Natural::from_be_bytes(&block))
+            });
+            let outputs = self.apply_each(blocks.collect(), rng);
+            signatures.extend(outputs.into_iter().map(|output| output.map(publish)));
+        }
+        signatures
+    }
+
     /// Signs `bytes` with PKCS#1 v1.5 padding and no `DigestInfo`, as TLS 1.0 and 1.1 do.
     pub fn sign_pkcs1_raw(&self, bytes: &[u8], rng: &mut dyn Random) -> Result<Vec<u8>, Error> {
         self.sign_block(&self.public.encode_pkcs1(bytes)?, rng)
     }
 
     fn sign_block(&self, block: &[u8], rng: &mut dyn Random) -> Result<Vec<u8>, Error> {
-        let mut signature = self.apply(Natural::from_be_bytes(block), rng)?;
-        Ok(mem::take(&mut signature))
+        self.apply(Natural::from_be_bytes(block), rng).map(publish)
     }
 }
 
@@ -96,7 +133,7 @@ impl PublicKey {
 
     fn recover(&self, signature: &[u8]) -> Result<Vec<u8>, Error> {
         let block = self.apply(&self.read_block(signature, Error::InvalidSignature)?);
-        Ok(mem::take(&mut block.to_be_bytes(self.modulus_len())))
+        Ok(publish(block.to_be_bytes(self.modulus_len())))
     }
 
     fn encode(
