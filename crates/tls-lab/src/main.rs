@@ -40,6 +40,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    https_server::child::run_if_requested();
     tool_support::exit_code(match Command::parse() {
         Command::Study(args) => study::run(args),
         Command::Compare(args) => compare::run(args),
