@@ -43,7 +43,7 @@ pub(super) fn find<T: Copy, N: AsRef<str>, Names: IntoIterator<Item = N>>(
     let mut nearest = (usize::MAX, String::new());
     for value in values {
         for name in names_of(value) {
-            let distance = strsim::osa_distance(&wanted, &normalise(name.as_ref()));
+            let distance = distance(&wanted, &normalise(name.as_ref()));
             if distance == 0 {
                 return Ok(value);
             } else if distance < nearest.0 {
@@ -53,6 +53,14 @@ pub(super) fn find<T: Copy, N: AsRef<str>, Names: IntoIterator<Item = N>>(
     }
     let remedy = format!("did you mean `{}`?", nearest.1);
     Err(UnknownName::new(kind, text, remedy))
+}
+
+/// A name that was cut short is further than one slip of the keys, and nearer than two.
+fn distance(wanted: &str, name: &str) -> usize {
+    match 2 * strsim::osa_distance(wanted, name) {
+        4.. if name.starts_with(wanted) => 3,
+        slips => slips,
+    }
 }
 
 /// Drops case and separators, so that `P-256`, `p_256` and `p256` are one name.

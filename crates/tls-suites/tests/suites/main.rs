@@ -1,0 +1,10 @@
+//! Tests of the public interface.
+
+mod builder;
+mod catalogue;
+mod certificates;
+mod exchange;
+mod handshakes;
+mod keys;
+mod resumption;
+mod support;
