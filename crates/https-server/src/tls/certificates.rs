@@ -6,6 +6,7 @@ use pki::{Certificate, Identity};
 use rustls::CipherSuite;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
+use tls_classic::ResolvesIdentity;
 use tls_suites::catalogue::{Group, KeyExchange, KeyType, Suite, Version};
 use tool_support::Failure;
 
@@ -61,6 +62,13 @@ impl<T> ByName<T> {
             found.extend(self.entries.iter().filter(|entry| entry.is_default));
         }
         found.into_iter().map(|entry| &entry.value).collect()
+    }
+}
+
+/// The classic engine takes the first candidate that fits.
+impl ResolvesIdentity for ByName<Arc<Identity>> {
+    fn resolve(&self, server_name: Option<&str>) -> Vec<Arc<Identity>> {
+        self.candidates(server_name).into_iter().cloned().collect()
     }
 }
 

@@ -1,62 +1,51 @@
-//! Each engine's configuration, and the start of a connection on the right one.
+//! Each engine's configuration.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
+use pki::Strength;
+use rustls::crypto::CryptoProvider;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
-use rustls::{RootCertStore, ServerConfig, ServerConnection};
+use rustls::{RootCertStore, ServerConfig};
+use tls_classic::{TrustedRoots, can_serve};
 use tls_suites::ProviderBuilder;
-use tls_suites::catalogue::Engine;
+use tls_suites::catalogue::{Engine, Group, KeyType};
 use tool_support::Failure;
 
 use super::Material;
-use super::certificates::Resolver;
+use super::accept::Config;
+use super::certificates::{ByName, Resolver};
 use super::sessions::Stores;
-use crate::connection::SharedTransport;
-use crate::engine::Offer;
+use crate::engine::{Offer, WEAK_DH_BITS};
 use crate::settings::ClientAuth;
-use crate::transport::{Socket, TlsStream};
-
-/// The configuration that new connections get. Those under way keep theirs.
-#[derive(Clone)]
-pub(crate) struct CurrentEngines(Arc<RwLock<Engines>>);
-
-impl CurrentEngines {
-    pub(crate) fn accept(&self, socket: Socket) -> Result<SharedTransport, rustls::Error> {
-        let engines = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        Ok(match &*engines {
-            Engines::Rustls(config) => share(ServerConnection::new(config.clone())?, socket),
-        })
-    }
-
-    pub(super) fn new(engines: Engines) -> Self {
-        Self(Arc::new(RwLock::new(engines)))
-    }
-
-    pub(super) fn replace(&self, engines: Engines) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = engines;
-    }
-}
-
-fn share(session: impl crate::transport::Session + 'static, socket: Socket) -> SharedTransport {
-    Rc::new(RefCell::new(TlsStream::new(session, socket)))
-}
-
-pub(super) enum Engines {
-    Rustls(Arc<ServerConfig>),
-}
-
-impl Engines {
-    pub(super) fn build(material: &Material) -> Result<Self, Failure> {
-        match &material.choice().offers()?[..] {
-            [offer] if offer.engine == Engine::Rustls => Ok(Self::Rustls(material.rustls(offer)?)),
-            _ => Err(Failure::usage("this build has no classic engine")),
-        }
-    }
-}
 
 impl Material {
+    /// In the order in which they are offered a client's hello.
+    pub(super) fn configs(&self) -> Result<Vec<Config>, Failure> {
+        let mut configs = Vec::new();
+        for offer in self.choice().offers()? {
+            if offer.engine == Engine::Classic {
+                configs.push(Config::Classic(self.classic(&offer)?));
+                continue;
+            }
+            for offer in self.without_large_curves(&offer).iter().chain([&offer]) {
+                configs.push(Config::Rustls(self.rustls(offer)?));
+            }
+        }
+        Ok(configs)
+    }
+
+    /// rustls prefers P-384 and P-521 to X25519 and P-256, whatever either side's order. For most
+    /// clients that means a second round trip and several times the work, so unless groups were
+    /// named, the large curves are kept for clients that have no other.
+    fn without_large_curves(&self, offer: &Offer) -> Option<Offer> {
+        let mut cheaper = offer.clone();
+        cheaper
+            .groups
+            .retain(|group| ![Group::P384, Group::P521].contains(group));
+        (self.flags.group.is_empty() && cheaper != *offer).then_some(cheaper)
+    }
+
     fn rustls(&self, offer: &Offer) -> Result<Arc<ServerConfig>, Failure> {
         let provider = self.provider(offer)?;
         let versions: Vec<_> = offer
@@ -89,7 +78,56 @@ impl Material {
         Ok(Arc::new(config))
     }
 
-    fn provider(&self, offer: &Offer) -> Result<Arc<rustls::crypto::CryptoProvider>, Failure> {
+    fn classic(&self, offer: &Offer) -> Result<Arc<tls_classic::ServerConfig>, Failure> {
+        self.check_certificates(offer)?;
+        let identities = ByName::new(&self.identities, |one| Ok(Arc::new(one.clone())))?;
+        let mut config = tls_classic::ServerConfig::new(Arc::new(identities));
+        config.versions = offer.versions.clone();
+        config.suites = offer.suites.clone();
+        config.groups = offer.groups.clone();
+        config.dh_parameters =
+            (self.flags.dh_bits == Some(WEAK_DH_BITS)).then(tls_classic::dh_1024);
+        config.prefer_client_order = false;
+        if !self.client_cas.is_empty() {
+            let strength = if self.flags.legacy {
+                Strength::Legacy
+            } else {
+                Strength::Modern
+            };
+            let roots = TrustedRoots::new(self.client_cas.clone(), strength);
+            config.client_verifier = Some(Arc::new(roots));
+            config.client_certificate_optional = self.client_auth() == ClientAuth::Optional;
+        }
+        let Stores { cache, ticketer } = self.stores_for(Engine::Classic);
+        (config.session_store, config.ticketer) = (cache, ticketer);
+        config.ephemeral_key_lifetime = self.flags.ephemeral_reuse.filter(|time| !time.is_zero());
+        // RFC 9113 9.2 forbids HTTP/2 over the weak suites, which are all that older versions have.
+        let is_modern = offer
+            .suites
+            .iter()
+            .all(|suite| suite.legacy_reason().is_none());
+        config.alpn_protocols = self.alpn_protocols(is_modern);
+        config.key_log = self.key_log.clone().map(|log| log as _);
+        Ok(Arc::new(config))
+    }
+
+    /// Besides its key type, a suite may need a certain issuer or key usage of the certificate.
+    fn check_certificates(&self, offer: &Offer) -> Result<(), Failure> {
+        let mut named = self
+            .flags
+            .suite
+            .iter()
+            .filter(|suite| offer.suites.contains(suite));
+        match named.find(|suite| !self.identities.iter().any(|one| can_serve(one, **suite))) {
+            None => Ok(()),
+            Some(suite) => Err(Failure::usage(format!(
+                "no certificate has the key usage and issuer that {suite} needs; \
+                 `tls-lab cert new` issues one"
+            ))),
+        }
+    }
+
+    fn provider(&self, offer: &Offer) -> Result<Arc<CryptoProvider>, Failure> {
         let mut builder = ProviderBuilder::new()
             .suites(offer.suites.iter().copied())
             .groups(offer.groups.iter().copied())
@@ -103,7 +141,7 @@ impl Material {
     }
 
     /// The server's own keys and its client CAs', as far as they are allowed.
-    fn key_types(&self, engine: Engine) -> impl Iterator<Item = tls_suites::catalogue::KeyType> {
+    fn key_types(&self, engine: Engine) -> impl Iterator<Item = KeyType> {
         let of_clients = self.client_cas.iter().filter_map(|ca| ca.key_type());
         (self.choice().key_types.into_iter().chain(of_clients))
             .filter(move |key| key.engines().contains(&engine))
@@ -112,8 +150,8 @@ impl Material {
 
     fn client_verifier(
         &self,
-        provider: Arc<rustls::crypto::CryptoProvider>,
-    ) -> Result<Arc<dyn rustls::server::danger::ClientCertVerifier>, Failure> {
+        provider: Arc<CryptoProvider>,
+    ) -> Result<Arc<dyn ClientCertVerifier>, Failure> {
         if self.client_cas.is_empty() {
             return Ok(WebPkiClientVerifier::no_client_auth());
         }

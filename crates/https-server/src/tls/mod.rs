@@ -1,5 +1,6 @@
 //! The server's TLS settings: loading them, and replacing them under load.
 
+mod accept;
 mod certificates;
 mod engines;
 mod key_log;
@@ -14,8 +15,7 @@ use tls_suites::catalogue::{KeyExchange, KeyType};
 use tool_support::Failure;
 use zeroize::Zeroizing;
 
-pub(crate) use self::engines::CurrentEngines;
-use self::engines::Engines;
+pub(crate) use self::accept::CurrentEngines;
 use self::key_log::KeyLog;
 pub(crate) use self::reload::Reloader;
 use self::reload::Stamps;
@@ -69,7 +69,7 @@ impl Tls {
             key_log: KeyLog::from_environment()?.map(Arc::new),
         };
         Ok(Self {
-            engines: CurrentEngines::new(Engines::build(&material)?),
+            engines: CurrentEngines::new(material.configs()?),
             material,
             pairs: pairs.clone(),
             ca_path,
@@ -125,7 +125,7 @@ impl Tls {
                 Err(failure) => failures.push(failure),
             }
         }
-        match Engines::build(&next) {
+        match next.configs() {
             Ok(engines) => {
                 self.engines.replace(engines);
                 self.material = next;

@@ -109,11 +109,63 @@ macro_rules! rustls_session {
 rustls_session!(rustls::ServerConnection);
 rustls_session!(rustls::ClientConnection);
 
+impl Session for tls_classic::Connection {
+    fn read_tls(&mut self, wire: &mut dyn Read) -> io::Result<usize> {
+        Self::read_tls(self, wire)
+    }
+
+    fn process(&mut self) -> io::Result<()> {
+        Self::process(self).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+    }
+
+    fn wants_write(&self) -> bool {
+        Self::wants_write(self)
+    }
+
+    fn write_tls(&mut self, wire: &mut dyn Write) -> io::Result<usize> {
+        Self::write_tls(self, wire)
+    }
+
+    fn is_handshaking(&self) -> bool {
+        Self::is_handshaking(self)
+    }
+
+    fn read_plaintext(&mut self, buffer: &mut ReadBuf<'_>) -> io::Result<()> {
+        let count = fill(buffer, self.plaintext()?);
+        self.consume(count);
+        Ok(())
+    }
+
+    fn write_plaintext(&mut self, data: &[IoSlice<'_>]) -> io::Result<usize> {
+        Self::write_plaintext(self, data)
+    }
+
+    fn close(&mut self) {
+        Self::close(self);
+    }
+
+    fn negotiated(&self) -> Option<Negotiated> {
+        Self::negotiated(self).map(|facts| Negotiated {
+            engine: Engine::Classic,
+            version: facts.version,
+            suite: facts.suite,
+            group: facts.group,
+            resumed: facts.resumed,
+            http2: facts.alpn_protocol.as_deref() == Some(b"h2"),
+            peer_certified: !self.peer_certificates().is_empty(),
+        })
+    }
+}
+
+fn fill(buffer: &mut ReadBuf<'_>, from: &[u8]) -> usize {
+    let count = from.len().min(buffer.remaining());
+    buffer.put_slice(&from[..count]);
+    count
+}
+
 fn read_plaintext<D>(tls: &mut ConnectionCommon<D>, buffer: &mut ReadBuf<'_>) -> io::Result<()> {
     let mut reader = tls.reader();
-    let chunk = reader.fill_buf()?;
-    let count = chunk.len().min(buffer.remaining());
-    buffer.put_slice(&chunk[..count]);
+    let count = fill(buffer, reader.fill_buf()?);
     reader.consume(count);
     Ok(())
 }

@@ -4,6 +4,7 @@ mod client;
 mod command_line;
 mod files;
 mod harness;
+mod legacy;
 mod limits;
 mod operation;
 mod peers;

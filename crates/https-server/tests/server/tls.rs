@@ -208,3 +208,24 @@ impl rustls::KeyLog for Secrets {
         self.0.lock().unwrap().push(line);
     }
 }
+
+#[test]
+fn a_large_curve_is_used_only_for_clients_that_have_no_other() {
+    use rustls::crypto::ring::kx_group::{SECP384R1, X25519};
+    let folder = Folder::new();
+    let server = folder.start("--cert localhost.pem");
+    for version in [Version::Tls12, Version::Tls13] {
+        for (groups, chosen) in [
+            (vec![X25519, SECP384R1], ">x25519<"),
+            (vec![SECP384R1], ">secp384r1<"),
+        ] {
+            let mut provider = provider();
+            provider.kx_groups = groups;
+            let client = folder.client().with(provider, version, None);
+            assert_has(
+                &client.connect(server.https).unwrap().get("/", &[]).text(),
+                chosen,
+            );
+        }
+    }
+}

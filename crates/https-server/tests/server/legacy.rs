@@ -1,0 +1,88 @@
+//! The handshakes that only the classic engine runs.
+
+use std::io::BufRead;
+use std::sync::Arc;
+
+use https_server::transport::{Negotiated, Socket, TlsStream, Transport};
+use pki::Strength;
+use tls_classic::{ClientConfig, Connection, Session, TrustedRoots};
+use tls_suites::catalogue::{Engine, Group, Suite, Version};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::client::tcp;
+use crate::harness::{Folder, Running, assert_has, pattern};
+use crate::protocol::block_on;
+
+async fn fetch(
+    server: &Running,
+    config: &Arc<ClientConfig>,
+    session: &mut Option<Session>,
+) -> Negotiated {
+    let name = "localhost".try_into().unwrap();
+    let connection = Connection::client(config.clone(), name, session.take()).unwrap();
+    let socket = tcp(server.https);
+    socket.set_nonblocking(true).unwrap();
+    let mut stream = TlsStream::new(connection, Socket::new(socket));
+    stream
+        .write_all(b"GET /page HTTP/1.0\r\n\r\n")
+        .await
+        .unwrap();
+    let mut response = Vec::new();
+    stream.read_to_end(&mut response).await.unwrap();
+    assert!(response.ends_with(&pattern(200_000)));
+    *session = stream.session().session();
+    stream.negotiated().unwrap()
+}
+
+#[test]
+fn the_papers_suites_serve_and_resume_with_no_set_up() {
+    let folder = Folder::new();
+    folder.write("www/page", pattern(200_000));
+    for (suite, version, flags) in [
+        (
+            "TLS_ECDH_ECDSA_WITH_RC4_128_SHA",
+            Version::Tls12,
+            "--key-type secp160r1",
+        ),
+        (
+            "TLS_ECDH_RSA_WITH_AES_128_CBC_SHA",
+            Version::Tls11,
+            "--group sect163r2",
+        ),
+        (
+            "TLS_RSA_WITH_RC4_128_SHA",
+            Version::Tls10,
+            "--key-type rsa1024",
+        ),
+        (
+            "TLS_DHE_RSA_WITH_AES_128_GCM_SHA256",
+            Version::Tls12,
+            "--dh-bits 1024",
+        ),
+        (
+            "TLS_DHE_DSS_WITH_AES_256_CBC_SHA",
+            Version::Tls10,
+            "--key-type dsa1024",
+        ),
+    ] {
+        let flags = format!("--root www --legacy --suite {suite} --tls {version} {flags}");
+        let (mut server, mut curl) = (folder.start(&flags), String::new());
+        assert_has(&server.stderr(), "is weak");
+        server.stdout.read_line(&mut curl).unwrap();
+        let roots = pki::load_certificates(curl.split(' ').nth(2).unwrap()).unwrap();
+
+        let suite: Suite = suite.parse().unwrap();
+        let mut config = ClientConfig::new(Arc::new(TrustedRoots::new(roots, Strength::Legacy)));
+        (config.versions, config.suites) = (vec![version], vec![suite]);
+        config.groups = Group::all()
+            .filter(|group| matches!(group, Group::Ec(_)))
+            .collect();
+        config.min_dh_bits = 1024;
+        let (config, mut session) = (Arc::new(config), None);
+        for resumed in [false, true] {
+            let seen = block_on(fetch(&server, &config, &mut session));
+            let seen = (seen.engine, seen.version, seen.suite, seen.resumed);
+            assert_eq!(seen, (Engine::Classic, version, suite, resumed));
+        }
+    }
+}
