@@ -1,0 +1,142 @@
+//! The server for a command line that names no URL.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use https_server::child::Child;
+use tool_support::{Failure, note};
+
+use super::args::RunArgs;
+use super::planning::roots_in;
+use super::urls::Templates;
+use crate::engine::fetch_once;
+use crate::{NetworkOptions, Plan, Reuse, ServerCpu, Trust, Workload};
+
+/// Where `https-server` listens unless told otherwise.
+pub(super) const USUAL_URL: &str = "https://localhost:8443";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Points `plan` at a server, and says which. One that was started lasts as long as its handle.
+pub(super) fn find_or_start(
+    args: &RunArgs,
+    plan: &mut Plan,
+) -> Result<(Templates, Option<Child>), Failure> {
+    if plan.network.connect_to.is_some() || !plan.network.resolve.is_empty() {
+        return Err(Failure::usage(
+            "--connect-to and --resolve need a URL; give one",
+        ));
+    }
+    let tls = &args.tls;
+    let needs_its_own = tls.key_type.is_some()
+        || tls.engine.is_some()
+        || tls.legacy
+        || tls.client_ca.is_some()
+        || tls.plain;
+    let usual = Templates::one(USUAL_URL.to_owned());
+    if !needs_its_own && serves(&usual, args, plan) {
+        let hint = if plan.server_cpu.is_none() {
+            "; add --server-pid for its CPU time"
+        } else {
+            ""
+        };
+        note(format!(
+            "using the https-server that is running at {USUAL_URL}{hint}"
+        ));
+        return Ok((usual, None));
+    }
+    if plan.server_cpu.is_some() {
+        return Err(Failure::usage(
+            "--server-pid and --server-metrics are for a server that is running; give its URL",
+        ));
+    }
+    if tls.cert.is_some() && tls.client_ca.is_none() {
+        return Err(Failure::usage(
+            "loadgen's own server would not ask for --cert; name its CA with --client-ca, or give a URL",
+        ));
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let share = if plan.cores.is_empty() {
+        cores / 2
+    } else {
+        plan.cores.len()
+    };
+    let threads = *plan.threads.get_or_insert(share.max(1));
+    let server = Child::spawn(flags(args, cores.saturating_sub(threads).max(1)))?;
+    let url = match server.plain_addr() {
+        Some(address) => format!("http://localhost:{}", address.port()),
+        None => format!("https://localhost:{}", server.addr().port()),
+    };
+    note(format!(
+        "started its own https-server at {url} (process {})",
+        server.pid()
+    ));
+    plan.server_cpu = Some(ServerCpu::Pid(server.pid())).filter(|_| cfg!(target_os = "linux"));
+    if let (Trust::System, Some(path)) = (&plan.tls.trust, server.ca_path()) {
+        plan.tls.trust = roots_in(path)?;
+    }
+    Ok((Templates::one(url), Some(server)))
+}
+
+/// Whether a server there has a certificate from the development CA, and can do what is asked.
+fn serves(usual: &Templates, args: &RunArgs, plan: &Plan) -> bool {
+    let roots = pki::DevelopmentCa::roots(pki::Strength::Modern);
+    let Ok(urls) = usual.fill(args.size.iter().copied().max()) else {
+        return false;
+    };
+    let mut probe = Plan {
+        workload: Workload::InTurn(urls),
+        timeout: PROBE_TIMEOUT,
+        reuse: Reuse::NONE,
+        network: NetworkOptions {
+            ipv6: plan.network.ipv6,
+            ..NetworkOptions::default()
+        },
+        ..plan.clone()
+    };
+    probe.http.head = true;
+    probe.tls.light_client = false;
+    probe.tls.trust = Trust::Roots(roots.iter().map(|root| root.der().clone()).collect());
+    !roots.is_empty() && fetch_once(&probe).is_ok()
+}
+
+fn flags(args: &RunArgs, workers: usize) -> Vec<OsString> {
+    fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+        items
+            .into_iter()
+            .map(|item| item.to_string())
+            .collect::<Vec<_>>()
+            .join(",")
+    }
+
+    let (tls, pinned) = (&args.tls, &args.machines.cores);
+    let address = if args.network.ipv6 {
+        "[::1]:0"
+    } else {
+        "127.0.0.1:0"
+    };
+    let other_cores = tool_support::allowed_cores()
+        .into_iter()
+        .filter(|core| !pinned.is_empty() && !pinned.contains(core));
+    let valued = [
+        ("--listen", address.to_owned()),
+        ("--listen-plain", list(tls.plain.then_some(address))),
+        ("--workers", workers.to_string()),
+        ("--pin", list(other_cores)),
+        ("--tls", list(&tls.versions)),
+        ("--suite", list(&tls.suite)),
+        ("--group", list(&tls.group)),
+        ("--key-type", list(tls.key_type)),
+        ("--engine", list(tls.engine)),
+    ];
+    let given = valued.into_iter().filter(|(_, value)| !value.is_empty());
+    let mut flags: Vec<OsString> = given
+        .flat_map(|(flag, value)| [flag.into(), value.into()])
+        .collect();
+    flags.extend(tls.legacy.then(|| "--legacy".into()));
+    flags.extend(
+        tls.client_ca
+            .iter()
+            .flat_map(|path| ["--client-ca".into(), path.into()]),
+    );
+    flags
+}

@@ -1,0 +1,228 @@
+//! A virtual client: one user, with sessions and connections of their own.
+
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+
+use super::fetch::Fetch;
+use super::worker::Worker;
+use crate::net::{Fault, Link, Opening, Origin, Request, Sessions};
+use crate::reuse::ReuseCount;
+use crate::{Cause, Workload};
+
+/// Keeps a closed loop from spinning on a failure that takes no time.
+const PAUSE_AFTER_FAILED_CONNECT: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub(super) struct Client {
+    /// By the origin's index.
+    visits: BTreeMap<usize, Box<Visit>>,
+}
+
+/// A client's dealings with one origin.
+#[derive(Default)]
+struct Visit {
+    sessions: Sessions,
+    /// The last connection got a response, so the server has had its chance to issue a session.
+    may_resume: bool,
+    reuse: ReuseCount,
+    link: Option<Link>,
+    fetches_on_link: u64,
+}
+
+impl Client {
+    /// Makes one fetch and counts it.
+    pub(super) async fn fetch(&mut self, worker: &Worker, due: Instant) {
+        let requests = worker.next_requests();
+        let fetch = Fetch::new(worker, due);
+        let outcome = fetch
+            .within_timeout(pin!(self.load(&fetch, requests)))
+            .await;
+        fetch.end(&outcome);
+        let origins = requests.iter().map(|request| request.origin);
+        let (first, last) = (
+            origins.clone().min().unwrap_or(0),
+            origins.max().unwrap_or(0),
+        );
+        for (_, visit) in self.visits.range_mut(first..=last) {
+            visit.after_fetch(worker).await;
+        }
+        if let Err(fault) = outcome
+            && matches!(
+                fault.cause,
+                Cause::Refused
+                    | Cause::Connect
+                    | Cause::PortsExhausted
+                    | Cause::DescriptorsExhausted
+            )
+        {
+            tokio::time::sleep(PAUSE_AFTER_FAILED_CONNECT).await;
+        }
+    }
+
+    /// Closes the connections and starts the reuse schedule anew. The sessions stay.
+    pub(super) fn rest(&mut self) {
+        for visit in self.visits.values_mut() {
+            (visit.link, visit.reuse) = Default::default();
+        }
+    }
+
+    /// Fetches the first of `requests`, and then the others, which are a page's resources.
+    async fn load(&mut self, fetch: &Fetch<'_>, requests: &[Request]) -> Result<(), Fault> {
+        let Some((document, resources)) = requests.split_first() else {
+            return Ok(());
+        };
+        let more = resources
+            .iter()
+            .any(|resource| resource.origin == document.origin);
+        self.visits
+            .entry(document.origin)
+            .or_default()
+            .exchange(fetch, document, more)
+            .await?;
+        if matches!(fetch.worker.plan().workload, Workload::Page(_)) {
+            for resource in resources {
+                self.visits.entry(resource.origin).or_default();
+            }
+            let hosts = self.visits.iter_mut().map(|(&origin, visit)| {
+                let own = resources
+                    .iter()
+                    .filter(|resource| resource.origin == origin);
+                visit.exchange_all(fetch, own.collect())
+            });
+            try_join_all(hosts).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Visit {
+    /// One request and its response. `more` says that this fetch has others for the connection.
+    async fn exchange(
+        &mut self,
+        fetch: &Fetch<'_>,
+        request: &Request,
+        more: bool,
+    ) -> Result<(), Fault> {
+        let options = &fetch.worker.plan().http;
+        loop {
+            let kept = self.link.as_ref().is_some_and(Link::is_reusable);
+            // The link is put back only after a whole response, so a failed one is not used again.
+            let mut link = self.take_link(fetch, request).await?;
+            let last = !more && self.fetches_on_link + 1 >= options.fetches_per_connection;
+            let mut response = fetch.response(request);
+            match link.exchange(request, options, last, &mut response).await {
+                // A server may close an idle connection at any time (RFC 9112, section 9.3.1).
+                Err(fault) if kept && fault.cause == Cause::NoResponse => {
+                    fetch.worker.tally().result.fetches.retried += 1
+                }
+                Err(fault) => return Err(fault),
+                Ok(()) => {
+                    (self.link, self.may_resume) = (Some(link), true);
+                    return response.accept();
+                }
+            }
+        }
+    }
+
+    /// A page's resources from this origin: all at once on HTTP/2, and in turn on HTTP/1.
+    async fn exchange_all(
+        &mut self,
+        fetch: &Fetch<'_>,
+        mut requests: Vec<&Request>,
+    ) -> Result<(), Fault> {
+        let options = &fetch.worker.plan().http;
+        if let Some(first) = requests.first() {
+            let link = self.take_link(fetch, first).await?;
+            let streams = requests
+                .iter()
+                .filter_map(|request| link.share().map(|stream| (stream, *request)));
+            let exchanges: Vec<_> = streams
+                .map(|(mut stream, request)| async move {
+                    let mut response = fetch.response(request);
+                    match stream
+                        .exchange(request, options, false, &mut response)
+                        .await
+                    {
+                        Err(fault) if fault.cause == Cause::NoResponse => Ok(Some(request)),
+                        outcome => outcome.and_then(|()| response.accept()).map(|()| None),
+                    }
+                })
+                .collect();
+            if !exchanges.is_empty() {
+                // What a server's GOAWAY left unanswered goes the slow way, on a new connection.
+                requests = try_join_all(exchanges)
+                    .await?
+                    .into_iter()
+                    .flatten()
+                    .collect();
+                self.may_resume = true;
+            }
+            self.link = Some(link);
+        }
+        for (index, request) in requests.iter().enumerate() {
+            self.exchange(fetch, request, index + 1 < requests.len())
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn after_fetch(&mut self, worker: &Worker) {
+        self.fetches_on_link += 1;
+        let used_up = self.fetches_on_link >= worker.plan().http.fetches_per_connection;
+        if let Some(link) = self.link.take_if(|link| used_up || !link.is_reusable()) {
+            link.close().await;
+        }
+    }
+
+    /// The kept connection if it can carry another request, or else a new one.
+    async fn take_link(&mut self, fetch: &Fetch<'_>, request: &Request) -> Result<Link, Fault> {
+        if let Some(link) = self.link.take().filter(Link::is_reusable) {
+            return Ok(link);
+        }
+        let worker = fetch.worker;
+        let origin = &worker.target().origins[request.origin];
+        let opening = Opening {
+            source: worker.next_source(origin),
+            resume: self.decide_to_resume(worker, origin),
+            ..Opening::default()
+        };
+        let mut counted = CountedOpening { fetch, opening };
+        self.fetches_on_link = 0;
+        Link::open(
+            origin,
+            worker.plan().http.version,
+            &mut self.sessions,
+            &mut counted.opening,
+        )
+        .await
+    }
+
+    fn decide_to_resume(&mut self, worker: &Worker, origin: &Origin) -> bool {
+        if !origin.has_tls() {
+            return false;
+        }
+        let resume = std::mem::take(&mut self.may_resume)
+            && worker.plan().reuse.is_due(self.reuse, worker.reuse.get());
+        self.reuse = self.reuse.after(resume);
+        worker.reuse.update(|all| all.after(resume));
+        resume
+    }
+}
+
+/// Counts what an opening reached when it is dropped, which a timeout may do at any point.
+struct CountedOpening<'a> {
+    fetch: &'a Fetch<'a>,
+    opening: Opening,
+}
+
+impl Drop for CountedOpening<'_> {
+    fn drop(&mut self) {
+        self.fetch.worker.tally().opened(&self.opening);
+        if let Some((_, agreed)) = self.opening.handshake {
+            self.fetch.shook_hands(agreed.resumed);
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! One fetch in flight, and the responses that make it up.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use super::tally::Marks;
+use super::worker::Worker;
+use crate::net::{Fault, Receiver, Request};
+use crate::{BodyCheck, Cause};
+
+/// Dropped without [`Fetch::end`], it counts as unfinished: no fetch can vanish.
+pub(super) struct Fetch<'a> {
+    pub(super) worker: &'a Worker,
+    marks: Cell<Marks>,
+    ended: Cell<bool>,
+}
+
+impl<'a> Fetch<'a> {
+    pub(super) fn new(worker: &'a Worker, due: Instant) -> Self {
+        Self {
+            worker,
+            marks: Cell::new(Marks::new(due)),
+            ended: Cell::new(false),
+        }
+    }
+
+    /// Gives `work` the plan's timeout, plus whatever the throttle adds.
+    pub(super) async fn within_timeout(
+        &self,
+        mut work: std::pin::Pin<&mut impl Future<Output = Result<(), Fault>>>,
+    ) -> Result<(), Fault> {
+        let timeout = self.worker.plan().timeout;
+        let deadline = Instant::now() + timeout;
+        loop {
+            let throttled = self.marks.get().throttled;
+            match tokio::time::timeout_at((deadline + throttled).into(), &mut work).await {
+                Ok(outcome) => return outcome,
+                Err(_) if self.marks.get().throttled > throttled => {}
+                Err(_) => {
+                    return Err(Fault::new(
+                        Cause::Timeout,
+                        format!("no whole response came in {timeout:?}"),
+                    ));
+                }
+            }
+        }
+    }
+
+    pub(super) fn shook_hands(&self, resumed: bool) {
+        self.mark(|marks| {
+            if marks.first_response.is_none() {
+                marks.resumed = Some(resumed);
+            }
+        });
+    }
+
+    pub(super) fn response<'r>(&'r self, request: &'r Request) -> Response<'r> {
+        let checksum = self.worker.plan().http.body_check == Some(BodyCheck::Checksum);
+        Response {
+            fetch: self,
+            request,
+            begun: None,
+            status: 0,
+            length: 0,
+            checksum: checksum.then(crc32fast::Hasher::new),
+        }
+    }
+
+    pub(super) fn end(&self, outcome: &Result<(), Fault>) {
+        self.ended.set(true);
+        let (mut tally, marks) = (self.worker.tally(), self.marks.get());
+        match outcome {
+            Ok(()) => tally.succeeded(&marks, Instant::now()),
+            Err(fault) => tally.failed(&marks, Instant::now(), fault),
+        }
+    }
+
+    fn mark(&self, change: impl FnOnce(&mut Marks)) {
+        let mut marks = self.marks.get();
+        change(&mut marks);
+        self.marks.set(marks);
+    }
+}
+
+impl Drop for Fetch<'_> {
+    fn drop(&mut self) {
+        if !self.ended.get() {
+            let mut tally = self.worker.tally();
+            tally.result.fetches.unfinished += 1;
+            tally.waited(&self.marks.get(), Instant::now());
+        }
+    }
+}
+
+pub(super) struct Response<'a> {
+    fetch: &'a Fetch<'a>,
+    request: &'a Request,
+    begun: Option<Instant>,
+    status: u16,
+    length: u64,
+    checksum: Option<crc32fast::Hasher>,
+}
+
+impl Response<'_> {
+    /// Judges a response that has come whole.
+    pub(super) fn accept(self) -> Result<(), Fault> {
+        let url = &self.request.url;
+        if self.status >= 400 {
+            return Err(Fault::new(
+                Cause::HttpStatus,
+                format!("status {} from {url}", self.status),
+            ));
+        }
+        let (cause, digest) = match self.checksum {
+            Some(checksum) => (Cause::BadChecksum, checksum.finalize().into()),
+            None => (Cause::BadByteCount, self.length),
+        };
+        if self.fetch.worker.plan().http.body_check.is_some()
+            && *self.request.first_body.get_or_init(|| digest) != digest
+        {
+            return Err(Fault::new(
+                cause,
+                format!("the body of {url} differs from the first one"),
+            ));
+        }
+        self.fetch.mark(|marks| marks.body_bytes += self.length);
+        Ok(())
+    }
+}
+
+impl Receiver for Response<'_> {
+    fn begin(&mut self) {
+        self.begun = Some(Instant::now());
+        self.fetch
+            .mark(|marks| marks.first_response = marks.first_response.or(self.begun));
+    }
+
+    fn status(&mut self, code: u16) {
+        self.status = code;
+        *self
+            .fetch
+            .worker
+            .tally()
+            .result
+            .status_codes
+            .entry(code)
+            .or_default() += 1;
+    }
+
+    fn body(&mut self, bytes: &[u8]) {
+        self.length += bytes.len() as u64;
+        if let Some(checksum) = &mut self.checksum {
+            checksum.update(bytes);
+        }
+        self.fetch.worker.capture(bytes);
+    }
+
+    fn pause_until(&mut self) -> Option<Instant> {
+        let bytes_a_second = self.fetch.worker.plan().http.throttle?;
+        let time =
+            self.begun? + Duration::from_secs_f64(self.length as f64 / bytes_a_second as f64);
+        let pause = time.checked_duration_since(Instant::now())?;
+        self.fetch.mark(|marks| marks.throttled += pause);
+        Some(time)
+    }
+}

@@ -1,0 +1,210 @@
+//! An open connection, ready for requests.
+
+use std::future::poll_fn;
+use std::io;
+use std::net::IpAddr;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use https_server::transport::{Negotiated, Socket, TlsStream, Transport};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+
+use super::http1::{self, Afterwards};
+use super::sessions::Handshake;
+use super::{Fault, Origin, Receiver, Request, Sessions, http2, tcp};
+use crate::{Cause, HttpOptions, HttpVersion};
+
+/// How long a server that has said that it will close is given to do so first.
+const LINGER: Duration = Duration::from_millis(100);
+
+/// How a connection is to be opened, and how far that has got. A failure leaves what was reached.
+#[derive(Default)]
+pub(crate) struct Opening {
+    pub(crate) source: Option<IpAddr>,
+    pub(crate) resume: bool,
+    pub(crate) connect_time: Option<Duration>,
+    pub(crate) handshake: Option<(Duration, Negotiated)>,
+}
+
+pub(crate) enum Link {
+    Http1(Http1),
+    Http2(http2::Connection),
+}
+
+pub(crate) struct Http1 {
+    stream: Box<dyn Stream>,
+    afterwards: Afterwards,
+}
+
+impl Link {
+    pub(crate) async fn open(
+        origin: &Origin,
+        version: HttpVersion,
+        sessions: &mut Sessions,
+        opening: &mut Opening,
+    ) -> Result<Self, Fault> {
+        let http2 = version == HttpVersion::Http2;
+        let socket = connect(origin, http2, opening).await?;
+        let started = Instant::now();
+        let (stream, negotiated) = match origin
+            .tls
+            .as_ref()
+            .map(|peer| sessions.start(peer, opening.resume))
+            .transpose()?
+        {
+            None => (Box::new(socket) as Box<dyn Stream>, None),
+            Some(Handshake::Rustls(session)) => {
+                let stream = shake_hands(TlsStream::new(session, socket)).await?;
+                let negotiated = stream.negotiated();
+                (stream as Box<dyn Stream>, negotiated)
+            }
+            Some(Handshake::Classic(session)) => {
+                let stream = shake_hands(TlsStream::new(session, socket)).await?;
+                sessions.keep_classic(stream.session().session());
+                let negotiated = stream.negotiated();
+                (stream as Box<dyn Stream>, negotiated)
+            }
+        };
+        opening.handshake =
+            negotiated.map(|agreed| (started.elapsed(), sessions.with_group(agreed)));
+        if !http2 {
+            return Ok(Self::Http1(Http1 {
+                stream,
+                afterwards: Afterwards::Reusable,
+            }));
+        }
+        if negotiated.is_some_and(|agreed| !agreed.http2) {
+            return Err(Fault::new(
+                Cause::BadResponse,
+                "the server does not offer HTTP/2",
+            ));
+        }
+        Ok(Self::Http2(http2::Connection::start(stream).await?))
+    }
+
+    /// Sends one request and reads its response. `last` asks the server to close after it.
+    pub(crate) async fn exchange(
+        &mut self,
+        request: &Request,
+        options: &HttpOptions,
+        last: bool,
+        receiver: &mut impl Receiver,
+    ) -> Result<(), Fault> {
+        match self {
+            Self::Http1(link) => {
+                link.afterwards = http1::exchange(
+                    &mut link.stream,
+                    request.http1(last),
+                    options.head,
+                    receiver,
+                )
+                .await?;
+                Ok(())
+            }
+            Self::Http2(link) => Box::pin(link.exchange(request.http2(options), receiver)).await,
+        }
+    }
+
+    /// A second handle on the connection, if it can carry several requests at once.
+    pub(crate) fn share(&self) -> Option<Self> {
+        match self {
+            Self::Http1(_) => None,
+            Self::Http2(link) => Some(Self::Http2(link.clone())),
+        }
+    }
+
+    pub(crate) fn is_reusable(&self) -> bool {
+        !matches!(self, Self::Http1(link) if link.afterwards == Afterwards::ServerCloses)
+    }
+
+    /// Whoever closes first holds its port in TIME_WAIT for a minute. That should be the server,
+    /// which needs only one port.
+    pub(crate) async fn close(mut self) {
+        if let Self::Http1(link) = &mut self
+            && link.afterwards == Afterwards::ServerCloses
+        {
+            let _ = tokio::time::timeout(LINGER, link.stream.read(&mut [0])).await;
+        }
+    }
+}
+
+impl Drop for Http1 {
+    fn drop(&mut self) {
+        // One try at close_notify: the fetch is over, whatever becomes of it.
+        let _ = self
+            .stream
+            .poll_goodbye(&mut Context::from_waker(Waker::noop()));
+    }
+}
+
+/// A [`Transport`] that can stand behind a pointer.
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {
+    fn poll_goodbye(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+}
+
+impl<T: Transport + Send> Stream for T {
+    fn poll_goodbye(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.poll_close(cx)
+    }
+}
+
+async fn connect(origin: &Origin, http2: bool, opening: &mut Opening) -> Result<Socket, Fault> {
+    let failed = |error| {
+        let fault = Fault::from_io(&error, Cause::Connect);
+        Fault::new(
+            fault.cause,
+            format!("cannot connect to {}: {}", origin.address, fault.detail),
+        )
+    };
+    let started = Instant::now();
+    let stream = tcp::connect(origin.address, opening.source)
+        .await
+        .map_err(failed)?;
+    // HTTP/1 writes each flight whole and then waits for an answer, so Nagle never holds it back.
+    if http2 {
+        stream.set_nodelay(true).map_err(failed)?;
+    }
+    let mut socket = Socket::new(stream);
+    if let Some(request) = &origin.tunnel {
+        open_tunnel(&mut socket, request).await?;
+    }
+    opening.connect_time = Some(started.elapsed());
+    Ok(socket)
+}
+
+async fn open_tunnel(socket: &mut Socket, request: &[u8]) -> Result<(), Fault> {
+    struct Answer(u16);
+
+    impl Receiver for Answer {
+        fn begin(&mut self) {}
+
+        fn status(&mut self, code: u16) {
+            self.0 = code;
+        }
+
+        fn body(&mut self, _: &[u8]) {}
+    }
+
+    let mut answer = Answer(0);
+    match (
+        http1::exchange(socket, request, true, &mut answer).await,
+        answer.0,
+    ) {
+        (Ok(_), 200..300) => Ok(()),
+        (Ok(_), code) => Err(Fault::new(
+            Cause::Proxy,
+            format!("the proxy answered {code}"),
+        )),
+        (Err(fault), _) => Err(Fault::new(Cause::Proxy, fault.detail)),
+    }
+}
+
+/// Boxes the stream at once, so that its kilobytes are not part of every fetch's future.
+fn shake_hands<T: Transport>(stream: T) -> impl Future<Output = Result<Box<T>, Fault>> {
+    let mut stream = Box::new(stream);
+    async move {
+        let shaken = poll_fn(|cx| stream.poll_handshake(cx)).await;
+        shaken.map_err(|error| Fault::from_io(&error, Cause::Tls))?;
+        Ok(stream)
+    }
+}

@@ -1,0 +1,45 @@
+//! One connection: its socket, its handshake and its requests.
+
+mod fault;
+mod http1;
+mod http2;
+mod link;
+mod sessions;
+mod target;
+mod tcp;
+mod tls;
+mod verifier;
+
+use std::time::Instant;
+
+pub(crate) use fault::Fault;
+pub(crate) use link::{Link, Opening};
+pub(crate) use sessions::Sessions;
+pub(crate) use target::{Origin, Request, Target};
+pub(crate) use tls::choice;
+pub(crate) use verifier::fingerprint;
+
+/// Takes in one response as it arrives, in either version of HTTP.
+pub(crate) trait Receiver {
+    /// The first byte has come.
+    fn begin(&mut self);
+
+    /// The final status has come.
+    fn status(&mut self, code: u16);
+
+    /// More of the body has come.
+    fn body(&mut self, bytes: &[u8]);
+
+    /// The time before which no more may be read, if reading is throttled.
+    fn pause_until(&mut self) -> Option<Instant> {
+        None
+    }
+}
+
+/// Waits out the throttle, and lets other fetches and the timeout run during an endless body.
+async fn pace(receiver: &mut impl Receiver) {
+    match receiver.pause_until() {
+        Some(time) => tokio::time::sleep_until(time.into()).await,
+        None => tokio::task::coop::consume_budget().await,
+    }
+}

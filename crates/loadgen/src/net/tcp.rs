@@ -1,0 +1,40 @@
+//! Opening a TCP connection with few system calls.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr, TcpStream};
+
+use rustix::io::Errno;
+use socket2::{Domain, Socket, Type};
+
+pub(super) async fn connect(address: SocketAddr, source: Option<IpAddr>) -> io::Result<TcpStream> {
+    let socket = non_blocking_socket(Domain::for_address(address))?;
+    if let Some(source) = source {
+        socket.bind(&SocketAddr::new(source, 0).into())?;
+    }
+    match socket.connect(&address.into()) {
+        Err(error) if Errno::from_io_error(&error) != Some(Errno::INPROGRESS) => return Err(error),
+        _ => {}
+    }
+    // On loopback the connection is made by now, which spares a round through the reactor.
+    if address.ip().is_loopback() && socket.peer_addr().is_ok() {
+        return Ok(socket.into());
+    }
+    let watched = tokio::net::TcpStream::from_std(socket.into())?;
+    watched.writable().await?;
+    match watched.take_error()? {
+        Some(error) => Err(error),
+        None => watched.into_std(),
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn non_blocking_socket(domain: Domain) -> io::Result<Socket> {
+    Socket::new(domain, Type::STREAM.nonblocking(), None)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn non_blocking_socket(domain: Domain) -> io::Result<Socket> {
+    let socket = Socket::new(domain, Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    Ok(socket)
+}

@@ -1,0 +1,13 @@
+//! The `loadgen` command, against servers that the tests start on loopback.
+
+mod failures;
+mod http_load;
+mod load;
+mod nginx;
+mod own_server;
+mod requests;
+mod reuse;
+mod saved;
+mod scripted;
+mod support;
+mod trust;

@@ -1,0 +1,165 @@
+//! Runs with no URL. Outside a network namespace each has a flag that needs a new server, so that
+//! none reaches whatever may be listening on this machine's port 8443.
+
+use std::{env, fs};
+
+use https_server::child::Child;
+
+use crate::support::{Folder, PROGRAM, Ran, counts, number};
+
+const IN_NAMESPACE: &str = "LOADGEN_TEST_IN_NAMESPACE";
+
+#[test]
+fn the_main_job() {
+    let folder = Folder::new();
+    let ran = folder
+        .run("--key-type p256 --reuse 0.66 --size 30k --parallel 1 --fetches 100 --json out.json");
+    ran.expect(0)
+        .says("started its own")
+        .prints("34 full, 66 resumed")
+        .prints("TLS 1.3")
+        .prints("Server CPU")
+        .prints("p99");
+    let result = serde_json::from_str(&folder.read("out.json")).unwrap();
+    assert_eq!(
+        counts(&result, ["schema", "body_bytes", "errors.timeout"]),
+        [1, 3_072_000, 0]
+    );
+    assert!(number(&result, "server_cpu_us_per_fetch") > 0.0);
+}
+
+#[test]
+fn the_suite_and_version_pick_the_engine() {
+    let folder = Folder::new();
+    for (flags, engine, version, group) in [
+        (
+            "--legacy --suite TLS_ECDH_ECDSA_WITH_RC4_128_SHA --key-type secp160r1",
+            "classic",
+            "1.2",
+            "secp160r1",
+        ),
+        (
+            "--legacy --suite TLS_RSA_WITH_RC4_128_SHA --key-type rsa1024 --tls 1.0",
+            "classic",
+            "1.0",
+            "",
+        ),
+        (
+            "--legacy --key-type secp192r1",
+            "rustls",
+            "1.2",
+            "secp192r1",
+        ),
+        (
+            "--engine classic --group p384 --http 2",
+            "classic",
+            "1.2",
+            "secp384r1",
+        ),
+        (
+            "--key-type ed25519 --group x25519 --http 2",
+            "rustls",
+            "1.3",
+            "x25519",
+        ),
+    ] {
+        let ran = folder
+            .run(&format!(
+                "{flags} --size 70k --reuse cart --parallel 1 --fetches 6 --json -"
+            ))
+            .expect(0);
+        assert_eq!(
+            ran.stderr.contains("warning: --legacy"),
+            flags.contains("--legacy")
+        );
+        let result = ran.json();
+        let agreed = &result["negotiated"][0];
+        assert_eq!(
+            [
+                &result["settings"]["engine"],
+                &agreed["version"],
+                &agreed["group"]
+            ],
+            [engine, version, group]
+        );
+        assert_eq!(
+            counts(&result, ["handshakes.resumed", "body_bytes"]),
+            [4, 6 * 70 * 1024],
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn the_baseline_without_tls_and_a_client_certificate() {
+    let folder = Folder::new();
+    folder.issue_client();
+    let plain = folder
+        .run("--plain --size 1k --fetches 3 --json -")
+        .expect(0)
+        .json();
+    assert_eq!(counts(&plain, ["fetches.ok", "handshakes.full"]), [3, 0]);
+    folder
+        .run("--cert client.pem --client-ca ca.pem --fetches 3")
+        .expect(0);
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn in_a_namespace_of_its_own() {
+    let folder = Folder::new();
+    if env::var_os(IN_NAMESPACE).is_some() {
+        a_running_server_is_used_only_if_it_is_ours(&folder);
+        return ports_run_out(&folder);
+    }
+    let mut unshare = folder.command("unshare", "--map-root-user --net sh -c");
+    unshare.arg("ip link set lo up && exec \"$0\" --include-ignored in_a_namespace_of_its_own");
+    let output = unshare
+        .arg(env::current_exe().unwrap())
+        .env(IN_NAMESPACE, "1")
+        .output()
+        .expect("unshare is installed");
+    Ran::from(output).prints(" 1 passed").expect(0);
+}
+
+/// The server takes its data folder from this process, and `folder` has another.
+fn a_running_server_is_used_only_if_it_is_ours(folder: &Folder) {
+    let ours = |line: &str| {
+        let mut command = folder.command(PROGRAM, line);
+        Ran::from(
+            command
+                .env("XDG_DATA_HOME", env::var_os("XDG_DATA_HOME").unwrap())
+                .output()
+                .unwrap(),
+        )
+    };
+    ours("--fetches 1").expect(0).says("started its own");
+    let _server =
+        Child::spawn_program(PROGRAM, ["--listen", "127.0.0.1:8443", "--tls", "1.3"]).unwrap();
+    ours("--fetches 1 --size 1k")
+        .expect(0)
+        .says("using the https-server");
+    ours("--fetches 1 --tls 1.2")
+        .expect(0)
+        .says("started its own");
+    for _without_and_with_a_ca_of_its_own in 0..2 {
+        folder.run("--fetches 1").expect(0).says("started its own");
+    }
+    // The development CA vouches for loopback hosts alone.
+    ours("https://localhost:8443/ --fetches 1").expect(0);
+    ours("https://a.test:8443/ --sni localhost --resolve a.test:127.0.0.1 --fetches 1")
+        .expect(1)
+        .says("(certificate)");
+}
+
+fn ports_run_out(folder: &Folder) {
+    fs::write("/proc/sys/net/ipv4/ip_local_port_range", "40000 40009").unwrap();
+    let ran = folder.run("--plain --keep-alive --parallel 30 --fetches 60 --threads 1 --json -");
+    assert_eq!(
+        ran.expect(1)
+            .says("(ports_exhausted)")
+            .says("--source")
+            .json()["valid"],
+        false
+    );
+}

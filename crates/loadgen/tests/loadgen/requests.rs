@@ -1,0 +1,202 @@
+//! What reaches the server: requests, connections and addresses.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::thread;
+
+use crate::scripted::{Mode, Server};
+use crate::support::{Folder, counts, number};
+
+#[test]
+fn the_request_is_what_was_asked_for() {
+    let folder = Folder::new();
+    let server = Server::start(&folder, Mode::Tickets);
+    let flags =
+        "--method head --http 1.0 -H X-Token:hidden -H Host:b.test --sni b.test --fetches 1";
+    let result = folder.result(
+        0,
+        &format!(
+            "https://a.test/bytes/9 --connect-to 127.0.0.1:{} {flags}",
+            server.port
+        ),
+    );
+    let seen = server.seen();
+    assert!(seen.requests[0].starts_with("HEAD /bytes/9 HTTP/1.0\r\nHost: b.test\r\n"));
+    assert!(seen.requests[0].contains("\r\nx-token: hidden\r\n"));
+    assert_eq!(seen.server_names, [Some("b.test".into())]);
+    assert_eq!(counts(&result, ["body_bytes", "status_codes.200"]), [0, 1]);
+    assert!(!result.to_string().contains("hidden"));
+}
+
+#[test]
+fn a_connection_carries_as_many_requests_as_asked() {
+    let folder = Folder::new();
+    for (flags, connections) in [
+        ("", 12),
+        ("--requests-per-connection 5", 3),
+        ("--keep-alive", 1),
+        ("--keep-alive --http 1.0", 1),
+    ] {
+        let server = Server::start(&folder, Mode::Tickets);
+        let result = folder.result(
+            0,
+            &format!(
+                "{} --size 70k --parallel 1 --fetches 12 {flags}",
+                server.url("")
+            ),
+        );
+        assert_eq!(
+            counts(&result, ["handshakes.full", "body_bytes"]),
+            [connections, 12 * 70 * 1024]
+        );
+        assert_eq!(server.seen().connections, connections);
+    }
+}
+
+#[test]
+fn a_kept_connection_that_the_server_closed_is_replaced() {
+    let folder = Folder::new();
+    let server = Server::start(&folder, Mode::Tickets);
+    let result = folder.result(
+        0,
+        &format!(
+            "{} --keep-alive --parallel 1 --fetches 4",
+            server.url("/closes-unannounced")
+        ),
+    );
+    assert_eq!(counts(&result, ["fetches.ok", "fetches.retried"]), [4, 3]);
+}
+
+#[test]
+fn a_page_is_its_resources_on_the_hosts_that_were_named() {
+    let folder = Folder::new();
+    for (flags, requests, connections) in [("", 3, 1), ("--page-host b.test", 4, 2)] {
+        let server = Server::start(&folder, Mode::Tickets);
+        let page = format!(
+            "https://a.test:{}/page --page --connect-to 127.0.0.1",
+            server.port
+        );
+        let result = folder.result(
+            0,
+            &format!("{page} {flags} --parallel 1 --fetches 6 --reuse 0.5"),
+        );
+        let figures = [
+            "fetches.ok",
+            "status_codes.200",
+            "handshakes.full",
+            "handshakes.resumed",
+        ];
+        assert_eq!(
+            counts(&result, figures),
+            [6, 6 * requests, 3 * connections, 3 * connections]
+        );
+        // One more fetch found the resources.
+        assert_eq!(server.seen().connections, 6 * connections + 1);
+    }
+}
+
+#[test]
+fn a_list_is_fetched_in_turn_however_it_was_saved() {
+    let folder = Folder::new();
+    let (secure, plain) = (
+        Server::start(&folder, Mode::Tickets),
+        Server::start(&folder, Mode::Plain),
+    );
+    let text = format!(
+        "\u{feff}# ours\r\n\r\n  {}  # first\r\n{}#top",
+        secure.url("/1"),
+        plain.url("/100")
+    );
+    folder.write(
+        "urls",
+        text.encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<u8>>(),
+    );
+    let result = folder.result(0, "--urls urls --fetches 10");
+    assert_eq!(counts(&result, ["body_bytes", "handshakes.full"]), [505, 5]);
+    folder.write("urls", format!("{}\n\nlocalhost/2\n", plain.url("/")));
+    folder.run("--urls urls").expect(2).says("urls, line 3");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn source_addresses_are_used_in_turn() {
+    let folder = Folder::new();
+    let server = Server::start(&folder, Mode::Plain);
+    folder.result(
+        0,
+        &format!(
+            "{} --source 127.0.0.2,127.0.0.3 --parallel 1 --fetches 3",
+            server.url("/")
+        ),
+    );
+    let sources: Vec<String> = server
+        .seen()
+        .sources
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    assert_eq!(sources, ["127.0.0.2", "127.0.0.3", "127.0.0.2"]);
+}
+
+#[test]
+#[ignore = "needs IPv6 on loopback"]
+fn ipv6_by_address_and_by_name() {
+    let folder = Folder::new();
+    let server = Server::start_on("[::1]:0", &folder, Mode::Tickets);
+    folder.result(0, &format!("https://[::1]:{}/ --fetches 1", server.port));
+    folder.result(0, &format!("{} --ipv6 --fetches 1", server.url("/")));
+    assert_eq!(server.handshakes(), [2, 0]);
+}
+
+#[test]
+fn a_proxy_gets_whole_urls_and_tunnels_https() {
+    let folder = Folder::new();
+    let plain = Server::start(&folder, Mode::Plain);
+    folder.result(
+        0,
+        &format!(
+            "http://a.test/5 --proxy localhost:{} --fetches 1",
+            plain.port
+        ),
+    );
+    assert!(plain.seen().requests[0].starts_with("GET http://a.test/5 HTTP/1.1\r\n"));
+
+    let (secure, proxy) = (
+        Server::start(&folder, Mode::Tickets),
+        TcpListener::bind("127.0.0.1:0").unwrap(),
+    );
+    let line = format!(
+        "https://a.test/5 --proxy {} --fetches 1",
+        proxy.local_addr().unwrap()
+    );
+    let tunnel = thread::spawn(move || {
+        let (mut client, _) = proxy.accept().unwrap();
+        let head: Vec<String> = BufReader::new(&client)
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty())
+            .collect();
+        client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n").unwrap();
+        let server = TcpStream::connect(("127.0.0.1", secure.port)).unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| io::copy(&mut &client, &mut &server));
+            scope.spawn(|| io::copy(&mut &server, &mut &client));
+        });
+        head
+    });
+    assert_eq!(folder.result(0, &line)["body_bytes"], 5);
+    assert_eq!(tunnel.join().unwrap()[0], "CONNECT a.test:443 HTTP/1.1");
+}
+
+#[test]
+fn a_throttled_fetch_takes_its_time() {
+    let folder = Folder::new();
+    let server = Server::start(&folder, Mode::Plain);
+    let result = folder.result(
+        0,
+        &format!("{} --throttle 10000 --fetches 1", server.url("/3000")),
+    );
+    assert!(number(&result, "total_ms.min") >= 300.0);
+}
