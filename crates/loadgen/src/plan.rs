@@ -44,7 +44,7 @@ pub struct Plan {
     pub network: NetworkOptions,
     /// Where to read the server's CPU time.
     pub server_cpu: Option<ServerCpu>,
-    /// Client threads. The default is one for each core that the client may use.
+    /// Client threads. The default is one a core, or fewer for a slow open loop.
     pub threads: Option<usize>,
     /// Cores to pin the client's threads to. The calling thread is left alone.
     pub cores: Vec<usize>,

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 use http::{HeaderName, HeaderValue, Method};
 use tls_suites::catalogue::{Engine, Group, KeyType, SignatureScheme, Suite, Version};
 use tool_support::{parse_duration, parse_size};
@@ -95,7 +95,7 @@ pub(super) struct RunArgs {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Load")]
+#[command(next_help_heading = "Load", group = ArgGroup::new("open_loop").multiple(true))]
 pub(super) struct LoadArgs {
     /// The share of connections that resume: 0.66, 66%, 2/3, cart (2/3) or bank (7/8)
     #[arg(long, value_name = "SHARE", default_value = "0")]

@@ -24,6 +24,9 @@ const TICK: Duration = Duration::from_millis(50);
 /// Time for each thread to get ready, so that the first fetches are not late.
 const THREAD_START: Duration = Duration::from_millis(2);
 const MAX_DEFAULT_THREADS: usize = 32;
+/// Each thread has virtual clients of its own, whose first handshakes are full ones, so a slow open
+/// loop should not be spread thin.
+const RATE_A_THREAD: f64 = 250.0;
 const MAX_START_WAIT: Duration = Duration::from_secs(24 * 3600);
 
 /// How far a run has got.
@@ -101,7 +104,16 @@ impl Job {
             0 => thread::available_parallelism().map_or(1, usize::from),
             pinned => pinned,
         };
-        let threads = plan.threads.unwrap_or(cores.min(MAX_DEFAULT_THREADS));
+        let wanted = match plan.load {
+            Load::Parallel(_) => MAX_DEFAULT_THREADS,
+            Load::Rate(rate, _) => {
+                let shards = plan.shard.map_or(1, |shard| shard.count());
+                (rate / f64::from(shards) / RATE_A_THREAD).ceil() as usize
+            }
+        };
+        let threads = plan
+            .threads
+            .unwrap_or(wanted.min(cores).min(MAX_DEFAULT_THREADS));
         Ok(Self {
             plan: plan.clone(),
             target: Target::prepare(plan)?,

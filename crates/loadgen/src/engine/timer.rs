@@ -35,7 +35,9 @@ impl Timer {
             timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &once)?;
             self.0.readable().await?;
             // Clears the readiness without a read, since arming the timer resets it anyway.
-            let _ = self.0.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));
+            let _ = self
+                .0
+                .try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));
         }
         Ok(())
     }
