@@ -4,6 +4,7 @@ mod fault;
 mod http1;
 mod http2;
 mod link;
+mod read_ahead;
 mod sessions;
 mod target;
 mod tcp;

@@ -13,6 +13,7 @@ use rustls::{ClientConfig, NamedGroup};
 use tls_suites::catalogue::Group;
 
 use super::Fault;
+use super::read_ahead::ReadAhead;
 use super::tls::{Config, Peer};
 use crate::Cause;
 
@@ -33,7 +34,7 @@ pub(crate) struct Sessions {
     reason = "it is unpacked at once, and never stored"
 )]
 pub(super) enum Handshake {
-    Rustls(rustls::ClientConnection),
+    Rustls(ReadAhead),
     Classic(tls_classic::Connection),
 }
 
@@ -51,7 +52,7 @@ impl Sessions {
                 }
                 let connection = rustls::ClientConnection::new(Arc::clone(config), name);
                 connection
-                    .map(Handshake::Rustls)
+                    .map(|tls| Handshake::Rustls(ReadAhead::new(tls)))
                     .map_err(|error| Fault::new(Cause::Tls, error))
             }
             Config::Classic(config) => {

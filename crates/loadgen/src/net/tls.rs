@@ -59,8 +59,12 @@ impl<'a> Configs<'a> {
         check_strength(options)?;
         let mut offer = choice(options).client_offer().map_err(Error::new)?;
         if options.light_client && options.groups.is_empty() {
-            // An ML-KEM share cannot be kept for the run.
-            offer.groups.retain(|group| !group.is_post_quantum());
+            // An ML-KEM share cannot be kept for the run. Without it, a rustls server would pick
+            // the costly P-384 over X25519.
+            let is_light = |group: Group| !group.is_post_quantum() && group != Group::P384;
+            offer
+                .groups
+                .retain(|&group| is_light(group) || Some(group) == key_curve(options));
         }
         if options.session_ids_only && offer.versions == [Version::Tls13] {
             return Err(Error::new(

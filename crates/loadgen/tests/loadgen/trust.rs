@@ -72,6 +72,7 @@ fn only_the_light_client_keeps_its_key_share() {
             .expect(0)
             .json();
         assert_eq!(result["settings"]["light_client"], shares == 1);
+        assert_eq!(result["negotiated"][0]["group"], "x25519");
         assert_eq!(
             HashSet::<&Vec<u8>>::from_iter(&server.seen().key_shares).len(),
             shares
