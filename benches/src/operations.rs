@@ -1,5 +1,6 @@
 //! Single operations, called as rustls calls them. Any failure is a bug, and panics.
 
+use std::array::from_fn;
 use std::hint::black_box;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use ecc_core::{BATCH, EphemeralSecret, OsRandom, x25519};
 use pki::Identity;
 use rustls::crypto::{CryptoProvider, SupportedKxGroup};
 use tls_suites::catalogue::{Group, KeyType, SignatureScheme, Version};
-use tls_suites::keys::{PrivateKey, PublicKey};
+use tls_suites::keys::{Padding, PrivateKey, PublicKey, SHA256};
 use tool_support::thread_cpu_time;
 
 use crate::work::{Runner, key_der};
@@ -38,14 +39,22 @@ pub(crate) fn agree(provider: &CryptoProvider) -> Runner {
 pub(crate) fn batch_exchange(group: Group) -> Runner {
     let provider = crate::Library::Ours.provider_for(group);
     let shares = shares(provider.expect("a default group").kx_groups[0]);
-    let mut batches = repeat(move |input| {
-        let shares: [&[u8]; BATCH] = std::array::from_fn(|i| &shares[(input + i) % INPUTS][..]);
-        exchange_batch(group, shares).expect("randomness and valid shares")
-    });
-    Box::new(move |count| {
-        let rounded_up = count.div_ceil(BATCH as u64);
-        batches(rounded_up).mul_f64(count as f64 / (rounded_up * BATCH as u64) as f64)
+    repeat_batch(move |inputs| {
+        let shares = inputs.map(|input| &shares[input][..]);
+        exchange_batch(group, shares).expect("randomness and valid shares");
     })
+}
+
+pub(crate) fn batch_sign(key: &PrivateKey) -> Option<Runner> {
+    let PrivateKey::Rsa(key) = key.clone() else {
+        return None;
+    };
+    Some(repeat_batch(move |inputs| {
+        let digests = inputs.map(|input| SHA256.digest(&[&message(input)]));
+        for signature in key.sign_digest_batch(Padding::Pss, SHA256, &digests, &mut OsRandom) {
+            black_box(signature.expect("a good key"));
+        }
+    }))
 }
 
 pub(crate) fn sign(provider: &CryptoProvider, identity: &Identity) -> Option<Runner> {
@@ -97,6 +106,15 @@ fn repeat<T>(operation: impl Fn(usize) -> T + 'static) -> Runner {
     Box::new(move |count| {
         let inputs = inputs.by_ref().take(count as usize);
         cpu_time(|| inputs.for_each(|input| drop(black_box(operation(input)))))
+    })
+}
+
+/// Like [`repeat`] for whole batches, with the time scaled to the count that was asked for.
+fn repeat_batch(operation: impl Fn([usize; BATCH]) + 'static) -> Runner {
+    let mut batches = repeat(move |first| operation(from_fn(|lane| (first + lane) % INPUTS)));
+    Box::new(move |count| {
+        let rounded_up = count.div_ceil(BATCH as u64).max(1);
+        batches(rounded_up).mul_f64(count as f64 / (rounded_up * BATCH as u64) as f64)
     })
 }
 

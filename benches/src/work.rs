@@ -27,6 +27,8 @@ pub enum Work {
     Agree(Curve),
     /// Signing a handshake.
     Sign(KeyType),
+    /// The same with an RSA key of this size, with ours done eight at a time by `rsa-core`.
+    BatchSign(usize),
     /// Reading a public key and verifying its signature of a handshake.
     Verify(KeyType),
     /// A server's side of a full handshake in memory, with AES-128-GCM and no resumption.
@@ -63,6 +65,7 @@ impl Work {
         for group in [Group::P256, Group::X25519] {
             all.extend([Self::PooledExchange(group), Self::BatchExchange(group)]);
         }
+        all.push(Self::BatchSign(2048));
         let old = Curve::ALL.iter().copied().map(Self::Agree);
         all.extend(old.filter(|work| work.is_legacy()));
         for key in [1024, 1536].map(rsa) {
@@ -102,6 +105,10 @@ impl Work {
                 ours.then(|| operations::agree(&special(legacy().groups([Group::Ec(curve)]))))
             }
             Self::Sign(key) => operations::sign(&provider()?, keys.identity(key)),
+            Self::BatchSign(bits) if ours => {
+                operations::batch_sign(keys.identity(KeyType::Rsa(bits)).key())
+            }
+            Self::BatchSign(bits) => Self::Sign(KeyType::Rsa(bits)).prepare(library, keys),
             Self::Verify(key) => operations::verify(&provider()?, keys.identity(key).key()),
             Self::Handshake(version, key, group) => {
                 let server = library.provider_for(group)?;
@@ -123,6 +130,7 @@ impl fmt::Display for Work {
             Self::BatchExchange(it) => write!(f, "{} key exchange, batches of 8", group(it)),
             Self::Agree(curve) => write!(f, "{} ECDH", curve.name()),
             Self::Sign(key) => write!(f, "{} sign", short_name(*key)),
+            Self::BatchSign(bits) => write!(f, "RSA-{bits} sign, batches of 8"),
             Self::Verify(key) => write!(f, "{} verify", short_name(*key)),
             Self::Handshake(version, key, it) => {
                 let (key, group) = (short_name(*key), group(it));
@@ -142,7 +150,7 @@ impl Keys {
     pub(crate) fn identity(&mut self, key: KeyType) -> &Identity {
         let issue = || {
             self.authority
-                .issue(&localhost(), key)
+                .issue(&Profile::server(["localhost"]), key)
                 .expect("a key type of the catalogue")
         };
         self.identities.entry(key).or_insert_with(issue)
@@ -162,14 +170,36 @@ pub(crate) fn key_der(identity: &Identity) -> PrivateKeyDer<'static> {
     PrivateKeyDer::Pkcs8(identity.key().to_pkcs8_der().to_vec().into())
 }
 
-fn localhost() -> Profile {
-    Profile::server(["localhost"])
-}
-
 fn short_name(key: KeyType) -> String {
     match key {
         KeyType::Ec(curve) => format!("P-{}", curve.field_bits()),
         KeyType::Rsa(bits) => format!("RSA-{bits}"),
         _ => "Ed25519".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The runners check their own results, and panic if an operation fails.
+    #[test]
+    fn every_row_runs_and_has_a_peer_unless_it_is_legacy() {
+        let mut keys = Keys::default();
+        let slow_to_generate = |work: &Work| {
+            matches!(
+                work,
+                Work::Sign(KeyType::Rsa(3072..)) | Work::Verify(KeyType::Rsa(3072..))
+            )
+        };
+        for work in Work::all()
+            .into_iter()
+            .filter(|work| !slow_to_generate(work))
+        {
+            let mut run = |library| work.prepare(library, &mut keys).map(|mut runner| runner(1));
+            let [ours, aws_lc, ..] = Library::ALL.map(&mut run);
+            assert!(ours.is_some(), "{work}");
+            assert_eq!(aws_lc.is_none(), work.is_legacy(), "{work}");
+        }
     }
 }

@@ -106,7 +106,7 @@ impl ProviderBuilder {
     }
 
     /// Permits choices that are below today's safe minimum, and accepts keys on every curve and
-    /// RSA keys from 512 bits. It adds no suite, group or hash by itself.
+    /// RSA keys from 1024 bits. It adds no suite, group or hash by itself.
     pub fn allow_legacy(mut self, allow: bool) -> Self {
         self.allow_legacy = allow;
         self
@@ -197,8 +197,7 @@ impl ProviderBuilder {
             policy.accept(key_type);
         }
         if self.allow_legacy {
-            let weakest = KeyType::all().chain([KeyType::Rsa(512)]);
-            weakest.for_each(|key_type| policy.accept(key_type));
+            KeyType::all().for_each(|key_type| policy.accept(key_type));
         }
         if self.schemes.is_none() && policy.curves.contains(&Curve::BrainpoolP256r1) {
             let scheme = SignatureScheme::EcdsaBrainpoolP256r1Sha256;

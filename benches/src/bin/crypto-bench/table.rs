@@ -48,7 +48,7 @@ pub(crate) fn method(backend: Backend, openssl: Option<&str>) -> String {
          and a ratio is the median of the turns' ratios. A key exchange is the server's side: a \
          fresh key and an agreement. RSA signs with PSS. A handshake is the server's side of a \
          full one in memory, with AES-128-GCM and no tickets. Pooled keys are off by default, and \
-         batches call `ecc-core` directly; in those rows the peers work one at a time.",
+         batches call the cores directly; in those rows the peers work one at a time.",
         cpu_name(),
     );
     if let Some(version) = openssl {

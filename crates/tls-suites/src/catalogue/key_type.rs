@@ -63,8 +63,8 @@ impl KeyType {
             // RFC 8734 gives it a signature scheme of its own.
             Self::Ec(Curve::BrainpoolP256r1) => Version::ALL,
             Self::Ed25519 => Version::range(Version::Tls12, Version::Tls13),
-            Self::Rsa(MIN_PSS_BITS..) => Version::ALL,
-            Self::Ec(_) | Self::Rsa(_) | Self::Dsa(_) => before_tls13,
+            Self::Rsa(_) => Version::ALL,
+            Self::Ec(_) | Self::Dsa(_) => before_tls13,
         }
     }
 
@@ -121,10 +121,8 @@ impl FromStr for KeyType {
     }
 }
 
-const RSA_BITS: RangeInclusive<usize> = 512..=8192;
+const RSA_BITS: RangeInclusive<usize> = 1024..=8192;
 const DSA_BITS: [usize; 3] = [1024, 2048, 3072];
-/// TLS 1.3 signs with PSS, which needs room for a SHA-256 digest, a salt as long, and two bytes.
-const MIN_PSS_BITS: usize = 8 * (2 * 32 + 1) + 2;
 
 /// The strengths of NIST SP 800-57 and SP 800-56B, with those of SEC 2 for the small sizes.
 pub(super) fn modulus_security_bits(bits: usize) -> u32 {

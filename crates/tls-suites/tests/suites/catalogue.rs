@@ -121,11 +121,11 @@ fn an_unknown_name_gets_a_remedy() {
     for size in [
         "rsa",
         "rsa0",
-        "rsa511",
+        "rsa1023",
         "rsa8193",
         "rsa99999999999999999999999",
     ] {
-        assert!(message::<KeyType>(size).contains("512 to 8192"));
+        assert!(message::<KeyType>(size).contains("1024 to 8192"));
     }
     let hostile = message::<Suite>(&"\x1b[2Jé".repeat(100_000));
     assert!(hostile.len() < 400 && !hostile.contains('\x1b'));

@@ -90,7 +90,7 @@ fn every_group_completes_in_each_of_its_versions() {
 fn every_key_type_signs_in_each_of_its_versions() {
     let provider = ProviderBuilder::new().allow_legacy(true).build().unwrap();
     let keys = KeyType::all().filter(|key| !matches!(key, KeyType::Dsa(_) | KeyType::Rsa(3072..)));
-    for key in keys.chain([KeyType::Rsa(512), KeyType::Rsa(768)]) {
+    for key in keys {
         for version in versions(key.versions()) {
             mutual(&provider, &provider, key, version);
         }
@@ -130,11 +130,13 @@ fn tls13_holds_a_scheme_to_its_curve() {
 fn quic_keys_match_those_of_a_ring_peer() {
     let chain = Chain::new(KeyType::P256);
     for suite in Suite::all().filter(|suite| suite.versions() == [Version::Tls13]) {
-        let ours = ProviderBuilder::new()
-            .suites([suite])
-            .groups([Group::X25519]);
-        let client = Arc::new(chain.client(&ring(), Version::Tls13));
-        let server = Arc::new(chain.server(&ours.build().unwrap()).unwrap());
+        let mut theirs = ring();
+        theirs
+            .cipher_suites
+            .sort_by_key(|it| it.suite() != suite.id().into());
+        let client = Arc::new(chain.client(&theirs, Version::Tls13));
+        let ours = ProviderBuilder::new().groups([Group::X25519]).build();
+        let server = Arc::new(chain.server(&ours.unwrap()).unwrap());
         let (v1, name) = (quic::Version::V1, "localhost".try_into().unwrap());
         let mut client = quic::ClientConnection::new(client, v1, name, vec![1]).unwrap();
         let mut server = quic::ServerConnection::new(server, v1, vec![2]).unwrap();
@@ -145,6 +147,10 @@ fn quic_keys_match_those_of_a_ring_peer() {
             server_keys = quic_flight(&mut server, &mut client).or(server_keys);
         }
         assert!(!client.is_handshaking() && !server.is_handshaking());
+        assert_eq!(
+            server.negotiated_cipher_suite().unwrap().suite(),
+            suite.id().into()
+        );
         let (sealer, opener) = (server_keys.unwrap().local, client_keys.unwrap().remote);
         let mut packet = b"payload".to_vec();
         let tag = sealer.packet.encrypt_in_place(7, b"header", &mut packet);
@@ -161,7 +167,10 @@ fn quic_flight<A: rustls::SideData, B: rustls::SideData>(
 ) -> Option<quic::Keys> {
     let mut flight = Vec::new();
     let change = from.write_hs(&mut flight);
-    #[allow(deprecated, reason = "its successor needs a model of QUIC's packet spaces")]
+    #[allow(
+        deprecated,
+        reason = "its successor needs a model of QUIC's packet spaces"
+    )]
     to.read_hs(&flight).unwrap();
     match change {
         Some(quic::KeyChange::OneRtt { keys, .. }) => Some(keys),

@@ -1,7 +1,7 @@
 //! Minimal certificates, and handshakes in memory.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -26,7 +26,7 @@ pub(crate) fn ring() -> CryptoProvider {
 pub(crate) fn key(key_type: KeyType) -> PrivateKey {
     static KEYS: LazyLock<Mutex<HashMap<KeyType, PrivateKey>>> = LazyLock::new(Mutex::default);
     let generate = || PrivateKey::generate(key_type).unwrap();
-    let mut keys = KEYS.lock().unwrap();
+    let mut keys = KEYS.lock().unwrap_or_else(PoisonError::into_inner);
     keys.entry(key_type).or_insert_with(generate).clone()
 }
 

@@ -32,7 +32,8 @@ impl OpenSsl {
         };
         let abilities = Abilities {
             keys: KeyType::all().filter(has_key).collect(),
-            sha1: true,
+            // A system's configuration may turn SHA-1 off, which no listing shows.
+            sha1: program != "openssl",
             any_ecdsa_hash: true,
             brainpool_in_tls13: groups.contains(&Group::BrainpoolP256r1Tls13),
             session_ids: true,
