@@ -145,11 +145,11 @@ impl<'a> Unlocker<'a> {
             pbes2::Kdf::Pbkdf2(kdf) => kdf.iteration_count.into(),
             pbes2::Kdf::Scrypt(kdf) => {
                 let lanes = u64::from(kdf.block_size) * u64::from(kdf.parallelization);
-                let cost = kdf.cost_parameter.saturating_mul(lanes);
-                if cost > MAX_SCRYPT_COST {
-                    u64::MAX
-                } else {
-                    cost
+                match kdf.cost_parameter.saturating_mul(lanes) {
+                    // `pkcs5` panics on this.
+                    0 => return Err(Error::damaged("encryption", "scrypt has a cost of 0")),
+                    cost @ ..=MAX_SCRYPT_COST => cost,
+                    _ => u64::MAX,
                 }
             }
             other => return Err(unsupported(other.oid())),
@@ -240,4 +240,41 @@ fn unsupported(scheme: impl std::fmt::Display) -> Error {
         "its encryption is not supported ({scheme}); encrypt it again with AES, for example \
          with `openssl pkey -aes256`"
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn absurd_costs_are_refused_before_any_work() {
+        let base =
+            pbes2::Parameters::generate_pbkdf2_sha256_aes256cbc(1, &[0; 8], [0; 16]).unwrap();
+        let pbkdf2 = pbes2::Pbkdf2Params::hmac_sha256(20_000_000, &[0; 8]).unwrap();
+        let scrypt = |cost_parameter| {
+            pbes2::Kdf::Scrypt(pbes2::ScryptParams {
+                salt: pbkdf2.salt,
+                cost_parameter,
+                block_size: 8,
+                parallelization: 1,
+                key_length: None,
+            })
+        };
+        for (kdf, words) in [
+            (scrypt(0), "damaged"),
+            (scrypt(1 << 40), "over the limit"),
+            (pbkdf2.into(), "over the limit"),
+        ] {
+            let parameters = pbes2::Parameters {
+                kdf,
+                ..base.clone()
+            }
+            .to_der()
+            .unwrap();
+            let error = Unlocker::new(Some("a"))
+                .pbes2(&parameters, &[0; 16])
+                .unwrap_err();
+            assert!(error.to_string().contains(words), "{error}");
+        }
+    }
 }

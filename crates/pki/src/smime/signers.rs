@@ -126,7 +126,7 @@ fn check_signature(
     let key = signer.public_key()?;
     let verifies = |message: &[u8]| algorithm.verifies(key, message, info.signature.as_bytes());
     let is_right = match &info.signed_attributes {
-        None => verifies(content),
+        None => verifies(content) && !is_signed_attributes(content),
         Some(attributes) => {
             let digest = hash.digest(&[content]);
             // They are signed as a SET, not under the tag that they travel with.
@@ -139,6 +139,12 @@ fn check_signature(
     };
     let is_weak = algorithm.is_weak() || hash.algorithm() == ecc_core::HashAlgorithm::Sha1;
     is_right.then_some(is_weak).ok_or(Rejection::Changed)
+}
+
+/// Anyone can strip a signer's attributes and offer their encoding as the content. The signature
+/// would match, though the signer never meant those bytes as a message.
+fn is_signed_attributes(content: &[u8]) -> bool {
+    Attributes::from_der(content).is_ok_and(|set| set.iter().any(|a| a.oid == ID_MESSAGE_DIGEST))
 }
 
 /// The contents of the attribute `oid`, if it occurs once and has one value.
@@ -177,4 +183,30 @@ fn check_trust(
 
 fn unsupported(what: &str) -> Rejection {
     Rejection::Unreadable(format!("{what} is not supported"))
+}
+
+#[cfg(test)]
+mod tests {
+    use tls_suites::catalogue::KeyType;
+
+    use super::*;
+    use crate::{Authority, Profile};
+
+    #[test]
+    fn signed_attributes_cannot_pose_as_content() {
+        let ca = Authority::new("CA", KeyType::P256).unwrap();
+        let author = ca
+            .issue(&Profile::email("a@b.test"), KeyType::P256)
+            .unwrap();
+        let mut info = signer_info(&author, b"Hello").unwrap();
+        assert_eq!(
+            check_signature(&info, author.certificate(), b"Hello"),
+            Ok(false)
+        );
+
+        let mut posing = info.signed_attributes.take().unwrap().to_der().unwrap();
+        posing[0] = 0x31;
+        let outcome = check_signature(&info, author.certificate(), &posing);
+        assert_eq!(outcome, Err(Rejection::Changed));
+    }
 }
