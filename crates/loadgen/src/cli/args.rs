@@ -116,7 +116,7 @@ pub(super) struct LoadArgs {
     #[arg(long, value_name = "N", requires = "open_loop")]
     pub(super) max_parallel: Option<u32>,
     /// Find the highest rate with a first-response p99 under this, such as 50ms
-    #[arg(long, value_name = "P99", group = "open_loop", value_parser = values::time_with_unit)]
+    #[arg(long, value_name = "P99", group = "open_loop", value_parser = values::p99_limit)]
     #[arg(conflicts_with_all = ["fetches", "shard", "shards"])]
     pub(super) find_max: Option<Duration>,
     /// Stop after N fetches

@@ -16,6 +16,14 @@ pub(super) fn time_with_unit(text: &str) -> Result<Duration, String> {
     Ok(time)
 }
 
+/// `50ms`, or `p99<50ms` in the style of a threshold.
+pub(super) fn p99_limit(text: &str) -> Result<Duration, String> {
+    time_with_unit(
+        text.trim_start_matches("p99")
+            .trim_start_matches([' ', '<', '=']),
+    )
+}
+
 pub(super) fn http_version(text: &str) -> Result<HttpVersion, String> {
     match text
         .to_ascii_lowercase()

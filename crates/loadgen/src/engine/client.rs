@@ -10,7 +10,7 @@ use super::fetch::Fetch;
 use super::worker::Worker;
 use crate::net::{Fault, Link, Opening, Origin, Request, Sessions};
 use crate::reuse::ReuseCount;
-use crate::{Cause, Workload};
+use crate::{Cause, HttpVersion, Workload};
 
 /// Keeps a closed loop from spinning on a failure that takes no time.
 const PAUSE_AFTER_FAILED_CONNECT: Duration = Duration::from_millis(10);
@@ -133,40 +133,45 @@ impl Visit {
         fetch: &Fetch<'_>,
         mut requests: Vec<&Request>,
     ) -> Result<(), Fault> {
-        let options = &fetch.worker.plan().http;
-        if let Some(first) = requests.first() {
-            let link = self.take_link(fetch, first).await?;
-            let streams = requests
-                .iter()
-                .filter_map(|request| link.share().map(|stream| (stream, *request)));
-            let exchanges: Vec<_> = streams
-                .map(|(mut stream, request)| async move {
-                    let mut response = fetch.response(request);
-                    match stream
-                        .exchange(request, options, false, &mut response)
-                        .await
-                    {
-                        Err(fault) if fault.cause == Cause::NoResponse => Ok(Some(request)),
-                        outcome => outcome.and_then(|()| response.accept()).map(|()| None),
-                    }
-                })
-                .collect();
-            if !exchanges.is_empty() {
-                // What a server's GOAWAY left unanswered goes the slow way, on a new connection.
-                requests = try_join_all(exchanges)
-                    .await?
-                    .into_iter()
-                    .flatten()
-                    .collect();
-                self.may_resume = true;
-            }
-            self.link = Some(link);
+        if fetch.worker.plan().http.version == HttpVersion::Http2 {
+            requests = self.multiplex(fetch, &requests).await?;
         }
         for (index, request) in requests.iter().enumerate() {
             self.exchange(fetch, request, index + 1 < requests.len())
                 .await?;
         }
         Ok(())
+    }
+
+    /// Returns the requests that were left unanswered, as by a server that retires the connection.
+    async fn multiplex<'r>(
+        &mut self,
+        fetch: &Fetch<'_>,
+        requests: &[&'r Request],
+    ) -> Result<Vec<&'r Request>, Fault> {
+        let Some(first) = requests.first() else {
+            return Ok(Vec::new());
+        };
+        let link = self.take_link(fetch, first).await?;
+        let exchange = async |request: &'r Request| {
+            let Some(mut stream) = link.share() else {
+                return Ok(Some(request));
+            };
+            let mut response = fetch.response(request);
+            match stream
+                .exchange(request, &fetch.worker.plan().http, false, &mut response)
+                .await
+            {
+                Err(fault) if fault.cause == Cause::NoResponse => Ok(Some(request)),
+                outcome => outcome.and_then(|()| response.accept()).map(|()| None),
+            }
+        };
+        let unanswered = try_join_all(requests.iter().map(|request| exchange(request))).await?;
+        let unanswered: Vec<_> = unanswered.into_iter().flatten().collect();
+        fetch.worker.tally().result.fetches.retried += unanswered.len() as u64;
+        self.may_resume |= unanswered.len() < requests.len();
+        self.link = unanswered.is_empty().then_some(link);
+        Ok(unanswered)
     }
 
     async fn after_fetch(&mut self, worker: &Worker) {

@@ -34,7 +34,8 @@ pub struct RunResult {
     pub warnings: Vec<String>,
     /// The kind of each of `warnings`.
     pub warning_kinds: Vec<WarningKind>,
-    /// The time asked for, or until the last successful fetch ended if that is longer.
+    /// The time asked for, or until the last successful fetch ended if that is longer. For a
+    /// number of fetches, until the last one ended.
     pub seconds: f64,
     /// Body bytes of successful fetches.
     pub body_bytes: u64,

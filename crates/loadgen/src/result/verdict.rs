@@ -128,23 +128,20 @@ fn shard_missing(result: &RunResult) -> Option<String> {
 }
 
 fn rate_missed(result: &RunResult) -> Option<String> {
+    let settings = &result.settings;
+    let whole_rate = settings
+        .rate
+        .filter(|_| result.fetches.ok > 0 && !result.stopped_early)?;
     let own_part = result.shards.first().map_or(1.0, |shard| {
         result.shards.len() as f64 / f64::from(shard.count())
     });
-    let rate = result
-        .settings
-        .rate
-        .filter(|_| result.fetches.ok > 0 && !result.stopped_early)?
-        * own_part;
-    // Random gaps make more or fewer fetches due than the rate says, which is no one's failure.
-    let window = result
-        .settings
+    let rate = whole_rate * own_part;
+    // Random gaps make fetches fall due sooner or later than the rate says, which is no one's failure.
+    let nominal = settings
         .seconds
-        .unwrap_or(result.fetches.due as f64 / rate);
-    let overrun = match result.settings.seconds {
-        Some(seconds) => result.seconds - seconds,
-        None => result.seconds - result.last_due_seconds,
-    };
+        .unwrap_or(settings.fetches.unwrap_or(0) as f64 / whole_rate);
+    let window = nominal.max(result.last_due_seconds);
+    let overrun = result.seconds - window;
     // The last fetches take time even on a server that keeps up; a backlog takes longer.
     let backlog = (overrun - result.total_ms.percentile(50.0) / 1e3).max(0.0);
     let kept_up =
@@ -167,7 +164,7 @@ fn reuse_not_reached(result: &RunResult) -> Option<String> {
         format!(
             "the server declined to resume {refused} times; turn on its session tickets or cache, and share them among its workers"
         )
-    } else if shortfall > (TOLERATED_FIRST_CONNECTIONS * all).max(1.0) {
+    } else if result.fetches.ok > 0 && shortfall > (TOLERATED_FIRST_CONNECTIONS * all).max(1.0) {
         "each virtual client's first connection is a full handshake; make more connections, lower --parallel or add --warm-up".to_owned()
     } else {
         return None;
@@ -244,6 +241,16 @@ mod tests {
         };
         assert_eq!(ending_late(4), (true, vec![]));
         assert_eq!(ending_late(2), (false, vec![WarningKind::RateMissed]));
+    }
+
+    #[test]
+    fn the_gap_after_the_last_fetch_is_not_a_backlog() {
+        let verdict = kinds_after(|result| {
+            (result.settings.seconds, result.settings.fetches) = (None, Some(2));
+            (result.settings.rate, result.last_due_seconds) = (Some(0.2), 5.0);
+            result.fetches.ok = 2;
+        });
+        assert_eq!(verdict, (true, vec![]));
     }
 
     #[test]
