@@ -158,11 +158,7 @@ impl<'a, P: Pair, const N: usize, const H: usize, const T: usize> Packed<'a, P, 
         P::run(
             token,
             #[inline(always)]
-            move || {
-                let mut sum = [P::new(token, [0; 2]); _];
-                accumulate::<P, N, N, 0, { 2 * MAX_WORDS }>(&mut sum, a, b);
-                Self::reduce(field, token, sum)
-            },
+            move || Self::reduce(field, token, Self::karatsuba(token, a, b)),
         )
     }
 
@@ -177,6 +173,23 @@ impl<'a, P: Pair, const N: usize, const H: usize, const T: usize> Packed<'a, P, 
                 Self::reduce(field, token, sum)
             },
         )
+    }
+
+    /// The whole product in N(N + 1)/2 multiplications, since
+    /// `a[i]·b[j] + a[j]·b[i] = (a[i] + a[j])(b[i] + b[j]) + a[i]·b[i] + a[j]·b[j]`.
+    #[inline(always)]
+    fn karatsuba(token: P::Token, a: &[P; H], b: &[P; H]) -> Columns<P> {
+        let mut sum: Columns<P> = [P::new(token, [0; 2]); _];
+        let mut diagonal = [sum[0]; N];
+        unroll!(I < N, {
+            diagonal[I] = a[I / 2].mul(I, b[I / 2], I);
+            sum[2 * I + 1] = diagonal[I];
+            unroll!(J < I, {
+                let cross = word_sum(a, I, J).mul(I, word_sum(b, I, J), I);
+                sum[I + J + 1] = sum[I + J + 1].xor(cross).xor(diagonal[I]).xor(diagonal[J]);
+            });
+        });
+        sum
     }
 
     /// Barrett reduction, whose estimate of the quotient is exact for polynomials.
@@ -206,6 +219,18 @@ fn accumulate<P: Pair, const A: usize, const B: usize, const FROM: usize, const 
             }
         });
     });
+}
+
+/// A pair with the sum of words `i` and `j` in the place of word `i`.
+#[inline(always)]
+fn word_sum<P: Pair>(pairs: &[P], i: usize, j: usize) -> P {
+    let other = pairs[j / 2];
+    let aligned = if i % 2 == j % 2 {
+        other
+    } else {
+        other.straddle(other)
+    };
+    pairs[i / 2].xor(aligned)
 }
 
 /// The words from `start`, with the overlaps added up.
