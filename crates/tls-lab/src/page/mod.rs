@@ -113,6 +113,12 @@ impl Page {
         self.push(Block::Chart(chart))
     }
 
+    /// Adds all of `other` but its title.
+    pub(crate) fn append(&mut self, other: Self) -> &mut Self {
+        self.blocks.extend(other.blocks);
+        self
+    }
+
     fn push(&mut self, block: Block) -> &mut Self {
         self.blocks.push(block);
         self

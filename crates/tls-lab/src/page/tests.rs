@@ -41,7 +41,7 @@ fn text_stays_text_everywhere() {
     let page = page_of(MARKUP, 1.0);
     assert!(!page.to_html().contains("<script"));
     assert!(page.to_html().contains("&lt;script&gt;"));
-    assert!(page.to_markdown().contains(r#"| \<script\>"\&\| \[2J |"#));
+    assert!(page.to_markdown().contains(r#"| \<script\>"\&\|"#));
     assert!(!page.to_text().contains('\x1b'));
     let chart = Chart::rows(MARKUP, MARKUP, [Row::bar(MARKUP, 1.0).series(MARKUP)]);
     assert!(!chart.to_svg().contains("<script"));

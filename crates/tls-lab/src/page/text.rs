@@ -2,6 +2,8 @@
 
 use std::iter;
 
+use tool_support::printable;
+
 use super::{Block, Page, Table};
 
 const TERMINAL_WIDTH: usize = 100;
@@ -16,7 +18,7 @@ impl Page {
                 badge, claim, text, ..
             } => {
                 let [badge, claim, text] = [badge, claim, text].map(|text| markdown(text));
-                Some(format!("- **{badge}: {claim}** {text}"))
+                Some(format!("- **{badge}: {claim}** {text}").trim_end().into())
             }
             Block::Table(table) => Some(table.to_markdown()),
             Block::Contents | Block::Folded(..) | Block::Chart(_) => None,
@@ -77,11 +79,6 @@ impl Table {
 fn join(title: String, blocks: impl Iterator<Item = String>) -> String {
     let blocks: Vec<String> = iter::once(title).chain(blocks).collect();
     blocks.join("\n\n") + "\n"
-}
-
-/// Control characters could end a row or drive the terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 fn markdown(text: &str) -> String {

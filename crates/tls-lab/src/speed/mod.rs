@@ -1,8 +1,156 @@
-//! `tls-lab speed`.
+//! `tls-lab speed`: public-key operations a second.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use ecc_core::Backend;
+use tls_suites::catalogue::{Group, KeyType};
+use tool_support::Outcome;
+
+use crate::page::{Chart, Page, Table};
+use crate::report::{self, Kind, Results};
+use crate::study::rig::{self, Effort, Exchange, Job, Operation, Store, Task};
+use crate::study::{check_json_path, conclude};
+
+const USUAL: [&str; 8] = [
+    "rsa2048",
+    "rsa3072",
+    "rsa4096",
+    "p256",
+    "p384",
+    "ed25519",
+    "x25519",
+    "X25519MLKEM768",
+];
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// Key types and groups, or the families rsa, dsa, ec, ffdhe and all
+    #[arg(value_name = "NAME", value_delimiter = ',', default_values = USUAL)]
+    names: Vec<Selection>,
+    #[command(flatten)]
+    effort: Effort,
+    /// Use no kernel above this one: portable, adx, avx512 or ifma
+    #[arg(long, value_name = "NAME", value_parser = parse_backend)]
+    backend: Option<Backend>,
+    /// Write the results to this file, or to stdout for -
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
 
-pub(crate) fn run(_: Args) -> tool_support::Outcome {
-    Err(tool_support::Failure::usage("`speed` is not built yet"))
+/// The operations that one name stands for.
+#[derive(Clone)]
+struct Selection(Vec<Operation>);
+
+pub(crate) fn run(args: Args) -> Outcome {
+    check_json_path(args.json.as_ref())?;
+    let backend = args.backend.unwrap_or_else(Backend::best);
+    let mut jobs: Vec<Job> = Vec::new();
+    for &operation in args.names.iter().flat_map(|selection| &selection.0) {
+        let id = operation.to_string();
+        if jobs.iter().all(|job| job.id != id) {
+            jobs.push(Job::new(id, Task::Operation(operation, backend)));
+        }
+    }
+    let mut results = Results::new(Kind::Speed, args.effort.or(5, 0.05));
+    rig::measure(&[jobs], &mut results, &Store::temporary()?)?;
+    conclude(&results, args.json.as_ref(), &page(&results))
+}
+
+pub(crate) fn page(results: &Results) -> Page {
+    let mut table = Table::new(["Operation", "A second", "Microseconds", "Back end"]);
+    let mut dots = Vec::new();
+    for cell in &results.cells {
+        let (time, rate) = (
+            cell.operation().estimate(),
+            cell.operation().per_second().estimate(),
+        );
+        table.row([
+            cell.id.clone(),
+            rate.to_string(),
+            time.to_string(),
+            cell.label("backend").into(),
+        ]);
+        dots.push(rate.bar(&cell.id));
+    }
+    let mut page = Page::new(format!(
+        "Public-key operations on one core of {}",
+        results.machine.cpu
+    ));
+    report::caveats(results, &mut page);
+    page.table(table)
+        .chart(Chart::rows("Speed", "Operations a second", dots).logarithmic());
+    let repeats = results.settings.repeats;
+    page.note(format!(
+        "CPU time, with 95% confidence intervals over {repeats} interleaved rounds."
+    ));
+    page
+}
+
+impl FromStr for Selection {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let family = name.trim().to_ascii_lowercase();
+        let in_family = |key: &KeyType| match key {
+            // Their keys take minutes to make, so they have to be named.
+            KeyType::Rsa(4097..) => false,
+            KeyType::Rsa(_) => ["all", "rsa"].contains(&family.as_str()),
+            KeyType::Dsa(_) => ["all", "dsa"].contains(&family.as_str()),
+            _ => ["all", "ec"].contains(&family.as_str()),
+        };
+        let has_group =
+            |group: &Group| family == "all" || (family == "ffdhe" && group.is_finite_field());
+        let keys = KeyType::all().filter(in_family).chain(name.parse().ok());
+        let groups = Group::all().filter(has_group).chain(name.parse().ok());
+        let operations: Vec<Operation> = keys
+            .flat_map(of_key)
+            .chain(groups.flat_map(of_group))
+            .collect();
+        if operations.is_empty() {
+            return Err(unknown(name));
+        }
+        Ok(Self(operations))
+    }
+}
+
+fn of_key(key: KeyType) -> Vec<Operation> {
+    let mut operations = vec![Operation::Sign(key), Operation::Verify(key)];
+    match key {
+        KeyType::Rsa(_) => operations.extend([Operation::Decrypt(key), Operation::Encrypt(key)]),
+        KeyType::Ec(curve) => operations.extend(of_group(Group::Ec(curve))),
+        _ => {}
+    }
+    operations
+}
+
+fn of_group(group: Group) -> Vec<Operation> {
+    let exchange = Exchange::Group(group);
+    let second = if group.is_post_quantum() {
+        Operation::Respond(group)
+    } else {
+        Operation::Agree(exchange)
+    };
+    vec![Operation::GenerateKey(exchange), second]
+}
+
+fn unknown(name: &str) -> String {
+    let as_key = name.parse::<KeyType>().err().map(|error| error.to_string());
+    let as_group = name.parse::<Group>().err().map(|error| error.to_string());
+    as_key
+        .into_iter()
+        .chain(as_group)
+        .collect::<Vec<_>>()
+        .join("\n  ")
+}
+
+fn parse_backend(name: &str) -> Result<Backend, String> {
+    let name_of = |backend: Backend| format!("{backend:?}").to_lowercase();
+    let found = Backend::available().find(|backend| name_of(*backend).eq_ignore_ascii_case(name));
+    found.ok_or_else(|| {
+        format!(
+            "this CPU can run {}",
+            report::listed(Backend::available().map(name_of))
+        )
+    })
 }

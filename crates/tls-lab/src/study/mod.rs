@@ -1,8 +1,133 @@
-//! `tls-lab study`.
+//! `tls-lab study`: the papers' experiments, on this machine.
+
+mod parts;
+pub(crate) mod rig;
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use tool_support::{Outcome, check_writable, print, write_json};
+
+pub(crate) use parts::headline;
+
+use self::parts::Part;
+use self::rig::{Effort, Store};
+use crate::page::Page;
+use crate::report::{self, Finding, Kind, Results, Settings};
+
+const TITLE: &str = "What TLS public-key cryptography costs";
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// Write report.html, results.json and results.csv here; an unfinished study in it goes on
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Take about two minutes, not ten: shorter and fewer repeats, and no RSA-15360
+    #[arg(long)]
+    quick: bool,
+    /// Run only these parts
+    #[arg(
+        long,
+        value_name = "PART,...",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    only: Vec<Part>,
+    #[command(flatten)]
+    effort: Effort,
+    /// Start again, even if DIR holds an unfinished study
+    #[arg(long)]
+    fresh: bool,
+    /// Also write the results to this file, or to stdout for -
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Leave out what is slow however short the repeats: crowds, large keys and OpenSSL
+    #[arg(long, hide = true, requires = "quick")]
+    miniature: bool,
+}
 
-pub(crate) fn run(_: Args) -> tool_support::Outcome {
-    Err(tool_support::Failure::usage("`study` is not built yet"))
+pub(crate) fn run(args: Args) -> Outcome {
+    let mut results = Results::new(Kind::Study, args.settings());
+    check_json_path(args.json.as_ref())?;
+    let store = Store::open(&args.out, &mut results, args.fresh)?;
+    let mut stages = Vec::new();
+    for part in chosen_parts(&results.settings) {
+        stages.extend(part.plan(&mut results, &store)?);
+    }
+    rig::measure(&stages, &mut results, &store)?;
+    store.close(&results)?;
+    conclude(&results, args.json.as_ref(), &opening(&results).0)
+}
+
+pub(crate) fn page(results: &Results) -> Page {
+    let (mut page, body) = opening(results);
+    page.append(body);
+    report::method(results, &mut page);
+    parts::method(results, &mut page);
+    page
+}
+
+/// Refuses a `--json` that could not be written, before any time is spent.
+pub(crate) fn check_json_path(json: Option<&PathBuf>) -> Outcome {
+    json.filter(|path| path.as_os_str() != "-")
+        .map_or(Ok(()), check_writable)
+}
+
+/// Prints `summary` or writes the JSON, as `--json` asks, and gives the command's outcome.
+pub(crate) fn conclude(results: &Results, json: Option<&PathBuf>, summary: &Page) -> Outcome {
+    if let Some(path) = json {
+        write_json(path, results)?;
+    }
+    if json.is_none_or(|path| path.as_os_str() != "-") {
+        print(summary.to_text().trim_end())?;
+    }
+    rig::outcome(results)
+}
+
+impl Args {
+    fn settings(&self) -> Settings {
+        let is_wanted = |part: &&Part| self.only.is_empty() || self.only.contains(part);
+        let (repeats, seconds) = if self.quick { (4, 0.06) } else { (7, 0.17) };
+        Settings {
+            quick: self.quick,
+            miniature: self.miniature,
+            parts: Part::value_variants()
+                .iter()
+                .filter(is_wanted)
+                .map(|part| part.name())
+                .collect(),
+            ..self.effort.or(repeats, seconds)
+        }
+    }
+}
+
+fn chosen_parts(settings: &Settings) -> Vec<Part> {
+    let parts = Part::value_variants().iter().copied();
+    parts
+        .filter(|part| settings.parts.contains(&part.name()))
+        .collect()
+}
+
+/// The findings, and the parts that they come from.
+fn opening(results: &Results) -> (Page, Page) {
+    let mut body = Page::new("");
+    let mut findings: Vec<Finding> = Vec::new();
+    for part in chosen_parts(&results.settings) {
+        let mut section = Page::new("");
+        let found = part.report(results, &mut section);
+        body.heading(part.title());
+        found
+            .iter()
+            .for_each(|finding| finding.write_verdict(&mut body));
+        body.append(section);
+        findings.extend(found);
+    }
+    findings.sort_by_key(|finding| finding.verdict);
+    let mut page = Page::new(TITLE);
+    page.heading("Findings");
+    report::caveats(results, &mut page);
+    page.paragraph(report::tally(&findings, &results.machine));
+    findings.iter().for_each(|finding| finding.write(&mut page));
+    page.chart(headline(results)).contents();
+    (page, body)
 }

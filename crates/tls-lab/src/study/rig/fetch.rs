@@ -1,0 +1,300 @@
+//! One measurement of fetches: the plan for the load generator, and the checks on what it did.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use loadgen::{
+    Arrivals, Length, Plan, Reuse, RunResult, ServerCpu, Trust, Url, WarningKind, Workload,
+};
+use tls_suites::catalogue::{SignatureScheme, Version};
+use tool_support::Failure;
+
+use super::{Chain, Content, Keys, Sample, Servers, Setup};
+use crate::report::{Results, metric};
+
+/// Enough to keep one server core busy.
+const USUAL_CLIENTS: u32 = 16;
+/// The share of its time for which a client that limits the rate is busy.
+const SATURATED: f64 = 0.9;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Fetch {
+    pub(crate) setup: Setup,
+    pub(crate) content: Content,
+    pub(crate) reuse: Reuse,
+    pub(crate) head: bool,
+    pub(crate) load: Load,
+    /// Somebody else's server, in place of ours.
+    pub(crate) remote: Option<Arc<Remote>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Load {
+    /// This many clients, each as fast as it can go.
+    Saturating(u32),
+    /// One client that does all the work of a real one, on an idle server.
+    OneUser,
+    /// A steady rate: this share of the one that the named cell reached.
+    ShareOf(String, f64),
+}
+
+#[derive(Debug)]
+pub(crate) struct Remote {
+    /// `{size}` stands for the page size.
+    pub(crate) url: String,
+    pub(crate) trust: Trust,
+    pub(crate) identity: Option<Arc<pki::Identity>>,
+    pub(crate) cpu: Option<ServerCpu>,
+    pub(crate) legacy: bool,
+}
+
+impl Fetch {
+    pub(crate) fn new(setup: Setup, content: Content) -> Self {
+        Self {
+            setup,
+            content,
+            reuse: Reuse::NONE,
+            head: false,
+            load: Load::Saturating(USUAL_CLIENTS),
+            remote: None,
+        }
+    }
+
+    pub(super) fn expected_seconds(&self, slice: f64) -> f64 {
+        // Every connection finishes what it began, at about a millisecond each.
+        let connections = match self.load {
+            Load::Saturating(clients) => clients * self.content.hosts(),
+            _ => 1,
+        };
+        1.2 * slice + f64::from(connections) / 1000.0
+    }
+
+    pub(super) fn sample(
+        &self,
+        results: &Results,
+        keys: &mut Keys,
+        servers: &mut Servers,
+    ) -> Result<Sample, Failure> {
+        let mut plan = match &self.remote {
+            Some(remote) => self.remote_plan(remote)?,
+            None => self.own_plan(results, keys, servers)?,
+        };
+        self.set_handshake(&mut plan);
+        self.set_load(&mut plan, results)?;
+        let run = loadgen::run(&plan)?;
+        self.check(&run).map_err(Failure::failed)?;
+        let mut sample = self.figures(&run);
+        if let loadgen::Load::Rate(rate, _) = plan.load {
+            sample.values.push((metric::OFFERED, rate));
+        }
+        self.label(&mut sample, &run);
+        Ok(sample)
+    }
+
+    fn own_plan(
+        &self,
+        results: &Results,
+        keys: &mut Keys,
+        servers: &mut Servers,
+    ) -> Result<Plan, Failure> {
+        let machine = &results.machine;
+        let server = servers.serving(self.setup, self.content, &machine.server_cores, keys)?;
+        let port = server.addr().port();
+        let resources = self.content.resources();
+        let urls = resources
+            .iter()
+            .map(|file| url(&format!("https://{}:{port}/{}", file.host, file.name)));
+        let urls = urls.collect::<Result<Vec<Url>, Failure>>()?;
+        let mut plan = Plan::new(urls[0].clone());
+        if urls.len() > 1 {
+            plan.workload = Workload::Page(urls);
+        }
+        plan.network.connect_to = Some(server.addr());
+        plan.server_cpu = Some(ServerCpu::Pid(server.pid()));
+        plan.cores.clone_from(&machine.client_cores);
+        plan.threads = Some(machine.client_cores.len().max(1));
+        plan.timeout = Duration::from_secs(120);
+        let chain = self.setup.server_chain()?;
+        plan.tls.legacy = true;
+        plan.tls.trust = Trust::Roots(
+            keys.issue(chain)?
+                .roots
+                .iter()
+                .map(|root| root.der().clone())
+                .collect(),
+        );
+        plan.tls.light_client = !matches!(self.load, Load::OneUser);
+        if self.setup.client_certificate {
+            plan.tls.identity = Some(keys.issue(Chain::client(chain.key))?.identity);
+        }
+        Ok(plan)
+    }
+
+    fn remote_plan(&self, remote: &Remote) -> Result<Plan, Failure> {
+        let mut plan = Plan::new(url(&remote
+            .url
+            .replace("{size}", &self.content.bytes().to_string()))?);
+        plan.server_cpu.clone_from(&remote.cpu);
+        plan.tls.legacy = remote.legacy;
+        plan.tls.trust = remote.trust.clone();
+        plan.tls.identity = remote
+            .identity
+            .clone()
+            .filter(|_| self.setup.client_certificate);
+        // A client picks among a server's keys by the signatures that it accepts.
+        if let Some(Chain { key, .. }) = self.setup.chain {
+            let version = self.setup.version;
+            let fits = |scheme: &SignatureScheme| {
+                scheme.accepts_key(key, version)
+                    && (remote.legacy || scheme.legacy_reason().is_none())
+            };
+            let in_handshakes =
+                SignatureScheme::all().filter(|scheme| scheme.versions().contains(&version));
+            plan.tls.signature_schemes = in_handshakes.filter(fits).collect();
+        }
+        Ok(plan)
+    }
+
+    fn set_handshake(&self, plan: &mut Plan) {
+        let setup = &self.setup;
+        plan.tls.versions = vec![setup.version];
+        plan.tls.suites.extend(setup.suite);
+        plan.tls.groups.extend(setup.group);
+        plan.tls.key_type = setup.chain.map(|chain| chain.key);
+        plan.tls.engine = setup.engine;
+        // Tickets came after TLS 1.1.
+        plan.tls.session_ids_only = setup.version < Version::Tls12;
+        plan.http.head = self.head;
+        plan.reuse = self.reuse;
+    }
+
+    fn set_load(&self, plan: &mut Plan, results: &Results) -> Result<(), Failure> {
+        let slice = Duration::from_secs_f64(results.settings.seconds);
+        plan.length = Length::Time(slice);
+        plan.warm_up = slice / 6;
+        plan.load = match &self.load {
+            Load::OneUser => loadgen::Load::Parallel(1),
+            Load::Saturating(clients) => {
+                // A crowd's warm-up would take as long as its measurement.
+                if *clients > USUAL_CLIENTS && self.reuse == Reuse::NONE {
+                    plan.warm_up = Duration::ZERO;
+                }
+                loadgen::Load::Parallel(*clients)
+            }
+            Load::ShareOf(id, share) => {
+                let rate = share * results.cell(id).get(metric::RATE).mean();
+                if !rate.is_finite() {
+                    return Err(Failure::failed(format!("it needs the rate of {id}")));
+                }
+                // Each new virtual client starts without a session, so a crowd would lower the reuse.
+                plan.max_parallel = USUAL_CLIENTS;
+                plan.length = Length::Fetches((rate * slice.as_secs_f64()).max(3.0) as u64);
+                loadgen::Load::Rate(rate, Arrivals::Jitter)
+            }
+        };
+        Ok(())
+    }
+
+    /// Refuses a run that measured something other than what the cell says.
+    fn check(&self, run: &RunResult) -> Result<(), String> {
+        let is_steady = matches!(self.load, Load::ShareOf(..));
+        let spoils = |kind: &WarningKind| match kind {
+            WarningKind::ClientSaturated
+            | WarningKind::ScheduleLagged
+            | WarningKind::RateMissed => false,
+            WarningKind::ReuseNotReached => !is_steady || run.handshakes.resumption_refused > 0,
+            _ => true,
+        };
+        let mut warnings = run.warning_kinds.iter().zip(&run.warnings);
+        if let Some((_, warning)) = warnings.find(|(kind, _)| spoils(kind)) {
+            return Err(warning.clone());
+        }
+        let setup = &self.setup;
+        for found in &run.negotiated {
+            let is_as_asked = found.version.parse().ok() == Some(setup.version)
+                && setup.suite.is_none_or(|suite| found.suite == suite.name())
+                && setup.group.is_none_or(|group| found.group == group.name());
+            if !is_as_asked {
+                let loadgen::Negotiated {
+                    version,
+                    suite,
+                    group,
+                    ..
+                } = found;
+                return Err(format!(
+                    "it negotiated TLS {version}, {suite} and `{group}`, which is not what was asked"
+                ));
+            }
+        }
+        let expected = if self.head {
+            0
+        } else {
+            run.fetches.ok * self.content.bytes()
+        };
+        if self.remote.is_none() && run.body_bytes != expected {
+            return Err(format!(
+                "it received {} bytes, not {expected}",
+                run.body_bytes
+            ));
+        }
+        Ok(())
+    }
+
+    fn figures(&self, run: &RunResult) -> Sample {
+        let client = run.client;
+        let is_client_bound = match (&self.load, run.server_cpu_seconds) {
+            (Load::OneUser, _) => false,
+            // Our server has one core, so the side that needs more of a core sets the pace.
+            (Load::Saturating(_), Some(server)) if self.remote.is_none() => {
+                client.cpu_seconds / client.threads as f64 > server
+            }
+            _ => client.busy >= SATURATED,
+        };
+        let mut sample = Sample::of([
+            (metric::RATE, run.fetches.per_second),
+            (
+                metric::FIRST_RESPONSE,
+                run.first_response_ms.percentile(50.0),
+            ),
+            (
+                metric::FIRST_RESPONSE_P99,
+                run.first_response_ms.percentile(99.0),
+            ),
+            (metric::RESUMED, run.handshakes.resumed_share()),
+            (metric::BODY, run.body_bytes as f64 / run.fetches.ok as f64),
+            (metric::CLIENT_BOUND, f64::from(u8::from(is_client_bound))),
+        ]);
+        sample.values.extend(
+            run.server_cpu_us_per_fetch
+                .map(|cpu| (metric::SERVER_CPU, cpu)),
+        );
+        sample
+            .values
+            .extend(client.cpu_us_per_fetch.map(|cpu| (metric::CLIENT_CPU, cpu)));
+        sample
+    }
+
+    fn label(&self, sample: &mut Sample, run: &RunResult) {
+        if let Some(found) = run.negotiated.first() {
+            sample.label("version", &found.version);
+            sample.label("suite", &found.suite);
+            sample.label("group", &found.group);
+        }
+        if let Some(engine) = self.setup.engine {
+            sample.label("engine", engine);
+        }
+        if let (Some(chain), None) = (self.setup.chain, &self.remote) {
+            sample.label("key_type", chain.key);
+        }
+        if let Load::Saturating(clients) = self.load {
+            sample.label("connections", clients * self.content.hosts());
+        }
+        sample.label("client_certificate", self.setup.client_certificate);
+        sample.label("reuse", self.reuse.share());
+        sample.label("page", self.content);
+    }
+}
+
+fn url(text: &str) -> Result<Url, Failure> {
+    text.parse().map_err(Failure::usage)
+}

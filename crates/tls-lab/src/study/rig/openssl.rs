@@ -1,0 +1,95 @@
+//! Figures from the `openssl speed` on this machine.
+
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use tool_support::Failure;
+
+use super::Sample;
+use crate::report::metric;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug)]
+pub(crate) struct OpenSsl {
+    program: OsString,
+    version: String,
+}
+
+impl OpenSsl {
+    /// The program that `OPENSSL` names, or else `openssl` on the path. LibreSSL is passed over,
+    /// since its `speed` takes no time limit.
+    pub(crate) fn find() -> Option<Self> {
+        let program = std::env::var_os("OPENSSL").unwrap_or_else(|| "openssl".into());
+        let output = Command::new(&program)
+            .arg("version")
+            .stdin(Stdio::null())
+            .output()
+            .ok()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let version = text
+            .split_whitespace()
+            .take(2)
+            .collect::<Vec<_>>()
+            .join(" ");
+        version
+            .starts_with("OpenSSL")
+            .then_some(Self { program, version })
+    }
+
+    /// Times the first operation that `openssl speed NAME` does, which for RSA is the private one.
+    /// Builds leave algorithms out, so one that it refuses gives an empty sample, not a failure.
+    pub(super) fn sample(&self, name: &str) -> Result<Sample, Failure> {
+        let mut child = Command::new(&self.program)
+            .args(["speed", "-mr", "-seconds", "1", name])
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(|error| Failure::failed(format!("cannot run openssl: {error}")))?;
+        let (sender, receiver) = mpsc::channel();
+        if let Some(pipe) = child.stderr.take() {
+            let mut lines = BufReader::new(pipe).lines().map_while(Result::ok);
+            thread::spawn(move || sender.send(lines.find_map(|line| microseconds(&line))));
+        }
+        let time = receiver.recv_timeout(PATIENCE).ok().flatten();
+        // It would go on to operations that we do not need. These fail only if it has ended.
+        let _ = child.kill();
+        let _ = child.wait();
+        let mut sample = Sample::of(time.map(|time| (metric::OPERATION, time)));
+        sample.label("backend", &self.version);
+        Ok(sample)
+    }
+}
+
+/// Reads `+R1:COUNT:BITS:SECONDS`.
+fn microseconds(line: &str) -> Option<f64> {
+    let mut fields = line.strip_prefix("+R")?.split(':');
+    let count: f64 = fields.nth(1)?.parse().ok()?;
+    let seconds: f64 = fields.next_back()?.trim().parse().ok()?;
+    (count > 0.0 && seconds > 0.0).then(|| 1e6 * seconds / count)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_result_lines_are_read() {
+        assert_eq!(microseconds("+R7:2000:160:0.50"), Some(250.0));
+        assert_eq!(microseconds("+DTP:160::ecdh:1"), None);
+        assert_eq!(microseconds("+R1:0:1024:1.00"), None);
+    }
+
+    #[test]
+    #[ignore = "needs openssl"]
+    fn openssl_gives_a_figure_for_what_it_has() {
+        let openssl = OpenSsl::find().unwrap();
+        assert!(openssl.sample("rsa2048").unwrap().values[0].1 > 0.0);
+        assert!(openssl.sample("no-such-thing").unwrap().values.is_empty());
+    }
+}

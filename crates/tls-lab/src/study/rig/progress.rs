@@ -1,0 +1,72 @@
+//! Progress and time left: a bar on a terminal, and a line now and then elsewhere.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tool_support::note;
+
+const STEPS: u64 = 1000;
+const BETWEEN_LINES: Duration = Duration::from_secs(10);
+/// The guesses count as this many seconds of evidence, which steadies the first estimates.
+const TRUST_IN_GUESSES: f64 = 5.0;
+
+pub(super) struct Progress {
+    bar: ProgressBar,
+    /// In guessed seconds.
+    total: f64,
+    done: f64,
+    started: Instant,
+    making_keys: Duration,
+    last_line: Option<Instant>,
+}
+
+impl Progress {
+    pub(super) fn new(weights: impl Iterator<Item = f64>) -> Self {
+        let style = ProgressStyle::with_template("{bar:20} {wide_msg}");
+        let bar = ProgressBar::new(STEPS).with_finish(ProgressFinish::AndClear);
+        Self {
+            bar: bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())),
+            total: weights.sum(),
+            done: 0.0,
+            started: Instant::now(),
+            making_keys: Duration::ZERO,
+            last_line: None,
+        }
+    }
+
+    pub(super) fn start(&mut self, id: &str) {
+        let share = if self.total > 0.0 {
+            self.done / self.total
+        } else {
+            0.0
+        };
+        let spent = self
+            .started
+            .elapsed()
+            .saturating_sub(self.making_keys)
+            .as_secs_f64();
+        let pace = (spent + TRUST_IN_GUESSES) / (self.done + TRUST_IN_GUESSES);
+        let left = ((self.total - self.done) * pace).ceil() as u64;
+        let line = format!(
+            "{:3.0}%, {}:{:02} left: {id}",
+            100.0 * share,
+            left / 60,
+            left % 60
+        );
+        if !self.bar.is_hidden() {
+            self.bar.set_position((share * STEPS as f64) as u64);
+            self.bar.set_message(line);
+        } else if self
+            .last_line
+            .is_none_or(|last| last.elapsed() >= BETWEEN_LINES)
+        {
+            self.last_line = Some(Instant::now());
+            note(line);
+        }
+    }
+
+    pub(super) fn finish(&mut self, weight: f64, making_keys: Duration) {
+        self.done += weight;
+        self.making_keys += making_keys;
+    }
+}

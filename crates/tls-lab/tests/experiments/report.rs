@@ -1,0 +1,76 @@
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::Bench;
+
+/// A study of reuse alone, in which a full handshake costs what is given and a resumed one 50.
+fn reuse_study(rsa: f64, ecc: f64, noise: f64) -> Value {
+    let keys = ["rsa1024", "rsa1536", "rsa2048"].map(|key| (key, rsa, noise));
+    let curves = ["secp160r1", "secp192r1", "secp224r1"].map(|key| (key, ecc, 0.0));
+    let mut cells = Vec::new();
+    for (key, full, noise) in keys.into_iter().chain(curves) {
+        for (name, share) in [("0", 0.0), ("66", 2.0 / 3.0), ("87.5", 0.875), ("100", 1.0)] {
+            let cost = (1.0 - share) * full + share * 50.0;
+            let samples = json!({
+                "server_cpu_us": [cost - noise, cost, cost + noise],
+                "fetches_per_second": [1000, 1000, 1000],
+                "client_bound": [1, 1, 0],
+            });
+            cells.push(
+                json!({"id": format!("reuse/{key}/{name}"), "labels": {}, "samples": samples}),
+            );
+        }
+    }
+    json!({
+        "schema": 1, "kind": "study", "complete": true, "seconds": 1, "cells": cells,
+        "machine": {"cpu": "<script>alert(1)</script>"}, "settings": {"parts": ["reuse"]},
+    })
+}
+
+fn markdown(results: &Value) -> String {
+    let bench = Bench::new();
+    fs::write(bench.path("results.json"), results.to_string()).unwrap();
+    bench.expect(0, "report results.json --markdown -").stdout
+}
+
+#[test]
+fn verdicts_follow_the_data() {
+    let ecc_wins = markdown(&reuse_study(500.0, 200.0, 0.0));
+    assert!(
+        ecc_wins.contains("**Holds: ECC serves more requests"),
+        "{ecc_wins}"
+    );
+    assert!(ecc_wins.contains("gives +100%") && ecc_wins.contains("off by 0.0% on average"));
+    assert!(ecc_wins.contains("1,000 ± 0 †"));
+    let rsa_wins = markdown(&reuse_study(200.0, 500.0, 0.0));
+    assert!(rsa_wins.contains("**No longer holds: ECC serves more requests"));
+    let noisy = markdown(&reuse_study(210.0, 200.0, 20.0));
+    assert!(noisy.contains("**Within the noise: ECC serves more requests"));
+}
+
+#[test]
+fn saved_text_stays_text() {
+    let bench = Bench::new();
+    let mut results = reuse_study(500.0, 200.0, 1.0);
+    results["cells"][0]["error"] = "=cmd|<script>".into();
+    fs::write(bench.path("results.json"), format!("\u{feff}{results}")).unwrap();
+    bench.expect(0, "report results.json --out out");
+    let html = bench.text("out/report.html");
+    assert!(!html.contains("<script") && html.contains("Not measured"));
+    assert!(bench.text("out/results.csv").contains(",'=cmd|"));
+}
+
+#[test]
+fn other_files_are_refused() {
+    let bench = Bench::new();
+    for (contents, cause) in [
+        ("", "results.json of a tls-lab run"),
+        (r#"{"schema": 2}"#, "use a newer one"),
+        (r#"{"schema": 1}"#, "missing field"),
+    ] {
+        fs::write(bench.path("results.json"), contents).unwrap();
+        bench.refuses("report results.json --out out", cause);
+    }
+    bench.refuses("report absent.json --out out", "absent.json");
+}

@@ -1,0 +1,164 @@
+use std::fs;
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::{BRIEF, Bench, cell, cells};
+
+fn miniature(bench: &Bench) -> String {
+    bench
+        .expect(0, &format!("study --quick --miniature {BRIEF} --out out"))
+        .stdout
+}
+
+#[test]
+fn every_part_is_measured_and_reported() {
+    let bench = Bench::new();
+    let findings = miniature(&bench);
+    let results = bench.json("out/results.json");
+    assert_eq!(results["complete"], true);
+    // Only a CPU without the kernels leaves something unmeasured.
+    let lacks_kernels = results["machine"]["backend"] == "Portable";
+    assert_eq!(
+        findings.matches("[Not measured]").count(),
+        usize::from(lacks_kernels),
+        "{findings}"
+    );
+
+    let resumed = cell(&results, "reuse/secp160r1/100");
+    assert_eq!(
+        resumed["labels"]["suite"],
+        "TLS_ECDH_ECDSA_WITH_RC4_128_SHA"
+    );
+    assert_eq!(resumed["samples"]["resumed_share"][1], 1.0);
+    assert_eq!(
+        cell(&results, "cost/rsa1536/1m")["samples"]["body_bytes"][0],
+        1048576.0
+    );
+    assert_eq!(
+        cell(&results, "secrecy/DHE-DSA/multi-domain/HEAD")["labels"]["group"],
+        "ffdhe2048"
+    );
+    assert_eq!(
+        cell(&results, "today/ed25519/X25519MLKEM768/mutual")["labels"]["version"],
+        "1.3"
+    );
+    assert!(!bench.path("out/.tls-lab-work").exists());
+
+    bench.expect(
+        0,
+        "report out/results.json --out again --markdown study.md --headline chart.svg",
+    );
+    for name in ["report.html", "results.csv"] {
+        assert!(
+            bench.text(&format!("out/{name}")) == bench.text(&format!("again/{name}")),
+            "{name}"
+        );
+    }
+    assert!(bench.text("study.md").contains("| 6,987 |"));
+    assert!(bench.text("chart.svg").contains("ECC-224"));
+}
+
+#[test]
+fn an_interrupted_study_keeps_its_samples_and_goes_on() {
+    let bench = Bench::new();
+    let args = "study --only engines --repeats 6 --seconds 60ms --out out";
+    let mut first = bench
+        .lab(args)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let first_sample =
+        |results: &Value| results["cells"][0]["samples"]["server_cpu_us"][0].as_f64();
+    let saved =
+        || serde_json::from_slice::<Value>(&fs::read(bench.path("out/results.json")).ok()?).ok();
+    while saved().as_ref().and_then(first_sample).is_none() {
+        assert!(first.try_wait().unwrap().is_none(), "the study ended early");
+        sleep(Duration::from_millis(5));
+    }
+    first.kill().unwrap();
+    first.wait().unwrap();
+    let before = saved().unwrap();
+    bench.expect(0, "report out/results.json --out partial");
+    assert!(bench.text("partial/report.html").contains("not finished"));
+
+    assert!(bench.expect(0, args).stderr.contains("going on"));
+    let after = saved().unwrap();
+    assert_eq!(first_sample(&after), first_sample(&before));
+    for cell in cells(&after) {
+        assert_eq!(
+            cell["samples"]["server_cpu_us"].as_array().unwrap().len(),
+            6
+        );
+    }
+
+    bench.expect(0, &format!("study --only accelerators {BRIEF} --out out"));
+    assert_eq!(bench.json("out/results.previous.json"), after);
+}
+
+#[test]
+fn bad_arguments_are_refused_before_measuring() {
+    let bench = Bench::new();
+    fs::write(bench.path("file"), "").unwrap();
+    bench.refuses("study --out file/out", "choose another --out");
+    bench.refuses("study --out out --only primtives", "primitives");
+    bench.refuses("study --out out --repeats 1", "2 to 100");
+    bench.refuses("study --out out --json missing/results.json", "missing");
+}
+
+/// Runs in a frame of a phone's width, and reports text that leaves the page.
+const PHONE: &str = r#"<iframe src="out/report.html" width="360" height="800" onload="
+  const page = this.contentDocument, width = page.documentElement.clientWidth;
+  const outside = [...page.querySelectorAll('svg text')].filter(text => {
+    const box = text.getBoundingClientRect();
+    return box.left < 0 || box.right > width;
+  });
+  document.title = 'charts ' + (page.querySelectorAll('figure').length > 10)
+    + ', scrolls ' + (page.documentElement.scrollWidth > width)
+    + ', outside [' + outside.map(text => text.textContent) + ']'
+    + ', fetched ' + this.contentWindow.performance.getEntriesByType('resource').length
+    + ', paper ' + this.contentWindow.getComputedStyle(page.body).backgroundColor;
+"></iframe>"#;
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_report_fits_a_phone_in_light_and_dark() {
+    let bench = Bench::new();
+    miniature(&bench);
+    fs::write(bench.path("phone.html"), PHONE).unwrap();
+    for (scheme, paper) in [(1, "rgb(255, 255, 255)"), (0, "rgb(20, 23, 28)")] {
+        let mut chromium = Command::new("chromium");
+        chromium.args([
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+        ]);
+        chromium.args([
+            "--disable-background-networking",
+            "--disable-component-update",
+        ]);
+        chromium.args(["--allow-file-access-from-files", "--dump-dom"]);
+        chromium.args(
+            rustix::process::geteuid()
+                .is_root()
+                .then_some("--no-sandbox"),
+        );
+        chromium.arg(format!("--blink-settings=preferredColorScheme={scheme}"));
+        chromium.arg(format!(
+            "--user-data-dir={}",
+            bench.path("profile").display()
+        ));
+        let output = chromium
+            .arg(bench.path("phone.html"))
+            .output()
+            .expect("chromium");
+        let page = String::from_utf8_lossy(&output.stdout);
+        let wanted = format!("charts true, scrolls false, outside [], fetched 0, paper {paper}");
+        assert!(page.contains(&wanted), "{page}");
+    }
+}
