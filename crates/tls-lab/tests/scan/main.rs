@@ -1,0 +1,61 @@
+//! `tls-lab scan` against servers on loopback whose configuration is known.
+
+mod hostile;
+mod ours;
+mod peers;
+
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+fn run(args: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_tls-lab"))
+        .arg("scan")
+        .args(args)
+        .output()
+        .unwrap()
+}
+
+/// The result for one server, which must be scanned without error.
+fn scan(address: SocketAddr) -> Value {
+    let output = run(&[&address.to_string(), "--timeout", "60", "--json", "-"]);
+    let mut report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(
+        (&report["schema"], &report["hosts"][0]["error"]),
+        (&1.into(), &Value::Null)
+    );
+    assert!(output.status.success());
+    report["hosts"][0].take()
+}
+
+fn sorted(list: &Value) -> Vec<&str> {
+    let mut texts: Vec<_> = list
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|text| text.as_str().unwrap())
+        .collect();
+    texts.sort_unstable();
+    texts
+}
+
+fn findings(host: &Value) -> Vec<&str> {
+    let findings = host["findings"].as_array().unwrap().iter();
+    findings
+        .map(|finding| finding["id"].as_str().unwrap())
+        .collect()
+}
+
+/// Gives each connection to `handle`, until the test ends.
+fn serve(handle: impl Fn(TcpStream) + Clone + Send + 'static) -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for socket in listener.incoming().flatten() {
+            let handle = handle.clone();
+            std::thread::spawn(move || handle(socket));
+        }
+    });
+    address
+}
