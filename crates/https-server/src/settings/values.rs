@@ -59,7 +59,7 @@ pub(super) fn parse_header(text: &str) -> Result<(HeaderName, HeaderValue), Stri
     if FRAMING_HEADERS.contains(&name.as_str()) {
         return Err(format!("the server sets {name} itself; leave it out"));
     }
-    let value = HeaderValue::try_from(value.trim())
+    let value = HeaderValue::from_bytes(value.trim().as_bytes())
         .map_err(|_| "a header's value is one line without control characters")?;
     Ok((name, value))
 }

@@ -34,7 +34,8 @@ struct Entry {
 impl Cache {
     pub(super) fn new(disk: Arc<Disk>, capacity: u64) -> Rc<Self> {
         let entries = RefCell::new(Generations {
-            half: capacity / 2,
+            // A quarter stays free, or no new file could be loaded to push the old ones out.
+            limit: capacity / 8 * 3,
             ..Generations::default()
         });
         Rc::new(Self { disk, entries })
@@ -89,14 +90,15 @@ impl Cache {
     }
 }
 
-/// Close to least-recently-used, with no bookkeeping on a hit: when the young half is full, the
-/// old half is dropped, except for the entries that a use has moved out of it.
+/// Close to least-recently-used, with no bookkeeping on a hit: when the young generation is full,
+/// the old one is dropped, except for the entries that a use has moved out of it.
 #[derive(Default)]
 struct Generations {
     young: HashMap<Arc<[u8]>, Rc<Entry>>,
     old: HashMap<Arc<[u8]>, Rc<Entry>>,
     young_weight: u64,
-    half: u64,
+    /// For each generation.
+    limit: u64,
 }
 
 impl Generations {
@@ -111,10 +113,10 @@ impl Generations {
 
     fn insert(&mut self, path: Arc<[u8]>, entry: Rc<Entry>) {
         let weight = weight(&path, &entry);
-        if weight > self.half {
+        if weight > self.limit {
             return;
         }
-        if self.young_weight + weight > self.half {
+        if self.young_weight + weight > self.limit {
             self.old = std::mem::take(&mut self.young);
             self.young_weight = 0;
         }
@@ -142,7 +144,7 @@ mod tests {
     #[test]
     fn a_scan_evicts_the_unused_and_stays_within_the_limit() {
         let mut cache = Generations {
-            half: 10_000,
+            limit: 10_000,
             ..Generations::default()
         };
         for number in 0..1000u32 {

@@ -91,8 +91,14 @@ impl Disk {
             Some(Resource::File(all)) => &all[..],
             _ => &[],
         };
-        self.find(path, known)
-            .unwrap_or_else(|error| Resource::Refused(status_for(&error)))
+        match (self.find(path, known), earlier) {
+            // Slow readers of one listing then hold one copy between them.
+            (Ok(Resource::Listing(new)), Some(Resource::Listing(old))) if new == old => {
+                Resource::Listing(old.clone())
+            }
+            (Ok(resource), _) => resource,
+            (Err(error), _) => Resource::Refused(status_for(&error)),
+        }
     }
 
     fn find(&self, path: &[u8], known: &[Representation]) -> io::Result<Resource> {

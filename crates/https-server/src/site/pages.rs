@@ -109,5 +109,5 @@ pub(super) fn document(title: &str, body: &str) -> String {
 
 /// For text that the server spelled, or that arrived in a header or a URL, so it is valid.
 pub(super) fn header_value(text: String) -> HeaderValue {
-    HeaderValue::try_from(text).unwrap_or(HeaderValue::from_static(""))
+    HeaderValue::from_maybe_shared(Bytes::from(text)).unwrap_or(HeaderValue::from_static(""))
 }

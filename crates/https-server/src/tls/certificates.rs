@@ -77,38 +77,66 @@ impl ResolvesIdentity for ByName<Arc<Identity>> {
 pub(super) struct Resolver {
     keys: ByName<(KeyType, Arc<CertifiedKey>)>,
     suites: Vec<Suite>,
+    /// Groups that a later configuration has and this one lacks.
+    left_out: Vec<Group>,
 }
 
 impl Resolver {
     pub(super) fn new<'a>(
         identities: impl IntoIterator<Item = &'a Identity>,
         suites: &[Suite],
+        left_out: Vec<Group>,
     ) -> Result<Self, Failure> {
         let keys = ByName::new(identities, |identity| {
             let key = identity.certified_key().map_err(Failure::usage)?;
             Ok((identity.key().key_type(), Arc::new(key)))
         })?;
         let suites = suites.to_vec();
-        Ok(Self { keys, suites })
+        Ok(Self {
+            keys,
+            suites,
+            left_out,
+        })
     }
 
     /// rustls checks neither the suites nor, before TLS 1.3, the curve when it asks for a key.
     fn suits(&self, key: KeyType, hello: &ClientHello<'_>) -> bool {
-        let is_offered = |s: &&Suite| hello.cipher_suites().contains(&CipherSuite::from(s.id()));
-        let mut exchanges = (self.suites.iter().filter(is_offered)).map(|s| s.key_exchange());
-        if exchanges.clone().any(|e| e == KeyExchange::Tls13) {
+        if self.shares_tls13(hello) {
             return key.versions().contains(&Version::Tls13);
         }
         let knows_curve = match (key, hello.named_groups()) {
             (KeyType::Ec(curve), Some(groups)) => groups.contains(&Group::Ec(curve).id().into()),
             _ => true,
         };
-        knows_curve && exchanges.any(|exchange| exchange.accepts_key(key))
+        knows_curve
+            && self
+                .shared_exchanges(hello)
+                .any(|exchange| exchange.accepts_key(key))
+    }
+
+    /// A TLS 1.3 client has sent a key for its first group, and any other costs a round trip.
+    fn leads_with_group_left_out(&self, hello: &ClientHello<'_>) -> bool {
+        let first = hello.named_groups().and_then(<[_]>::first);
+        let is_first = |group: &Group| first == Some(&group.id().into());
+        self.left_out.iter().any(is_first) && self.shares_tls13(hello)
+    }
+
+    fn shares_tls13(&self, hello: &ClientHello<'_>) -> bool {
+        self.shared_exchanges(hello)
+            .any(|exchange| exchange == KeyExchange::Tls13)
+    }
+
+    fn shared_exchanges(&self, hello: &ClientHello<'_>) -> impl Iterator<Item = KeyExchange> {
+        let is_offered = |s: &&Suite| hello.cipher_suites().contains(&CipherSuite::from(s.id()));
+        (self.suites.iter().filter(is_offered)).map(|suite| suite.key_exchange())
     }
 }
 
 impl ResolvesServerCert for Resolver {
     fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        if self.leads_with_group_left_out(&hello) {
+            return None;
+        }
         let candidates = self.keys.candidates(hello.server_name());
         if let [(_, only)] = candidates[..] {
             return Some(only.clone());

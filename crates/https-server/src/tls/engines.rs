@@ -28,25 +28,24 @@ impl Material {
                 configs.push(Config::Classic(self.classic(&offer)?));
                 continue;
             }
-            for offer in self.without_large_curves(&offer).iter().chain([&offer]) {
-                configs.push(Config::Rustls(self.rustls(offer)?));
+            // rustls prefers P-384 and P-521 to X25519 and P-256, whatever either side's order.
+            // For most clients that means a second round trip and several times the work, so a
+            // configuration without the large curves goes first.
+            let is_large = |group: &Group| [Group::P384, Group::P521].contains(group);
+            let (large, groups): (Vec<_>, _) = offer.groups.iter().copied().partition(is_large);
+            if self.flags.group.is_empty() && !large.is_empty() {
+                let cheaper = Offer {
+                    groups,
+                    ..offer.clone()
+                };
+                configs.push(Config::Rustls(self.rustls(&cheaper, large)?));
             }
+            configs.push(Config::Rustls(self.rustls(&offer, Vec::new())?));
         }
         Ok(configs)
     }
 
-    /// rustls prefers P-384 and P-521 to X25519 and P-256, whatever either side's order. For most
-    /// clients that means a second round trip and several times the work, so unless groups were
-    /// named, the large curves are kept for clients that have no other.
-    fn without_large_curves(&self, offer: &Offer) -> Option<Offer> {
-        let mut cheaper = offer.clone();
-        cheaper
-            .groups
-            .retain(|group| ![Group::P384, Group::P521].contains(group));
-        (self.flags.group.is_empty() && cheaper != *offer).then_some(cheaper)
-    }
-
-    fn rustls(&self, offer: &Offer) -> Result<Arc<ServerConfig>, Failure> {
+    fn rustls(&self, offer: &Offer, left_out: Vec<Group>) -> Result<Arc<ServerConfig>, Failure> {
         let provider = self.provider(offer)?;
         let versions: Vec<_> = offer
             .versions
@@ -64,7 +63,7 @@ impl Material {
             .with_protocol_versions(&versions)
             .map_err(Failure::usage)?
             .with_client_cert_verifier(self.client_verifier(provider)?)
-            .with_cert_resolver(Arc::new(Resolver::new(usable, &offer.suites)?));
+            .with_cert_resolver(Arc::new(Resolver::new(usable, &offer.suites, left_out)?));
         let Stores { cache, ticketer } = self.stores_for(Engine::Rustls);
         // A client gets a new ticket with each connection, so one is all that it can use up.
         config.send_tls13_tickets = usize::from(cache.is_some() || ticketer.is_some());

@@ -152,7 +152,12 @@ impl<S: Session> AsyncWrite for TlsStream<S> {
             room -= part.len();
             used += 1;
         }
-        let taken = this.session.write_plaintext(&parts[..used])?;
+        let mut taken = this.session.write_plaintext(&parts[..used])?;
+        if taken == 0 && used > 0 {
+            // The engine's own limit, which counts record overhead too, came first.
+            ready!(this.poll_send(cx))?;
+            taken = this.session.write_plaintext(&parts[..used])?;
+        }
         this.batched += taken;
         Poll::Ready(Ok(taken))
     }

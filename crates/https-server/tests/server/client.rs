@@ -85,17 +85,25 @@ impl Client {
 
 #[allow(deprecated, reason = "an independent peer is the point")]
 pub(crate) fn provider() -> CryptoProvider {
-    ring::default_provider()
+    use ring::kx_group::{SECP256R1, SECP384R1, X25519};
+    CryptoProvider {
+        kx_groups: vec![X25519, SECP256R1, SECP384R1],
+        ..ring::default_provider()
+    }
 }
 
 fn configure(
     roots: &RootCertStore,
-    provider: CryptoProvider,
+    mut provider: CryptoProvider,
     version: Version,
     identity: Option<&Identity>,
 ) -> ClientConfig {
+    let version = version.to_rustls().unwrap();
+    provider
+        .cipher_suites
+        .retain(|suite| suite.version() == version);
     let builder = ClientConfig::builder_with_provider(provider.into())
-        .with_protocol_versions(&[version.to_rustls().unwrap()])
+        .with_protocol_versions(&[version])
         .unwrap()
         .with_root_certificates(roots.clone());
     let Some(identity) = identity else {

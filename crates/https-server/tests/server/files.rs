@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use tls_suites::catalogue::Version;
+
 use crate::client::Connection;
 use crate::harness::{Folder, assert_has, pattern};
 
@@ -27,7 +29,9 @@ fn every_size_arrives_whole_from_cache_and_from_disk() {
     for size in sizes {
         folder.write(format!("www/{size}"), pattern(size));
     }
-    for server in [folder.serve(""), folder.serve("--cache-size 0")] {
+    let mut classic = folder.serve("--engine classic");
+    classic.client = folder.client().version(Version::Tls12);
+    for server in [folder.serve(""), folder.serve("--cache-size 0"), classic] {
         for mut connection in [server.connect(), Connection::plain(server.plain)] {
             for size in sizes {
                 let body = connection.get(&format!("/{size}"), &[]).body;
@@ -73,6 +77,7 @@ fn folders_redirect_and_serve_their_index() {
             (301, "/a%20b/?x=1")
         );
     }
+    assert_eq!(server.get("/a%20b?é").header("location"), "/a%20b/?é");
     assert_eq!(server.get("/a%20b/").text(), "index");
     for absent in ["/", "/hello.txt/", "/hello.txt/x", "/bytes/1k"] {
         assert_eq!(server.get(absent).status, 404, "{absent}");
@@ -261,7 +266,7 @@ fn custom_404_fallback_and_extra_headers() {
     folder.write("www/index.html", "app");
     folder.write("www/errors/404.html", "lost");
     let server = folder.serve(
-        "--spa --not-found errors/404.html --header Cache-Control:~no-cache --header A:1 --header A:2",
+        "--spa --not-found errors/404.html --header Cache-Control:~no-cache --header A:1 --header A:é",
     );
     assert_eq!(server.get("/users/7").text(), "app");
     assert_eq!(
@@ -277,7 +282,7 @@ fn custom_404_fallback_and_extra_headers() {
     assert_eq!((reply.status, &*reply.text()), (404, "lost"));
     assert_eq!(reply.header("content-type"), "text/html; charset=utf-8");
     assert_eq!(reply.header("cache-control"), "no-cache");
-    assert_has(&reply.head, "a: 1\r\na: 2\r\n");
+    assert_has(&reply.head, "a: 1\r\na: é\r\n");
 }
 
 #[test]

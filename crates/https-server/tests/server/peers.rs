@@ -116,6 +116,47 @@ fn one_port_serves_old_and_new_clients() {
 }
 
 #[test]
+#[ignore = "needs openssl"]
+fn openssl_gets_what_the_flags_choose() {
+    let folder = Folder::new();
+    for (flags, client, shown) in [
+        (
+            "--dh-bits 2048 --tls 1.3",
+            "-tls1_3 -groups ffdhe2048",
+            "ffdhe2048",
+        ),
+        ("--key-type ed25519 --group p384", "", "secp384r1"),
+        (
+            "--no-http2 --ephemeral-pool",
+            "-alpn h2,http/1.1",
+            "ALPN protocol: http/1.1",
+        ),
+    ] {
+        let (server, line) = fresh_server(&folder, flags);
+        assert_has(&s_client(&folder, &server, &line, client), shown);
+    }
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn encrypted_keys_open_with_a_password_file_saved_on_windows() {
+    let folder = Folder::new();
+    folder.write("password", "\u{feff}open sesame\r\n");
+    for (convert, flags) in [
+        ("pkcs12 -export -out both.p12", "--cert both.p12"),
+        (
+            "pkcs8 -topk8 -out key.pem",
+            "--cert localhost.pem --key key.pem",
+        ),
+    ] {
+        let convert = format!("{convert} -in localhost.pem -passout pass:open~sesame");
+        stdout_of(folder.command("openssl").args(words(&convert)));
+        let server = folder.start(&format!("--root www {flags} --key-password-file password"));
+        assert_eq!(server.get("/hello.txt").status, 200);
+    }
+}
+
+#[test]
 #[ignore = "needs chromium"]
 fn chromium_shows_the_welcome_page() {
     let folder = Folder::new();

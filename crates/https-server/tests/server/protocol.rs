@@ -8,6 +8,7 @@ use http_body_util::{BodyExt, Empty};
 use https_server::transport::{Socket, TlsStream, Transport};
 use hyper::client::conn::http2::{Builder, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use tls_suites::catalogue::Version;
 
 use crate::client::{Connection, tcp};
 use crate::harness::{Folder, PATIENCE, Running, assert_has, pattern};
@@ -133,9 +134,15 @@ fn an_unwanted_upload_does_not_destroy_the_answer() {
 
 #[test]
 fn http_2_serves_many_streams_at_once() {
+    many_streams("", Version::Tls13);
+    many_streams("--engine classic", Version::Tls12);
+}
+
+fn many_streams(engine: &str, version: Version) {
     let folder = Folder::new();
     folder.write("www/large", pattern(1_200_000));
-    let server = folder.serve("");
+    let mut server = folder.serve(engine);
+    server.client = folder.client().version(version);
     block_on(async {
         let mut sender = connect_http2(&server).await;
         let large = sender.send_request(request("GET", "/large")).await.unwrap();

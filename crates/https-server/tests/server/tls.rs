@@ -1,15 +1,17 @@
 //! Certificates, client certificates, resumption and reloading.
 
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 
 use pki::{Authority, Identity, Profile};
 use rustix::process::Signal;
 use rustls::client::{Resumption, Tls12Resumption};
 use rustls::crypto::ring::cipher_suite::TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256;
+use rustls::crypto::ring::kx_group::{SECP384R1, X25519};
 use tls_suites::catalogue::{KeyType, Version};
 
-use crate::client::{Client, provider};
+use crate::client::{Client, provider, tcp};
 use crate::harness::{Folder, PROGRAM, Running, assert_has, eventually};
 
 /// The flags for each engine, with each version that it shares with the test's client.
@@ -58,6 +60,56 @@ fn the_certificate_follows_the_name_and_the_client() {
             &rsa
         ));
     }
+}
+
+#[test]
+fn a_large_curve_is_used_only_if_it_is_needed_or_saves_a_round_trip() {
+    let folder = Folder::new();
+    let server = folder.start("--cert localhost.pem");
+    for (version, groups, chosen) in [
+        (Version::Tls13, vec![X25519, SECP384R1], ">x25519<"),
+        (Version::Tls13, vec![SECP384R1, X25519], ">secp384r1<"),
+        (Version::Tls12, vec![SECP384R1, X25519], ">x25519<"),
+        (Version::Tls12, vec![SECP384R1], ">secp384r1<"),
+    ] {
+        let mut provider = provider();
+        provider.kx_groups = groups;
+        let client = folder.client().with(provider, version, None);
+        let page = client.connect(server.https).unwrap().get("/", &[]).text();
+        assert_has(&page, chosen);
+    }
+}
+
+#[test]
+fn an_ephemeral_key_is_used_again_only_on_request() {
+    let folder = Folder::new();
+    for engine in ["", "--engine classic"] {
+        for (flag, same) in [("", false), ("--ephemeral-reuse 1h", true)] {
+            let server = folder.serve(&format!("--group x25519 {engine} {flag}"));
+            assert_eq!(
+                key_share(&folder, &server) == key_share(&folder, &server),
+                same,
+                "{engine}"
+            );
+        }
+    }
+}
+
+/// The X25519 key in a TLS 1.2 server's first flight, which is not encrypted.
+fn key_share(folder: &Folder, server: &Running) -> Vec<u8> {
+    const NAMED_X25519: [u8; 4] = [3, 0, 29, 32];
+    const HELLO_DONE: [u8; 4] = [14, 0, 0, 0];
+    let mut socket = tcp(server.https);
+    let mut session = folder.client().version(Version::Tls12).session();
+    session.write_tls(&mut socket).unwrap();
+    let (mut flight, mut buffer) = (Vec::new(), [0; 4096]);
+    while !flight.ends_with(&HELLO_DONE) {
+        let count = socket.read(&mut buffer).unwrap();
+        assert!(count > 0);
+        flight.extend(&buffer[..count]);
+    }
+    let found = flight.windows(36).find(|at| at.starts_with(&NAMED_X25519));
+    found.unwrap().to_vec()
 }
 
 #[test]
@@ -206,26 +258,5 @@ impl rustls::KeyLog for Secrets {
     fn log(&self, label: &str, random: &[u8], secret: &[u8]) {
         let line = format!("{label} {} {}\n", hex::encode(random), hex::encode(secret));
         self.0.lock().unwrap().push(line);
-    }
-}
-
-#[test]
-fn a_large_curve_is_used_only_for_clients_that_have_no_other() {
-    use rustls::crypto::ring::kx_group::{SECP384R1, X25519};
-    let folder = Folder::new();
-    let server = folder.start("--cert localhost.pem");
-    for version in [Version::Tls12, Version::Tls13] {
-        for (groups, chosen) in [
-            (vec![X25519, SECP384R1], ">x25519<"),
-            (vec![SECP384R1], ">secp384r1<"),
-        ] {
-            let mut provider = provider();
-            provider.kx_groups = groups;
-            let client = folder.client().with(provider, version, None);
-            assert_has(
-                &client.connect(server.https).unwrap().get("/", &[]).text(),
-                chosen,
-            );
-        }
     }
 }
