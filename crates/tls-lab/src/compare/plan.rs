@@ -159,7 +159,9 @@ fn remote(options: &Options) -> Result<Option<Remote>, Failure> {
             "{text} has no TLS to compare; give an https:// URL"
         )));
     };
-    let has_path = rest.split_once('/').is_some_and(|(_, path)| !path.is_empty());
+    let has_path = rest
+        .split_once('/')
+        .is_some_and(|(_, path)| !path.is_empty());
     let wants_bytes = !has_path && !options.size.is_empty();
     Ok(Some(Remote {
         url: if wants_bytes {

@@ -39,11 +39,7 @@ pub(crate) struct Point {
 #[derive(Clone, Debug)]
 pub(super) enum Plot {
     Rows(Vec<Row>),
-    Lines {
-        x_axis: String,
-        x_logarithmic: bool,
-        lines: Vec<Line>,
-    },
+    Lines { x_axis: String, lines: Vec<Line> },
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +65,6 @@ impl Chart {
         let lines = lines.into_iter().filter(|line| !line.points.is_empty());
         let plot = Plot::Lines {
             x_axis: x_axis.into(),
-            x_logarithmic: false,
             lines: lines.collect(),
         };
         Self::new(title, y_axis, plot)
@@ -78,14 +73,6 @@ impl Chart {
     /// Makes the value axis logarithmic. Bars become dots, since their length would mean nothing.
     pub(crate) fn logarithmic(mut self) -> Self {
         self.logarithmic = true;
-        self
-    }
-
-    /// Makes the horizontal axis of a line chart logarithmic.
-    pub(crate) fn logarithmic_x(mut self) -> Self {
-        if let Plot::Lines { x_logarithmic, .. } = &mut self.plot {
-            *x_logarithmic = true;
-        }
         self
     }
 

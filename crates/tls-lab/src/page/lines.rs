@@ -8,12 +8,12 @@ use super::svg::{Drawing, colour_class};
 const TOP: f64 = 30.0;
 const BOTTOM: f64 = 270.0;
 
-pub(super) fn draw(chart: &Chart, x_name: &str, x_logarithmic: bool, lines: &[Line]) -> Drawing {
+pub(super) fn draw(chart: &Chart, x_name: &str, lines: &[Line]) -> Drawing {
     let points = || lines.iter().flat_map(|line| &line.points);
     // An error bar may not stretch a logarithmic axis towards zero.
     let heights = points().flat_map(|p| [p.y, p.interval.map_or(p.y, |(_, high)| high)]);
     let axes = Axes {
-        x: Axis::covering(points().map(|point| point.x), x_logarithmic),
+        x: Axis::covering(points().map(|point| point.x), false),
         y: Axis::covering(heights, chart.logarithmic),
     };
     let mut out = Drawing {

@@ -83,11 +83,7 @@ impl Chart {
     fn draw(&self) -> Drawing {
         match &self.plot {
             Plot::Rows(rows) => rows::draw(self, rows),
-            Plot::Lines {
-                x_axis,
-                x_logarithmic,
-                lines,
-            } => lines::draw(self, x_axis, *x_logarithmic, lines),
+            Plot::Lines { x_axis, lines } => lines::draw(self, x_axis, lines),
         }
     }
 }

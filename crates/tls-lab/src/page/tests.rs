@@ -32,7 +32,7 @@ fn page_of(text: &str, value: f64) -> Page {
         .folded_table(text, table);
     page.chart(Chart::rows(text, text, rows.clone()));
     page.chart(Chart::rows(text, text, rows).logarithmic());
-    page.chart(Chart::lines(text, text, text, lines).logarithmic_x());
+    page.chart(Chart::lines(text, text, text, lines).logarithmic());
     page
 }
 

@@ -79,7 +79,7 @@ pub(super) fn plan(settings: &Settings) -> Vec<Stage> {
             Content::Complex | Content::MultiDomain if settings.quick => 110,
             _ => 1000,
         };
-        let load = Load::Saturating(connections.div_ceil(content.hosts()));
+        let load = Load::Crowd(connections.div_ceil(content.hosts()));
         crowds.extend(CHOICES.map(|choice| {
             let fetch = Fetch {
                 head: method == "HEAD",
@@ -116,7 +116,8 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
     page.paragraph(format!(
         "Five key exchanges with AES-128-CBC-SHA over TLS 1.2 on the classic engine, with RSA-2048, \
          DSA-2048, P-256 and ffdhe2048, and no resumption. The pages are generated: {}. A fetch \
-         here is a whole page, with one connection to each of its hosts. Our DHE draws short \
+         here is a whole page, with one connection to each of its hosts, and each round is one \
+         wave of connections, all opened at once. Our DHE draws short \
          exponents, as RFC 7919 allows.",
         listed(PAGES.map(describe))
     ));

@@ -16,6 +16,8 @@ use crate::report::{Results, metric};
 const USUAL_CLIENTS: u32 = 16;
 /// The share of its time for which a client that limits the rate is busy.
 const SATURATED: f64 = 0.9;
+const REUSE_TOLERANCE: f64 = 0.02;
+const LONGEST_RETRY: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Fetch {
@@ -32,6 +34,8 @@ pub(crate) struct Fetch {
 pub(crate) enum Load {
     /// This many clients, each as fast as it can go.
     Saturating(u32),
+    /// One wave of this many clients, all at once.
+    Crowd(u32),
     /// One client that does all the work of a real one, on an idle server.
     OneUser,
     /// A steady rate: this share of the one that the named cell reached.
@@ -61,12 +65,11 @@ impl Fetch {
     }
 
     pub(super) fn expected_seconds(&self, slice: f64) -> f64 {
-        // Every connection finishes what it began, at about a millisecond each.
-        let connections = match self.load {
-            Load::Saturating(clients) => clients * self.content.hosts(),
-            _ => 1,
-        };
-        1.2 * slice + f64::from(connections) / 1000.0
+        match self.load {
+            // A connection takes about a millisecond.
+            Load::Crowd(clients) => f64::from(clients * self.content.hosts()) / 1000.0,
+            _ => 1.2 * slice,
+        }
     }
 
     pub(super) fn sample(
@@ -75,13 +78,18 @@ impl Fetch {
         keys: &mut Keys,
         servers: &mut Servers,
     ) -> Result<Sample, Failure> {
+        let is_cold = self.remote.is_none() && !servers.is_running(self.setup);
         let mut plan = match &self.remote {
             Some(remote) => self.remote_plan(remote)?,
             None => self.own_plan(results, keys, servers)?,
         };
         self.set_handshake(&mut plan);
         self.set_load(&mut plan, results)?;
-        let run = loadgen::run(&plan)?;
+        if is_cold {
+            // A new server first has to grow its memory and fill its caches.
+            loadgen::run(&plan)?;
+        }
+        let run = self.run_long_enough(&mut plan)?;
         self.check(&run).map_err(Failure::failed)?;
         let mut sample = self.figures(&run);
         if let loadgen::Load::Rate(rate, _) = plan.load {
@@ -174,11 +182,9 @@ impl Fetch {
         plan.warm_up = slice / 6;
         plan.load = match &self.load {
             Load::OneUser => loadgen::Load::Parallel(1),
-            Load::Saturating(clients) => {
-                // A crowd's warm-up would take as long as its measurement.
-                if *clients > USUAL_CLIENTS && self.reuse == Reuse::NONE {
-                    plan.warm_up = Duration::ZERO;
-                }
+            Load::Saturating(clients) => loadgen::Load::Parallel(*clients),
+            Load::Crowd(clients) => {
+                (plan.warm_up, plan.length) = (Duration::ZERO, Length::Fetches((*clients).into()));
                 loadgen::Load::Parallel(*clients)
             }
             Load::ShareOf(id, share) => {
@@ -193,6 +199,24 @@ impl Fetch {
             }
         };
         Ok(())
+    }
+
+    /// A short run on a busy machine can end before any fetch, or before each client has a
+    /// session. Then it is made again, for longer.
+    fn run_long_enough(&self, plan: &mut Plan) -> Result<RunResult, Failure> {
+        loop {
+            let run = loadgen::run(plan)?;
+            let Length::Time(time) = plan.length else {
+                return Ok(run);
+            };
+            let was_refused = run.fetches.failed > 0 || run.handshakes.resumption_refused > 0;
+            let missed_reuse =
+                (run.handshakes.resumed_share() - self.reuse.share()).abs() > REUSE_TOLERANCE;
+            if was_refused || time > LONGEST_RETRY || (run.fetches.ok > 0 && !missed_reuse) {
+                return Ok(run);
+            }
+            (plan.length, plan.warm_up) = (Length::Time(2 * time), time);
+        }
     }
 
     /// Refuses a run that measured something other than what the cell says.
@@ -245,7 +269,7 @@ impl Fetch {
         let is_client_bound = match (&self.load, run.server_cpu_seconds) {
             (Load::OneUser, _) => false,
             // Our server has one core, so the side that needs more of a core sets the pace.
-            (Load::Saturating(_), Some(server)) if self.remote.is_none() => {
+            (Load::Saturating(_) | Load::Crowd(_), Some(server)) if self.remote.is_none() => {
                 client.cpu_seconds / client.threads as f64 > server
             }
             _ => client.busy >= SATURATED,
@@ -286,7 +310,7 @@ impl Fetch {
         if let (Some(chain), None) = (self.setup.chain, &self.remote) {
             sample.label("key_type", chain.key);
         }
-        if let Load::Saturating(clients) = self.load {
+        if let Load::Saturating(clients) | Load::Crowd(clients) = self.load {
             sample.label("connections", clients * self.content.hosts());
         }
         sample.label("client_certificate", self.setup.client_certificate);

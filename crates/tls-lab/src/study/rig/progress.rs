@@ -8,7 +8,7 @@ use tool_support::note;
 const STEPS: u64 = 1000;
 const BETWEEN_LINES: Duration = Duration::from_secs(10);
 /// The guesses count as this many seconds of evidence, which steadies the first estimates.
-const TRUST_IN_GUESSES: f64 = 5.0;
+const TRUST_IN_GUESSES: f64 = 15.0;
 
 pub(super) struct Progress {
     bar: ProgressBar,

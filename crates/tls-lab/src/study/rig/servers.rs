@@ -62,6 +62,10 @@ impl Servers {
         }
     }
 
+    pub(super) fn is_running(&self, setup: Setup) -> bool {
+        self.running.iter().any(|(known, _)| *known == setup)
+    }
+
     /// A server of `content` that speaks `setup` and nothing else.
     pub(super) fn serving(
         &mut self,
