@@ -25,7 +25,7 @@ Exit status: 0 success; 1 a fetch or a threshold failed; 2 it could not start.";
 /// An HTTPS load generator that holds a session-reuse ratio and says when its own figures cannot
 /// be trusted. One fetch is a new connection, a handshake and a whole response.
 #[derive(Parser)]
-#[command(name = "loadgen", version, after_help = EXAMPLES)]
+#[command(name = "loadgen", bin_name = "loadgen", version, after_help = EXAMPLES)]
 #[command(args_conflicts_with_subcommands = true, allow_negative_numbers = true)]
 pub(super) struct Command {
     #[command(subcommand)]

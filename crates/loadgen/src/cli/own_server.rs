@@ -10,7 +10,7 @@ use super::args::RunArgs;
 use super::planning::roots_in;
 use super::urls::Templates;
 use crate::engine::fetch_once;
-use crate::{NetworkOptions, Plan, Reuse, ServerCpu, Trust, Workload};
+use crate::{HttpVersion, NetworkOptions, Plan, Reuse, ServerCpu, Trust, Workload};
 
 /// Where `https-server` listens unless told otherwise.
 pub(super) const USUAL_URL: &str = "https://localhost:8443";
@@ -27,6 +27,11 @@ pub(super) fn find_or_start(
         ));
     }
     let tls = &args.tls;
+    if tls.plain && plan.http.version == HttpVersion::Http2 {
+        return Err(Failure::usage(
+            "loadgen's own server speaks HTTP/2 only over TLS; drop --plain, or give an http:// URL",
+        ));
+    }
     let needs_its_own = tls.key_type.is_some()
         || tls.engine.is_some()
         || tls.legacy

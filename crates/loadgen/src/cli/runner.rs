@@ -117,7 +117,9 @@ impl ProgressLine {
             (self.period_start, self.last_logged) = Default::default();
         } else if elapsed - since >= RATE_PERIOD || since.is_zero() {
             self.rate = (ok - ok_before) as f64 / (elapsed - since).as_secs_f64();
-            self.period_start = (elapsed, ok);
+            if elapsed >= RATE_PERIOD {
+                self.period_start = (elapsed, ok);
+            }
         }
         let goal = if warming_up { "of warm-up" } else { &self.goal };
         let text = format!(

@@ -43,8 +43,7 @@ impl Link {
         sessions: &mut Sessions,
         opening: &mut Opening,
     ) -> Result<Self, Fault> {
-        let http2 = version == HttpVersion::Http2;
-        let socket = connect(origin, http2, opening).await?;
+        let socket = connect(origin, opening).await?;
         let started = Instant::now();
         let (stream, negotiated) = match origin
             .tls
@@ -67,7 +66,7 @@ impl Link {
         };
         opening.handshake =
             negotiated.map(|agreed| (started.elapsed(), sessions.with_group(agreed)));
-        if !http2 {
+        if version != HttpVersion::Http2 {
             return Ok(Self::Http1(Http1 {
                 stream,
                 afterwards: Afterwards::Reusable,
@@ -148,7 +147,7 @@ impl<T: Transport + Send> Stream for T {
     }
 }
 
-async fn connect(origin: &Origin, http2: bool, opening: &mut Opening) -> Result<Socket, Fault> {
+async fn connect(origin: &Origin, opening: &mut Opening) -> Result<Socket, Fault> {
     let failed = |error| {
         let fault = Fault::from_io(&error, Cause::Connect);
         Fault::new(
@@ -160,10 +159,8 @@ async fn connect(origin: &Origin, http2: bool, opening: &mut Opening) -> Result<
     let stream = tcp::connect(origin.address, opening.source)
         .await
         .map_err(failed)?;
-    // HTTP/1 writes each flight whole and then waits for an answer, so Nagle never holds it back.
-    if http2 {
-        stream.set_nodelay(true).map_err(failed)?;
-    }
+    // Otherwise Finished could wait 40 ms for the ACK of TLS 1.3's early ChangeCipherSpec.
+    stream.set_nodelay(true).map_err(failed)?;
     let mut socket = Socket::new(stream);
     if let Some(request) = &origin.tunnel {
         open_tunnel(&mut socket, request).await?;

@@ -171,6 +171,23 @@ fn connections_that_nginx_retires_are_replaced() {
 
 #[test]
 #[ignore = "needs nginx"]
+fn http2_without_tls() {
+    let folder = Folder::new();
+    let port = held_port("127.0.0.1:0").1;
+    let nginx = Nginx::start(&folder, &format!("listen 127.0.0.1:{port} http2;"));
+    let result = folder.result(
+        0,
+        &format!("http://localhost:{port}/file --http 2 --fetches 5"),
+    );
+    assert_eq!(
+        counts(&result, ["body_bytes", "handshakes.full"]),
+        [5 * 30 * 1024, 0]
+    );
+    assert!(nginx.log_of(5).iter().all(|line| line.contains("HTTP/2.0")));
+}
+
+#[test]
+#[ignore = "needs nginx"]
 fn what_nginx_declines_is_reported() {
     let folder = Folder::new();
     let nginx = Nginx::start(&folder, "ssl_session_tickets off;");
