@@ -75,8 +75,8 @@ enum Role {
 impl Connection {
     /// Starts a handshake with the server called `name`.
     ///
-    /// `session` is offered for resumption, unless it has expired, or came from another name or
-    /// verifier, or has a version or suite that `config` lacks.
+    /// `session` is offered for resumption, unless it has expired, or came from another name,
+    /// verifier or identity, or has a version or suite that `config` lacks.
     pub fn client(
         config: Arc<ClientConfig>,
         name: ServerName<'static>,

@@ -20,6 +20,15 @@ use crate::wire::{Reader, Writer, message};
 
 const MAX_CHAIN: usize = 16;
 
+/// How a server's random ends when it settles for `version` but has a newer one. The random is
+/// signed, so a client that has a newer one too sees an attacker's hand (RFC 8446, section 4.1.3).
+pub(crate) fn downgrade_mark(version: Version) -> &'static [u8; 8] {
+    match version {
+        Version::Tls12 => b"DOWNGRD\x01",
+        _ => b"DOWNGRD\x00",
+    }
+}
+
 /// What the hellos settled.
 pub(crate) struct Agreed {
     pub(crate) negotiated: Negotiated,

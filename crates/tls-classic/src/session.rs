@@ -39,6 +39,8 @@ pub(crate) struct ClientSession {
     pub(crate) name: ServerName<'static>,
     /// Resuming skips verification, so it must be the verifier that passed this server.
     pub(crate) verifier: Weak<dyn VerifiesPeer>,
+    /// The server remembers who we were, so we must still be the same.
+    pub(crate) identity: Option<Weak<pki::Identity>>,
     pub(crate) expires: Instant,
     pub(crate) id: Vec<u8>,
     pub(crate) ticket: Vec<u8>,

@@ -1,6 +1,6 @@
 //! What the client offers, and whether the server's answer keeps to it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use rustls::pki_types::ServerName;
@@ -10,7 +10,7 @@ use super::ClientConfig;
 use crate::channel::Channel;
 use crate::connection::Negotiated;
 use crate::error::{Alert, Error, Result, ensure};
-use crate::handshake::{Agreed, random, runs, uses_curves};
+use crate::handshake::{Agreed, downgrade_mark, random, runs, uses_curves};
 use crate::secrets::Randoms;
 use crate::session::{ClientSession, Session};
 use crate::wire::{ClientHello, Extensions, ServerHello, Writer, extension, message};
@@ -75,6 +75,12 @@ impl Offer {
             .filter(|version| *version <= self.version && self.config.versions.contains(version))
             .ok_or(Alert::PROTOCOL_VERSION.because(reason))?;
         channel.version = Some(version);
+        let is_marked = hello.random.ends_with(downgrade_mark(version));
+        ensure(
+            !(is_marked && self.version == Version::Tls12 && version < self.version),
+            Alert::ILLEGAL_PARAMETER,
+            "both sides have TLS 1.2, but something between them forced an older version",
+        )?;
         let reason = "the server chose a suite or a compression that was not offered";
         let suite = Suite::from_id(hello.suite)
             .filter(|suite| runs(*suite, version) && self.config.suites.contains(suite))
@@ -197,6 +203,7 @@ fn groups_for(suites: &[Suite], config: &ClientConfig) -> Vec<Group> {
 fn can_resume(session: &ClientSession, config: &ClientConfig, name: &ServerName<'_>) -> bool {
     session.name == *name
         && std::ptr::addr_eq(session.verifier.as_ptr(), Arc::as_ptr(&config.verifier))
+        && session.identity.as_ref().map(Weak::as_ptr) == config.identity.as_ref().map(Arc::as_ptr)
         && config.versions.contains(&session.core.version)
         && config.suites.contains(&session.core.suite)
         && Instant::now() < session.expires

@@ -172,6 +172,7 @@ impl Client {
             core: keyed.session(channel),
             name: self.offer.name.clone(),
             verifier: Arc::downgrade(&self.offer.config.verifier),
+            identity: self.offer.config.identity.as_ref().map(Arc::downgrade),
             // A new ticket does not make the server's certificate any more recently verified.
             expires: resumed.map_or(Instant::now() + lifetime, |session| session.expires),
             id: mem::take(&mut self.session_id),

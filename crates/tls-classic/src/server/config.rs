@@ -24,6 +24,9 @@ pub struct ServerConfig {
     pub resolver: Arc<dyn ResolvesIdentity>,
     /// The versions to accept. The default is TLS 1.2.
     pub versions: Vec<Version>,
+    /// Whether another engine serves TLS 1.3 on this port. Each hello then says so, which lets a
+    /// client notice that it was pushed down to this engine.
+    pub tls13_available: bool,
     /// The suites to accept. The default is ECDHE with AES-128-GCM.
     pub suites: Vec<Suite>,
     /// Whether the client's order of suites wins. By default ours does.
@@ -68,6 +71,7 @@ impl ServerConfig {
         Self {
             resolver,
             versions: vec![Version::Tls12],
+            tls13_available: false,
             suites: default_suites(),
             prefer_client_order: false,
             groups: default_groups(),

@@ -10,7 +10,7 @@ use crate::channel::Channel;
 use crate::connection::Negotiated;
 use crate::error::{Alert, Result, ensure};
 use crate::exchange::Domain;
-use crate::handshake::{Agreed, runs, uses_curves};
+use crate::handshake::{Agreed, downgrade_mark, runs, uses_curves};
 use crate::identity::can_serve;
 use crate::secrets::Randoms;
 use crate::signature::Method;
@@ -113,7 +113,11 @@ impl<'a> Offer<'a> {
     }
 
     /// Sends the ServerHello.
-    pub(super) fn answer(&self, answer: Answer<'_>, channel: &mut Channel) -> Agreed {
+    pub(super) fn answer(&self, mut answer: Answer<'_>, channel: &mut Channel) -> Agreed {
+        let has_tls12 = self.config.versions.contains(&Version::Tls12);
+        if self.config.tls13_available || (has_tls12 && self.version < Version::Tls12) {
+            answer.random[24..].copy_from_slice(downgrade_mark(self.version));
+        }
         let hello = ServerHello {
             version: self.version.id(),
             random: answer.random,

@@ -336,3 +336,30 @@ fn an_end_without_close_notify_is_told_from_a_proper_one() {
         ErrorKind::UnexpectedEof
     );
 }
+
+#[test]
+fn a_forced_downgrade_shows_in_the_servers_random() {
+    let mut setup = Setup::new("ECDHE-RSA-AES128-SHA");
+    setup.client.versions.push(Version::Tls10);
+    setup.server.versions.push(Version::Tls10);
+    let found = outcome(&setup, 0, |flight| {
+        edit_client_hello(&mut flight[0], |hello| hello.version = 0x0301);
+    });
+    assert_eq!(found, (Side::Client, Alert::ILLEGAL_PARAMETER));
+
+    for (version, tls13_available, mark) in [
+        (Version::Tls12, false, None),
+        (Version::Tls12, true, Some(&[1][..])),
+        (Version::Tls10, false, Some(&[0][..])),
+        (Version::Tls10, true, Some(&[0][..])),
+    ] {
+        setup.client.versions = vec![version];
+        setup.server.tls13_available = tls13_available;
+        let mut pair = setup.start(None);
+        feed(&mut pair.server, &output(&mut pair.client)).unwrap();
+        let flight = messages(&output(&mut pair.server));
+        let random = ServerHello::parse(&flight[0].1[4..]).unwrap().random;
+        assert_eq!(random[24..].strip_prefix(b"DOWNGRD"), mark);
+        assert!(!setup.connect(None).resumed());
+    }
+}

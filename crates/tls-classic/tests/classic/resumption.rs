@@ -63,7 +63,10 @@ fn a_server_that_keeps_nothing_gives_no_session() {
 #[test]
 fn a_changed_setting_brings_a_full_handshake() {
     type Change = fn(&mut Setup);
-    let changes: [(&str, Change); 6] = [
+    let changes: [(&str, Change); 7] = [
+        ("other identity", |setup| {
+            setup.client.identity = Some(setup.issued.client.clone())
+        }),
         ("expired", |setup| {
             setup.server.session_lifetime = Duration::ZERO
         }),
