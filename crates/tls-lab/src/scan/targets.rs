@@ -5,7 +5,8 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use rustls::pki_types::DnsName;
 
-const HEADERS: [&str; 6] = ["host", "hostname", "domain", "url", "site", "name"];
+const HOST_TITLES: [&str; 5] = ["host", "hostname", "domain", "url", "site"];
+const MAX_TITLE_ROWS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Target {
@@ -75,36 +76,58 @@ pub(super) struct Entry {
     pub(super) text: String,
 }
 
-/// Reads plain lines, URLs or `rank,host` rows, and passes over a header, blanks and comments.
+/// Reads plain lines, URLs or `rank,host` rows, and passes over blanks and comments.
+///
+/// A header says which column is which, and what stands above it is a title, not a host.
 pub(super) fn parse_list(text: &str) -> Vec<Entry> {
-    let mut entries = Vec::new();
-    for line in text
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.starts_with('#'))
-    {
-        let line = line.split(" #").next().unwrap_or(line);
-        let fields: Vec<_> = (line.split([',', ';', '\t']))
-            .map(|field| field.trim().trim_matches('"').trim())
-            .filter(|field| !field.is_empty())
-            .collect();
-        let is_title = |field: &&str| HEADERS.contains(&field.to_ascii_lowercase().as_str());
-        let (rank, host) = match fields[..] {
-            [] => continue,
-            _ if entries.is_empty()
-                && (fields.iter().any(is_title) || line.starts_with("sep=")) =>
-            {
-                continue;
+    let rows = (text.lines().map(str::trim))
+        .filter(|line| {
+            !["```", "sep=", "#"]
+                .iter()
+                .any(|start| line.starts_with(start))
+        })
+        .map(fields);
+    let header = (rows.clone().take(MAX_TITLE_ROWS).enumerate()).find_map(|(index, row)| {
+        Some((
+            index,
+            column(&row, &HOST_TITLES)?,
+            column(&row, &["rank", "globalrank"]),
+        ))
+    });
+    let entry = |row: Vec<&str>| {
+        let (host, rank) = match header {
+            Some((_, host, rank)) => (host, rank),
+            None if row.len() > 1 && (row[0].is_empty() || parse_rank(row[0]).is_some()) => {
+                (1, Some(0))
             }
-            [rank, host, ..] if rank.parse::<u64>().is_ok() => (rank.parse().ok(), host),
-            [host, ..] => (None, host),
+            None => (0, None),
         };
-        entries.push(Entry {
-            rank,
-            text: host.into(),
-        });
-    }
-    entries
+        let host = row.get(host).filter(|host| !host.is_empty());
+        Some(Entry {
+            rank: rank.and_then(|rank| parse_rank(row.get(rank)?)),
+            text: host?.to_string(),
+        })
+    };
+    rows.skip(header.map_or(0, |(index, ..)| index + 1))
+        .filter_map(entry)
+        .collect()
+}
+
+fn fields(line: &str) -> Vec<&str> {
+    let line = line.split(" #").next().unwrap_or(line);
+    (line.split([',', ';', '\t']))
+        .map(|field| field.trim().trim_matches('"').trim())
+        .collect()
+}
+
+fn column(header: &[&str], titles: &[&str]) -> Option<usize> {
+    (header.iter()).position(|field| titles.iter().any(|title| field.eq_ignore_ascii_case(title)))
+}
+
+/// A spreadsheet may have made `1.0` of `1`.
+fn parse_rank(text: &str) -> Option<u64> {
+    let rank = text.parse::<f64>().ok()?;
+    (rank >= 0.0 && rank.fract() == 0.0).then_some(rank as u64)
 }
 
 #[cfg(test)]
@@ -151,16 +174,19 @@ mod tests {
 
     #[test]
     fn lists_may_have_ranks_headers_and_comments() {
-        let entries = parse_list(
-            "# mine\n\"Rank\";\"Host\"\n\n1, a.test\n,\n\"2\";\"b.test\"\nc.test # old\n",
-        );
-        let found: Vec<_> = entries
-            .iter()
-            .map(|entry| (entry.rank, &*entry.text))
-            .collect();
-        assert_eq!(
-            found,
-            [(Some(1), "a.test"), (Some(2), "b.test"), (None, "c.test")]
-        );
+        for text in [
+            "# mine\n1, a.test\n\n,\n\"2.0\";\"b.test\"\nc.test # old\n",
+            "Our servers\nOwner,Host,Rank\nx,a.test,1\ny,b.test,2\nz,c.test,n/a\n",
+        ] {
+            let entries = parse_list(text);
+            let found: Vec<_> = entries
+                .iter()
+                .map(|entry| (entry.rank, &*entry.text))
+                .collect();
+            assert_eq!(
+                found,
+                [(Some(1), "a.test"), (Some(2), "b.test"), (None, "c.test")]
+            );
+        }
     }
 }
