@@ -156,13 +156,13 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     }
 }
 
-/// Words a ratio of costs: "12% ± 3 more than", or that the noise hides the difference.
-pub(crate) fn more_or_less(ratio: Estimate) -> String {
+/// Words a ratio of costs: "12% ± 3 more than OTHER", or that the noise hides the difference.
+pub(crate) fn more_or_less(ratio: Estimate, other: &str) -> String {
     let size = ratio.change();
     match ratio.exceeds(1.0) {
-        Some(true) => format!("{} more than", size.trim_start_matches('+')),
-        Some(false) => format!("{} less than", size.trim_start_matches('-')),
-        None => format!("the same, within the noise ({size}), as"),
+        Some(true) => format!("{} more than {other}", size.trim_start_matches('+')),
+        Some(false) => format!("{} less than {other}", size.trim_start_matches('-')),
+        None => format!("as much as {other}, within the noise ({size})"),
     }
 }
 

@@ -118,7 +118,7 @@ impl Estimate {
 impl fmt::Display for Estimate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mean = figure(self.mean);
-        let Some(margin) = self.margin.filter(|_| self.is_measured()) else {
+        let Some(margin) = self.margin.filter(|_| self.mean.is_normal()) else {
             return f.write_str(&mean);
         };
         // The margin is rounded up to the last digit of the mean.

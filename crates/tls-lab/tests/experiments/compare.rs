@@ -2,7 +2,9 @@ use std::fs;
 
 use https_server::child::Child;
 
-use crate::{BRIEF, Bench, LAB, cell};
+use crate::{Bench, LAB, cell};
+
+const BRIEF: &str = "--repeats 2 --seconds 2ms --parallel 1";
 
 /// A server with a P-256 certificate under `pki/ca.pem`, and its URL.
 fn their_server(bench: &Bench, flags: &[&str]) -> (Child, String) {

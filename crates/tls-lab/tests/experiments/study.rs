@@ -64,7 +64,7 @@ fn every_part_is_measured_and_reported() {
 #[test]
 fn an_interrupted_study_keeps_its_samples_and_goes_on() {
     let bench = Bench::new();
-    let args = "study --only engines --repeats 6 --seconds 60ms --out out";
+    let args = "study --only engines --repeats 6 --seconds 80ms --out out";
     let mut first = bench
         .lab(args)
         .stdout(Stdio::null())

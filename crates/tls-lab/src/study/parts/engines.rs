@@ -59,10 +59,10 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
         classic.over(&rustls)
     });
     let evidence = format!(
-        "On one suite, the classic engine costs the server {} rustls for an empty page, and {} \
-         rustls for 30 KB.",
-        more_or_less(empty),
-        more_or_less(median)
+        "On one suite and an empty page, the classic engine costs the server {}. For 30 KB it \
+         costs {}.",
+        more_or_less(empty, "rustls"),
+        more_or_less(median, "rustls")
     );
     vec![Finding::measured(
         "How much the engine matters.",

@@ -75,7 +75,7 @@ pub(super) fn plan(settings: &Settings) -> Vec<Stage> {
     let mut crowds = Vec::new();
     for (content, method) in workloads() {
         let connections: u32 = match content {
-            _ if settings.miniature => 22,
+            _ if settings.miniature => 2,
             Content::Complex | Content::MultiDomain if settings.quick => 110,
             _ => 1000,
         };
@@ -276,9 +276,9 @@ fn claims(results: &Results) -> Vec<Finding> {
             margin: None,
         };
         format!(
-            "{} costs the server {} RSA-RSA (published: {}).",
+            "{} costs the server {} (published: {}).",
             choice.name,
-            more_or_less(get(choice, RSA)),
+            more_or_less(get(choice, RSA), RSA.name),
             theirs.change()
         )
     };

@@ -140,8 +140,8 @@ fn post_quantum(results: &Results) -> Finding {
     let cost = |group| cell(results, KeyType::P256, group, false).server_cpu();
     let ratio = cost(Group::X25519MlKem768).over(&cost(Group::X25519));
     let evidence = format!(
-        "With a P-256 certificate, X25519MLKEM768 costs the server {} X25519.",
-        more_or_less(ratio)
+        "With a P-256 certificate, X25519MLKEM768 costs the server {}.",
+        more_or_less(ratio, "X25519")
     );
     Finding::measured("What post-quantum key exchange costs.", ratio, evidence)
 }

@@ -182,6 +182,7 @@ impl Fetch {
         plan.warm_up = slice / 6;
         plan.load = match &self.load {
             Load::OneUser => loadgen::Load::Parallel(1),
+            Load::Saturating(_) if results.settings.miniature => loadgen::Load::Parallel(1),
             Load::Saturating(clients) => loadgen::Load::Parallel(*clients),
             Load::Crowd(clients) => {
                 (plan.warm_up, plan.length) = (Duration::ZERO, Length::Fetches((*clients).into()));

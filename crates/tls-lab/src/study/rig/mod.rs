@@ -28,6 +28,8 @@ use self::progress::Progress;
 use self::servers::Servers;
 use crate::report::{Results, Settings, metric};
 
+const BETWEEN_SAVES: Duration = Duration::from_millis(500);
+
 /// One cell to measure.
 #[derive(Clone, Debug)]
 pub(crate) struct Job {
@@ -128,6 +130,7 @@ pub(crate) fn measure(stages: &[Stage], results: &mut Results, store: &Store) ->
     let turns: Vec<Vec<&Job>> = stages.iter().map(|stage| turns(stage, results)).collect();
     let mut progress = Progress::new(turns.iter().flatten().map(|job| job.weight(&settings)));
     let mut keys = Keys::new(store.work_folder());
+    let mut saved = Instant::now();
     for stage in turns {
         let mut servers = Servers::new(store.work_folder());
         for job in stage {
@@ -137,10 +140,14 @@ pub(crate) fn measure(stages: &[Stage], results: &mut Results, store: &Store) ->
                 let sample = take(&job.task, results, &mut keys, &mut servers);
                 record(results, &job.id, sample);
                 results.seconds += started.elapsed().as_secs_f64();
+            }
+            if saved.elapsed() >= BETWEEN_SAVES {
                 store.save(results)?;
+                saved = Instant::now();
             }
             progress.finish(job.weight(&settings), keys.take_time_spent());
         }
+        store.save(results)?;
     }
     let has_failed = results.failures().next().is_some();
     results.complete = !has_failed;
