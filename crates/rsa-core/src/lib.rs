@@ -40,7 +40,16 @@
 //!
 //! Verification handles only public values and makes no promise. Every RSA private operation is
 //! also blinded, and checked with the public key before its result is released. Power and
-//! electromagnetic analysis are out of scope.
+//! electromagnetic analysis are out of scope, and so are copies that the compiler leaves in
+//! registers or on the stack.
+//!
+//! # Speed
+//! Each operation picks the best [`Backend`] that the CPU has: AVX-512 IFMA, AVX-512F (for moduli
+//! and RSA primes of up to 4096 bits), MULX with ADX, or portable Rust. No build flag is needed.
+//!
+//! Keep a [`PrivateKey`], a [`dh::Group`] or a [`dsa::Parameters`] rather than load it each time.
+//! The first private RSA operation, and one in 256 after it, costs double, to draw a new blinding
+//! value. A group builds a table of its generator's powers when it is used for the third time.
 //!
 //! # Features
 //! - `std` (default): `OsRandom` and `SHA1` to `SHA512`. Without it the crate needs only `alloc`,

@@ -19,11 +19,11 @@ pub(crate) fn with_bits(bits: usize, rng: &mut dyn Random) -> Result<Natural, Er
     Ok(Natural::from_be_bytes(&bytes))
 }
 
-/// A number from 2 to `bound - 1`. The bit length of `bound` is public.
+/// A number from 2 to `bound - 1`, for a public `bound`.
 pub(crate) fn below(bound: &[u64], rng: &mut dyn Random) -> Result<Natural, Error> {
     for _ in 0..MAX_DRAWS {
         let candidate = with_bits(words::bit_length_vartime(bound), rng)?;
-        // A rejected candidate says nothing about the next. `bound` must be public.
+        // A rejected candidate says nothing about the next.
         if (words::less(&[1], &candidate) & words::less(&candidate, bound)).declassify() {
             return Ok(candidate);
         }

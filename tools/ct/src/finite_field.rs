@@ -22,7 +22,9 @@ pub(crate) fn check(checker: &mut Checker) {
     checker.check("ffdhe2048: generate, agree", || {
         let group = dh::Group::ffdhe2048();
         let peer = dh::StaticSecret::generate(&group, &mut OsRandom).expect("a key");
-        let secret = dh::EphemeralSecret::generate(&group, &mut SecretRandom).expect("a key");
+        // The last of these comes from the generator's table.
+        let [.., secret] = [(); 3]
+            .map(|()| dh::EphemeralSecret::generate(&group, &mut SecretRandom).expect("a key"));
         is_secret(
             secret
                 .diffie_hellman(peer.public_key())

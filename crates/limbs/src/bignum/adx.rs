@@ -124,7 +124,7 @@ macro_rules! row {
     };
 }
 
-/// Rows until `rdi` reaches the end that is on top of the stack.
+/// Rows, two to a turn, until `rdi` reaches the end that is on top of the stack.
 macro_rules! stream {
     () => {
         concat!(
@@ -132,6 +132,9 @@ macro_rules! stream {
             "je 3f\n",
             ".p2align 4\n",
             "2:\n",
+            row!("{W}"),
+            "cmp rdi, [rsp]\n",
+            "je 3f\n",
             row!("{W}"),
             "cmp rdi, [rsp]\n",
             "jne 2b\n",

@@ -1,6 +1,6 @@
 //! Powers of a fixed base from a table, by the comb method of Lim and Lee.
 
-use super::engine::{self, Aligned};
+use super::engine::{self, Aligned, Layout};
 use super::power::leave;
 use super::{Modulus, Natural};
 use crate::words;
@@ -13,17 +13,16 @@ const TABLES: usize = 4;
 pub struct Comb {
     tables: Aligned,
     strip_bits: usize,
-    /// The engine's stride and radix.
-    layout: (usize, usize),
+    layout: Layout,
 }
 
 impl Comb {
     /// The number of different layouts.
-    pub const LAYOUTS: usize = 2;
+    pub const LAYOUTS: usize = 3;
 
     /// Which layout this thread would use now for `modulus`.
     pub fn layout(modulus: &Modulus) -> usize {
-        usize::from(engine::select(&[modulus]).is_vector())
+        engine::select(&[modulus]).layout() as usize
     }
 
     /// For exponents of up to `exponent_bits` bits.
@@ -47,7 +46,7 @@ impl Comb {
         Self {
             tables,
             strip_bits,
-            layout: (stride, radix_bits),
+            layout: engine.layout(),
         }
     }
 
@@ -55,7 +54,7 @@ impl Comb {
     pub fn pow(&self, modulus: &Modulus, exponent: &[u64]) -> Option<Natural> {
         let engine = &mut *engine::select(&[modulus]);
         let stride = engine.stride();
-        if self.layout != (stride, engine.radix_bits()) {
+        if self.layout != engine.layout() {
             return None;
         }
         let [mut result, mut entry] = [(); 2].map(|()| Aligned::zero(stride));

@@ -12,8 +12,8 @@ use super::{Modulus, Natural};
 /// engine's choice. Residues need not be fully reduced, but a product of which one factor is below
 /// the modulus is below twice the modulus.
 pub(super) trait Engine {
-    /// Whether limbs are laid out for vectors, rather than as plain words.
-    fn is_vector(&self) -> bool;
+    /// The kind of limb.
+    fn layout(&self) -> Layout;
 
     /// The number of moduli.
     fn lanes(&self) -> usize;
@@ -40,10 +40,19 @@ pub(super) trait Engine {
     fn lookup(&self, out: &mut [u64], table: &[u64], indices: &[u64]);
 }
 
+/// The kinds of limb. For one modulus, engines with the same kind can share elements.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+pub(super) enum Layout {
+    Words,
+    Avx512,
+    Ifma,
+}
+
 /// The fastest engine for as many of `moduli` as it can take, from the first on.
 pub(super) fn select<'a>(moduli: &[&'a Modulus]) -> Box<dyn Engine + 'a> {
     #[cfg(target_arch = "x86_64")]
-    if let Some(engine) = super::ifma::Vector::new(moduli) {
+    if let Some(engine) = super::vector::Vector::new(moduli) {
         return Box::new(engine);
     }
     Box::new(Scalar::new(moduli[0]))

@@ -4,6 +4,13 @@
 //! odd one. Exponentiation is written once, in `power`, on top of an `engine`: a way to hold
 //! residues and take Montgomery products, chosen for the CPU at the start of each call.
 //!
+//! | back end | engine | limb | moduli side by side |
+//! | --- | --- | --- | --- |
+//! | portable | `scalar` on `portable` | 64 bits | 1 |
+//! | ADX | `scalar` on `adx` | 64 bits | 1 |
+//! | AVX-512F | `vector` on `avx512` | 27 or 28 bits | 1 or 2 |
+//! | IFMA | `vector` on `ifma` | 52 bits | 1, 2 or 8 |
+//!
 //! Word counts are public, and so is the bit length of a divisor or a modulus.
 
 /// Calls the kernel `name` from `adx` if there is a token for it, or else its portable twin.
@@ -22,8 +29,6 @@ mod adx;
 mod comb;
 mod divisor;
 mod engine;
-#[cfg(target_arch = "x86_64")]
-mod ifma;
 mod modulus;
 mod natural;
 mod portable;
@@ -31,6 +36,8 @@ mod power;
 mod scalar;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod vector;
 
 pub use comb::Comb;
 pub use divisor::Divisor;

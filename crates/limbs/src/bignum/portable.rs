@@ -45,13 +45,31 @@ pub(super) fn reduce(out: &mut [u64], product: &mut [u64], modulus: &[u64], fact
 /// Copies entry `index` of `table` to `out`, reading every entry.
 #[inline(always)]
 pub(super) fn lookup(out: &mut [u64], table: &[u64], index: u64) {
-    out.fill(0);
-    for (i, entry) in table.chunks_exact(out.len()).enumerate() {
-        let wanted = Mask::equal(i as u64, index).word();
-        for (out, &word) in out.iter_mut().zip(entry) {
-            *out |= word & wanted;
+    let done = lookup_columns::<16>(out, 0, table, index);
+    let done = lookup_columns::<4>(out, done, table, index);
+    lookup_columns::<1>(out, done, table, index);
+}
+
+/// Fills `out` from `start` on, `N` words at a time so that they stay in registers, as far as it can.
+#[inline(always)]
+fn lookup_columns<const N: usize>(
+    out: &mut [u64],
+    mut start: usize,
+    table: &[u64],
+    index: u64,
+) -> usize {
+    while start + N <= out.len() {
+        let mut found = [0; N];
+        for (i, entry) in table.chunks_exact(out.len()).enumerate() {
+            let wanted = Mask::equal(i as u64, index).word();
+            for (found, &word) in found.iter_mut().zip(&entry[start..start + N]) {
+                *found |= word & wanted;
+            }
         }
+        out[start..start + N].copy_from_slice(&found);
+        start += N;
     }
+    start
 }
 
 /// Takes `digit` times a divisor from `rest`, which is one word longer, given the divisor's two's

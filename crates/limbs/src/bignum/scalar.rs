@@ -1,6 +1,6 @@
 //! The engine on 64-bit words: one lane, with residues anywhere below R.
 
-use super::engine::Engine;
+use super::engine::{Engine, Layout};
 use super::{Modulus, Natural};
 use crate::cpu::Adx;
 
@@ -21,8 +21,8 @@ impl<'a> Scalar<'a> {
 }
 
 impl Engine for Scalar<'_> {
-    fn is_vector(&self) -> bool {
-        false
+    fn layout(&self) -> Layout {
+        Layout::Words
     }
 
     fn lanes(&self) -> usize {

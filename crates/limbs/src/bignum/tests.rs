@@ -10,9 +10,9 @@ use super::*;
 use crate::cpu::Backend;
 
 /// Each side of each block width and vector shape, and the sizes of real keys.
-const SIZES: [usize; 30] = [
+const SIZES: [usize; 32] = [
     2, 64, 65, 160, 256, 320, 383, 384, 448, 512, 518, 519, 622, 768, 778, 830, 831, 1024, 1038,
-    1039, 1246, 1536, 2048, 2078, 2079, 3072, 4096, 6144, 8192, 16384,
+    1039, 1246, 1536, 2048, 2078, 2079, 3072, 3360, 4096, 4102, 6144, 8192, 16384,
 ];
 
 fn big(words: &[u64]) -> BigUint {
@@ -21,12 +21,13 @@ fn big(words: &[u64]) -> BigUint {
     ))
 }
 
-/// A number of at most `bits` bits, from edge words of 64 bits or, as IFMA sees them, of 52.
+/// A number of at most `bits` bits, from edge words of 64 bits or, as vectors see them, of 52 or 28.
 fn edge_number(bits: usize, rng: &mut SeededRandom) -> BigUint {
     let limit = BigUint::from(1u8) << bits;
     let width = match rng.word() % 8 {
         0 => return limit - 1u8,
-        1..4 => 52,
+        1..3 => 52,
+        3..5 => 28,
         _ => 64,
     };
     let words = (0..bits.div_ceil(width)).map(|_| rng.edge_word() & u64::MAX >> (64 - width));
@@ -52,13 +53,13 @@ fn edge_residue(modulus: &Modulus, rng: &mut SeededRandom) -> Vec<u64> {
 
 /// Runs `test` for each size on each back end, and checks that the back end really ran.
 fn on_each_backend(test: impl Fn(usize, &mut SeededRandom)) {
-    for backend in Backend::available().filter(|&backend| backend != Backend::Avx512) {
+    for backend in Backend::available() {
         for bits in SIZES {
             let ((), used) = backend.limit(|| test(bits, &mut SeededRandom(bits as u64)));
-            let best_for_size = if bits < 384 {
-                Backend::Adx
-            } else {
-                Backend::Ifma
+            let best_for_size = match bits {
+                ..384 => Backend::Adx,
+                4103.. if backend == Backend::Avx512 => Backend::Adx,
+                _ => Backend::Ifma,
             };
             assert_eq!(used, backend.min(best_for_size), "{bits} bits");
         }
@@ -167,7 +168,7 @@ fn powers_match_side_by_side_with_moduli_of_unequal_length() {
     on_each_backend(|bits, rng| {
         let (count, exponent_bits) = if bits < 1100 { (11, bits) } else { (3, 23) };
         let operands = Vec::from_iter((0..count).map(|i| {
-            let modulus = edge_modulus(if i == 1 { bits / 2 + 1 } else { bits }, rng);
+            let modulus = edge_modulus(if i == 1 { bits - bits / 4 } else { bits }, rng);
             let [base, exponent] =
                 [bits + 9, exponent_bits].map(|n| edge_number(n, rng).to_u64_digits());
             (modulus, base, exponent)

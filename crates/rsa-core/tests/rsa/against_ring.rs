@@ -58,7 +58,7 @@ fn signatures_verify_in_both_directions() {
     for key in [2048, 3072, 4096].map(generate) {
         let peer = ring::rsa::KeyPair::from_pkcs8(&key.to_pkcs8_der()).unwrap();
         assert_eq!(peer.public().as_ref(), key.public_key().to_pkcs1_der());
-        for backend in Backend::available().filter(|&backend| backend != Backend::Avx512) {
+        for backend in Backend::available() {
             for (padding, hash, encoding, parameters) in schemes {
                 let message = rng.word().to_be_bytes();
                 let (ours, used) =

@@ -1,23 +1,12 @@
-//! Montgomery products of elements of `V` vectors, with `L` interleaved lanes (1, 2 or 8).
+//! Montgomery products with AVX-512 IFMA, in `V` vectors of 52-bit limbs and `L` lanes.
 
 use core::arch::x86_64::*;
-use core::mem::transmute;
 
-use super::{LIMB_MASK, Moduli};
+use super::Moduli;
+use super::lanes::*;
 
-/// `for $v in 0..V`, unrolled as far as the registers go, whatever the optimiser's thresholds.
-macro_rules! each_vector {
-    ($v:ident, $body:block) => {
-        each_vector!($v, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
-        for $v in 20..V $body
-    };
-    ($v:ident, $body:block, $($index:literal)*) => {
-        $(if const { $index < V } {
-            let $v = $index % V;
-            $body
-        })*
-    };
-}
+pub(super) const LIMB_BITS: usize = 52;
+const LIMB_MASK: u64 = (1 << LIMB_BITS) - 1;
 
 /// `a = a * b / R`.
 #[target_feature(enable = "avx512f,avx512dq,avx512ifma")]
@@ -57,55 +46,18 @@ pub(super) fn square<const L: usize, const V: usize>(moduli: &Moduli, a: &mut [u
         // The top bits of the last vector belong to the first, where they weigh one limb each.
         let wrapped = _mm512_sub_epi64(zero, next_run::<L>(top_bits));
         let mut state = Accumulator::<L, V>::new(moduli);
-        macro_rules! row {
-            ($run:ident, $own:ident) => {
-                let limb = repeat::<L>(&a[$own], $run);
-                if L < 8 && $own < V - 1 {
+        for (run, rows) in runs::<L, V>(moduli) {
+            each_row!(own < rows, {
+                let limb = repeat::<L>(&a[own], run);
+                if L < 8 && own < V - 1 {
                     state.wrapped = _mm512_and_si512(wrapped, limb);
                 }
-                state.add_row(|v| &forms.0[v][v.wrapping_sub($own).min(2)], $own, limb);
-            };
-        }
-        for (run, rows) in runs::<L, V>(moduli) {
-            // Code for each row grows as V², so only the shapes that sign most get it.
-            if const { L == 2 && V <= 10 } {
-                each_vector!(own, { if own < rows { row!(run, own); } }, 0 1 2 3 4 5 6 7 8 9);
-            } else {
-                for own in 0..rows {
-                    row!(run, own);
-                }
-            }
+                state.add_row(|v| &forms.0[v][v.wrapping_sub(own).min(2)], own, limb);
+            });
         }
         state.finish(a);
     }
 }
-
-/// Copies to each lane of `out` that lane of the element at its index, loading every element.
-#[target_feature(enable = "avx512f,avx512dq,avx512ifma")]
-pub(super) fn lookup<const L: usize, const V: usize>(
-    out: &mut [u64],
-    table: &[u64],
-    indices: &[u64],
-) {
-    let mut countdown = load(&core::array::from_fn(|i| indices[i % L]));
-    let mut found = [_mm512_setzero_si512(); V];
-    for entry in table.as_chunks::<8>().0.as_chunks::<V>().0 {
-        // A vector mask, since a mask register could let the CPU skip the load.
-        let next = _mm512_sub_epi64(countdown, _mm512_set1_epi64(1));
-        let wanted = opaque(_mm512_srai_epi64::<63>(_mm512_andnot_si512(
-            countdown, next,
-        )));
-        countdown = next;
-        each_vector!(v, {
-            found[v] = _mm512_or_si512(found[v], _mm512_and_si512(wanted, load(&entry[v])));
-        });
-    }
-    let out = vectors_mut::<V>(out);
-    each_vector!(v, { out[v] = store(found[v]) });
-}
-
-#[repr(align(64))]
-struct Forms<const V: usize>([[[u64; 8]; 3]; V]);
 
 /// A product in the making, divided by 2^52 after each row. Limbs are left to grow past 52 bits.
 struct Accumulator<'a, const L: usize, const V: usize> {
@@ -143,7 +95,7 @@ impl<'a, const L: usize, const V: usize> Accumulator<'a, L, V> {
             let digit = repeat_first::<L>(_mm512_madd52lo_epu64(zero, lowest, self.factor));
             // The multiple rounds the lowest limb up, so its carry need not wait for the digit.
             let rounded = _mm512_add_epi64(lowest, _mm512_set1_epi64(LIMB_MASK as i64));
-            let carry = _mm512_maskz_srli_epi64::<52>(((1u32 << L) - 1) as u8, rounded);
+            let carry = _mm512_maskz_srli_epi64::<52>(first_run(L), rounded);
             let mut top = zero;
             if L < 8 {
                 let rest = _mm512_add_epi64(lowest, core::mem::replace(&mut self.wrapped, zero));
@@ -224,90 +176,8 @@ fn ripple<const L: usize>(overflowing: u8, full: u8) -> u8 {
     })
 }
 
-/// Each run, and how many of its limbs are in use.
-#[inline(always)]
-fn runs<const L: usize, const V: usize>(moduli: &Moduli) -> impl Iterator<Item = (usize, usize)> {
-    (0..8 / L).map(|run| (run, moduli.limbs.saturating_sub(run * V).min(V)))
-}
-
-/// The limb of each lane that `vector` holds of `run`, repeated to fill a vector.
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn repeat<const L: usize>(vector: &[u64; 8], run: usize) -> __m512i {
-    let limb = vector.as_chunks::<L>().0[run];
-    load(&core::array::from_fn(|i| limb[i % L]))
-}
-
-/// As [`repeat`], for the first run of a vector in a register.
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn repeat_first<const L: usize>(vector: __m512i) -> __m512i {
-    match L {
-        1 => _mm512_broadcastq_epi64(_mm512_castsi512_si128(vector)),
-        2 => _mm512_shuffle_i64x2::<0>(vector, vector),
-        _ => vector,
-    }
-}
-
-/// Moves each limb to the run before.
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn previous_run<const L: usize>(vector: __m512i) -> __m512i {
-    let zero = _mm512_setzero_si512();
-    match L {
-        1 => _mm512_alignr_epi64::<1>(zero, vector),
-        2 => _mm512_alignr_epi64::<2>(zero, vector),
-        _ => zero,
-    }
-}
-
-/// Moves each limb to the run after.
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn next_run<const L: usize>(vector: __m512i) -> __m512i {
-    let zero = _mm512_setzero_si512();
-    match L {
-        1 => _mm512_alignr_epi64::<7>(vector, zero),
-        2 => _mm512_alignr_epi64::<6>(vector, zero),
-        _ => zero,
-    }
-}
-
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn low_bits(vector: __m512i) -> __m512i {
     _mm512_and_si512(vector, _mm512_set1_epi64(LIMB_MASK as i64))
-}
-
-/// Hides a vector from the optimiser.
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn opaque(mut vector: __m512i) -> __m512i {
-    // SAFETY: the template is a comment, so it executes nothing.
-    unsafe {
-        core::arch::asm!("/* {0} */", inout(zmm_reg) vector, options(pure, nomem, nostack, preserves_flags));
-    }
-    vector
-}
-
-#[inline(always)]
-fn vectors<const V: usize>(element: &[u64]) -> &[[u64; 8]; V] {
-    (element.as_chunks().0.first_chunk()).expect("a whole element")
-}
-
-#[inline(always)]
-fn vectors_mut<const V: usize>(element: &mut [u64]) -> &mut [[u64; 8]; V] {
-    (element.as_chunks_mut().0.first_chunk_mut()).expect("a whole element")
-}
-
-#[inline(always)]
-fn load(words: &[u64; 8]) -> __m512i {
-    // SAFETY: both types are 64 bytes, and any bits are valid in either.
-    unsafe { transmute(*words) }
-}
-
-#[inline(always)]
-fn store(vector: __m512i) -> [u64; 8] {
-    // SAFETY: as in `load`.
-    unsafe { transmute(vector) }
 }

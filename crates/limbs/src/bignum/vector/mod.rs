@@ -1,0 +1,202 @@
+//! The engine on AVX-512, with residues below twice the modulus.
+//!
+//! An element has one, two or eight lanes. Two hold the halves of one RSA operation, and fill
+//! vectors that either alone would leave part empty.
+//!
+//! Consecutive limbs lie in consecutive vectors, at the same place, and form a *run*. After the
+//! last vector the number goes on in the first, at the next place. So shifting down one limb, which
+//! a product does for each limb, renames the vectors and shuffles only one of them.
+
+mod avx512;
+mod ifma;
+mod lanes;
+
+use zeroize::Zeroize;
+
+use super::engine::{Aligned, Engine, Layout};
+use super::{Modulus, Natural};
+use crate::cpu::{Avx512, Ifma};
+use crate::words;
+
+/// Kernels that share a kind of limb.
+struct Family {
+    layout: Layout,
+    /// Whether the CPU has all that the kernels need.
+    detect: fn() -> bool,
+    /// The width of a limb for a modulus of so many bits.
+    limb_bits: fn(usize) -> usize,
+    /// In order of preference. Each fits a common key size, and serves the sizes below it too.
+    shapes: &'static [Shape],
+}
+
+/// One instance of a family's kernels.
+struct Shape {
+    lanes: usize,
+    vectors: usize,
+    multiply: unsafe fn(&Moduli, &mut [u64], &[u64]),
+    square: unsafe fn(&Moduli, &mut [u64], usize),
+    lookup: unsafe fn(&mut [u64], &[u64], &[u64]),
+}
+
+macro_rules! shapes {
+    ($kernels:ident; $($lanes:literal: $($vectors:literal)*;)*) => {
+        &[$($(Shape {
+            lanes: $lanes,
+            vectors: $vectors,
+            multiply: $kernels::multiply::<$lanes, $vectors>,
+            square: $kernels::square::<$lanes, $vectors>,
+            lookup: lanes::lookup::<$lanes, $vectors>,
+        },)*)*]
+    };
+}
+
+static FAMILIES: [Family; 2] = [
+    Family {
+        layout: Layout::Ifma,
+        detect: || Ifma::detect().is_some(),
+        limb_bits: |_| ifma::LIMB_BITS,
+        shapes: shapes! { ifma;
+            8: 10 15 20;
+            2: 3 4 5 8 10 20;
+            1: 3 4 5 8 10 15 20 40;
+        },
+    },
+    Family {
+        layout: Layout::Avx512,
+        detect: || Avx512::detect().is_some(),
+        limb_bits: avx512::limb_bits,
+        shapes: shapes! { avx512;
+            2: 5 7 10 14 19;
+            1: 5 7 10 14 19;
+        },
+    },
+];
+
+/// Below this size the conversions and the latency of a vector outweigh its width.
+const MIN_BITS: usize = 384;
+
+/// It exists only if its family's `detect` said yes.
+pub(super) struct Vector {
+    layout: Layout,
+    shape: &'static Shape,
+    moduli: Moduli,
+}
+
+/// What the kernels need to know of the moduli.
+struct Moduli {
+    element: Aligned,
+    /// `-1 / modulus mod 2^64` for each lane, repeated to fill a vector.
+    factors: [u64; 8],
+    limbs: usize,
+    limb_bits: usize,
+}
+
+impl Vector {
+    /// An engine for the first few of `moduli`, if the CPU and their sizes allow.
+    pub(super) fn new(moduli: &[&Modulus]) -> Option<Self> {
+        FAMILIES.iter().find_map(|family| family.engine(moduli))
+    }
+}
+
+impl Family {
+    fn engine(&self, moduli: &[&Modulus]) -> Option<Vector> {
+        let (shape, limbs, limb_bits) = self.shapes.iter().find_map(|shape| {
+            let bits = moduli.get(..shape.lanes)?.iter().map(|m| m.bits()).max()?;
+            let limb_bits = (self.limb_bits)(bits);
+            // With R above four times the modulus, no product needs a final subtraction.
+            let limbs = (bits + 2).div_ceil(limb_bits);
+            let fits = bits >= MIN_BITS && limbs * shape.lanes <= 8 * shape.vectors;
+            fits.then_some((shape, limbs, limb_bits))
+        })?;
+        if !(self.detect)() {
+            return None;
+        }
+        let mut element = Aligned::zero(8 * shape.vectors);
+        for (lane, modulus) in moduli[..shape.lanes].iter().enumerate() {
+            shape.pack(&mut element, lane, modulus.value(), limb_bits);
+        }
+        Some(Vector {
+            layout: self.layout,
+            shape,
+            moduli: Moduli {
+                element,
+                factors: core::array::from_fn(|i| moduli[i % shape.lanes].negated_inverse()),
+                limbs,
+                limb_bits,
+            },
+        })
+    }
+}
+
+impl Engine for Vector {
+    fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    fn lanes(&self) -> usize {
+        self.shape.lanes
+    }
+
+    fn stride(&self) -> usize {
+        8 * self.shape.vectors
+    }
+
+    fn radix_bits(&self) -> usize {
+        self.moduli.limb_bits * self.moduli.limbs
+    }
+
+    fn pack(&self, element: &mut [u64], lane: usize, value: &[u64]) {
+        self.shape.pack(element, lane, value, self.moduli.limb_bits);
+    }
+
+    fn unpack(&self, element: &[u64], lane: usize) -> Natural {
+        let mut value = Natural::zero(self.radix_bits() / 64 + 1);
+        let (mut pending, mut pending_bits, mut next) = (0u128, 0, 0);
+        for place in self.shape.places(lane).take(self.moduli.limbs) {
+            // Limbs may overlap a little, so they are added.
+            pending = pending.wrapping_add(u128::from(element[place]) << pending_bits);
+            pending_bits += self.moduli.limb_bits;
+            if pending_bits >= 64 {
+                value[next] = pending as u64;
+                (pending, pending_bits, next) = (pending >> 64, pending_bits - 64, next + 1);
+            }
+        }
+        value[next] = pending as u64;
+        value
+    }
+
+    fn multiply(&mut self, a: &mut [u64], b: &[u64]) {
+        // SAFETY: `self` proves that the CPU has the kernel's instructions, its only requirement.
+        unsafe { (self.shape.multiply)(&self.moduli, a, b) }
+    }
+
+    fn square(&mut self, a: &mut [u64], times: usize) {
+        // SAFETY: as in `multiply`.
+        unsafe { (self.shape.square)(&self.moduli, a, times) }
+    }
+
+    fn lookup(&self, out: &mut [u64], table: &[u64], indices: &[u64]) {
+        // SAFETY: as in `multiply`.
+        unsafe { (self.shape.lookup)(out, table, indices) }
+    }
+}
+
+impl Drop for Moduli {
+    fn drop(&mut self) {
+        self.factors.zeroize();
+    }
+}
+
+impl Shape {
+    fn pack(&self, element: &mut [u64], lane: usize, value: &[u64], limb_bits: usize) {
+        (self.places(lane).enumerate()).for_each(|(i, place)| {
+            element[place] = words::bits_at(value, i * limb_bits, limb_bits);
+        });
+    }
+
+    /// Where in an element the limbs of a lane are, lowest first.
+    fn places(&self, lane: usize) -> impl Iterator<Item = usize> {
+        let runs = (lane..8).step_by(self.lanes);
+        runs.flat_map(|run| (0..self.vectors).map(move |vector| 8 * vector + run))
+    }
+}
