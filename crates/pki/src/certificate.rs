@@ -23,6 +23,7 @@ use crate::{Error, names};
 
 /// More than TLS peers accept for a whole chain.
 const MAX_LEN: usize = 128 << 10;
+const MAX_NAME_ATTRIBUTES: usize = 64;
 const MAX_EXTENSIONS: usize = 64;
 
 /// An X.509 certificate. Clones are cheap. Text from it has its control characters escaped.
@@ -250,7 +251,8 @@ impl Certificate {
             NameConstraints::OID,
             oids::ID_CE_CERTIFICATE_POLICIES,
         ];
-        let critical = self.tbs().extensions()?.iter().filter(|e| e.critical);
+        let critical = (self.tbs().extensions()?.iter())
+            .filter(|e| e.critical || e.extn_id == oids::ID_CE_POLICY_CONSTRAINTS);
         critical.map(|e| e.extn_id).find(|id| !KNOWN.contains(id))
     }
 }
@@ -300,6 +302,12 @@ impl Parsed {
             return Err("it names two signature algorithms".into());
         }
         check_extensions(tbs)?;
+        if [tbs.subject(), tbs.issuer()]
+            .iter()
+            .any(|name| name.iter().count() > MAX_NAME_ATTRIBUTES)
+        {
+            return Err(format!("a name in it has over {MAX_NAME_ATTRIBUTES} attributes").into());
+        }
         Ok(Self {
             der: der.to_vec().into(),
             key: OnceLock::new(),

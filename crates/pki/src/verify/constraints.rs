@@ -69,6 +69,11 @@ fn all_names(certificate: &Certificate) -> Vec<GeneralName> {
 /// How `name` lies in each subtree of its own form.
 fn relations(name: &GeneralName, subtrees: &[GeneralSubtree]) -> impl Iterator<Item = Relation> {
     let same_form = |tree: &&GeneralSubtree| discriminant(&tree.base) == discriminant(name);
+    // Worked out once, since a long name may meet many subtrees.
+    let canonical = match name {
+        GeneralName::DirectoryName(name) => names::canonical(name),
+        _ => Vec::new(),
+    };
     subtrees.iter().filter(same_form).map(move |tree| {
         use GeneralName::{DirectoryName, DnsName, IpAddress, Rfc822Name};
         match (name, &tree.base) {
@@ -76,9 +81,9 @@ fn relations(name: &GeneralName, subtrees: &[GeneralSubtree]) -> impl Iterator<I
             (DnsName(name), DnsName(base)) => dns(name.as_str(), base.as_str()),
             (Rfc822Name(name), Rfc822Name(base)) => mailbox(name.as_str(), base.as_str()),
             (IpAddress(name), IpAddress(base)) => address(name.as_bytes(), base.as_bytes()),
-            (DirectoryName(name), DirectoryName(base)) => {
-                (names::canonical(name).starts_with(&names::canonical(base))).into()
-            }
+            (DirectoryName(_), DirectoryName(base)) => (base.len() <= canonical.len()
+                && canonical.starts_with(&names::canonical(base)))
+            .into(),
             _ => Relation::Unclear,
         }
     })

@@ -162,7 +162,7 @@ impl Search<'_> {
             if self.path.contains(issuer) {
                 continue;
             }
-            match self.try_issuer(&child, issuer, is_root) {
+            match self.try_issuer(issuer, is_root) {
                 Ok(()) => return Ok(()),
                 Err(error @ VerifyError::TooComplex(_)) if self.attempts > MAX_ATTEMPTS => {
                     return Err(error);
@@ -183,24 +183,18 @@ impl Search<'_> {
         }))
     }
 
-    fn try_issuer(
-        &mut self,
-        child: &Certificate,
-        issuer: &Certificate,
-        is_root: bool,
-    ) -> Result<(), VerifyError> {
+    fn try_issuer(&mut self, issuer: &Certificate, is_root: bool) -> Result<(), VerifyError> {
         self.attempts += 1;
         if self.attempts > MAX_ATTEMPTS || self.path.len() == MAX_PATH_LEN {
             return Err(VerifyError::TooComplex(format!(
                 "no root was found within {MAX_PATH_LEN} certificates and {MAX_ATTEMPTS} attempts"
             )));
         }
-        self.check_signature(child, issuer)?;
         self.check_alone(issuer)?;
         self.check_authority(issuer, is_root)?;
         self.path.push(issuer.clone());
         let completed = if is_root {
-            self.check_names()
+            self.check_signatures().and_then(|()| self.check_names())
         } else {
             self.extend()
         };
@@ -208,6 +202,11 @@ impl Search<'_> {
             self.path.pop();
         }
         completed
+    }
+
+    /// From the root down, so that a stranger cannot choose the keys, and with them the cost.
+    fn check_signatures(&self) -> Result<(), VerifyError> {
+        (self.path.windows(2).rev()).try_for_each(|pair| self.check_signature(&pair[0], &pair[1]))
     }
 
     fn check_signature(

@@ -99,6 +99,31 @@ fn a_root_that_the_peer_sends_is_not_trusted_for_that() {
 }
 
 #[test]
+fn no_signature_is_checked_with_a_key_that_no_root_vouches_for() {
+    let (root, impostor) = (root(), root());
+    let forged = ca("lower", Some(&impostor), None, &[]);
+    let leaf = leaf(&[HOST], Some(&ca("lower", None, None, &[])), &[]);
+    // Both signatures are wrong, and the one under the root is found first.
+    assert_refused(
+        verify(&[&leaf, &forged], &root),
+        "by the key of the certificate \"CN=root",
+    );
+}
+
+#[test]
+fn policy_constraints_are_refused_even_if_not_critical() {
+    let root = root();
+    let constraints = Extension {
+        extn_id: const_oid::db::rfc5280::ID_CE_POLICY_CONSTRAINTS,
+        critical: false,
+        extn_value: der::asn1::OctetString::new([0x30, 3, 0x80, 1, 0]).unwrap(),
+    };
+    let lower = ca("lower", Some(&root), None, &[constraints]);
+    let leaf = leaf(&[HOST], Some(&lower), &[]);
+    assert_refused(verify(&[&leaf, &lower], &root), "not supported");
+}
+
+#[test]
 fn a_self_signed_leaf_is_trusted_only_if_pinned() {
     let pinned = leaf(&[HOST], None, &[]);
     assert_eq!(verify(&[&pinned], &pinned), Ok(1));
