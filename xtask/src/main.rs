@@ -16,6 +16,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   layers                                   check which crate depends on which
   peers                                    install OpenSSL 1.0.2 and 4, and print their variables
   study [ARG...]                           `tls-lab study`, into target/study unless --out is given
+  timing [SECONDS]                         statistical tests for constant time, on a quiet machine
   vectors DIR                              run NIST's CAVP files in DIR";
 
 const BENCHMARKS: [&str; 3] = ["crypto", "server", "loadgen"];
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
             &["--release", "-p", "ct", "--features", "valgrind"],
             rest,
         )),
+        ["timing", ref rest @ ..] => run(&mut cargo_run(&["--release", "-p", "timing"], rest)),
         ["layers"] => layers::check(),
         ["interop"] => interop(),
         ["peers"] => print_peers(),

@@ -208,7 +208,8 @@ fn a_key_file_with_another_public_key_is_refused() {
 #[test]
 fn damaged_der_is_refused_or_gives_the_same_key() {
     let key = key(Curve::Secp192r1, 3);
-    let readers: [(Vec<u8>, fn(&[u8]) -> Result<PublicKey, Error>); 3] = [
+    type Read = fn(&[u8]) -> Result<PublicKey, Error>;
+    let readers: [(Vec<u8>, Read); 3] = [
         (key.to_sec1_der().to_vec(), |der| {
             Ok(SecretKey::from_sec1_der(der)?.public_key().clone())
         }),

@@ -1,0 +1,182 @@
+//! The operations, and the two classes of input for each.
+
+use std::hint::black_box;
+use std::io::IoSlice;
+use std::sync::Arc;
+
+use ecc_core::{
+    BATCH, Backend, Curve, EphemeralSecret, OsRandom, Random, RandomError, SHA256, SecretKey,
+    ed25519, x25519,
+};
+use pki::{Authority, Profile};
+use rsa_core::dh;
+use tls_classic::{
+    AcceptAnyCertificate, ClientConfig, Connection, ServerConfig, handshake_in_memory,
+};
+
+use crate::Expect::{ConstantTime, Leak};
+use crate::{Tester, random_bytes};
+
+pub(crate) fn run(tester: &mut Tester) {
+    let name = "canary, a comparison that stops early: sparse or random bytes";
+    let first_set_byte =
+        |bytes: &mut Script| bytes.0[..32].iter().position(|&byte| black_box(byte) > 1);
+    tester.case(name, Backend::Portable, Leak, Script::new, first_set_byte);
+    for backend in Backend::available().filter(|&backend| backend >= Backend::Avx512) {
+        batches(tester, backend);
+    }
+    single_curves(tester);
+    finite_fields(tester);
+    cbc_padding(tester);
+}
+
+fn batches(tester: &mut Tester, backend: Backend) {
+    let peer = SecretKey::generate(Curve::P256, &mut OsRandom).expect("a key");
+    tester.case(
+        "P-256 batch: sparse or random keys",
+        backend,
+        ConstantTime,
+        Script::new,
+        |script| {
+            let secrets = EphemeralSecret::generate_batch(Curve::P256, script).expect("keys");
+            EphemeralSecret::diffie_hellman_batch(secrets, [peer.public_key(); BATCH])
+        },
+    );
+    let peer = x25519::StaticSecret::from_bytes(&random_bytes()).public_key();
+    tester.case(
+        "X25519 batch: sparse or random keys",
+        backend,
+        ConstantTime,
+        Script::new,
+        |script| {
+            let secrets = x25519::EphemeralSecret::generate_batch(script).expect("keys");
+            x25519::EphemeralSecret::diffie_hellman_batch(secrets, [&peer; BATCH])
+        },
+    );
+}
+
+fn single_curves(tester: &mut Tester) {
+    let peer = x25519::StaticSecret::from_bytes(&random_bytes()).public_key();
+    let exchange =
+        |script: &mut Script| x25519::EphemeralSecret::generate(script)?.diffie_hellman(&peer);
+    let (_, backend) = Backend::best().limit(|| exchange(&mut Script::new(true)));
+    tester.case(
+        "X25519: sparse or random key",
+        backend,
+        ConstantTime,
+        Script::new,
+        exchange,
+    );
+    let sign = |script: &mut Script| ed25519::SigningKey::generate(script).map(|key| key.sign(b""));
+    let (_, backend) = Backend::best().limit(|| sign(&mut Script::new(true)));
+    tester.case(
+        "Ed25519 signing: one key or random keys",
+        backend,
+        ConstantTime,
+        Script::new,
+        sign,
+    );
+}
+
+fn finite_fields(tester: &mut Tester) {
+    let key = rsa_core::PrivateKey::generate(2048, &mut OsRandom).expect("a key");
+    let ciphertext = |well_padded: bool| {
+        let good = key
+            .public_key()
+            .encrypt_pkcs1(&random_bytes::<48>(), &mut OsRandom);
+        let bad = key
+            .public_key()
+            .encrypt_oaep(SHA256, b"", &random_bytes::<48>(), &mut OsRandom);
+        // Copied, so that where it lies on the heap does not depend on the class.
+        <[u8; 256]>::try_from(
+            &[bad, good][usize::from(well_padded)]
+                .as_ref()
+                .expect("a ciphertext")[..],
+        )
+        .expect("2048 bits")
+    };
+    let decrypt = |ciphertext: &mut [u8; 256]| {
+        key.decrypt_pkcs1_exact(ciphertext, &mut [0; 48], &mut OsRandom)
+    };
+    let (_, backend) = Backend::best().limit(|| decrypt(&mut ciphertext(true)));
+    tester.case(
+        "RSA-2048 premaster: right or wrong padding",
+        backend,
+        ConstantTime,
+        ciphertext,
+        decrypt,
+    );
+
+    // RSA's own exponent is fixed, so this is what varies the exponent of the same kernels.
+    let group = dh::Group::ffdhe2048();
+    let peer = dh::StaticSecret::generate(&group, &mut OsRandom).expect("a key");
+    let exchange = |script: &mut Script| {
+        dh::EphemeralSecret::generate(&group, script)?.diffie_hellman(peer.public_key())
+    };
+    let (_, backend) = Backend::best().limit(|| exchange(&mut Script::new(true)));
+    tester.case(
+        "ffdhe2048: sparse or random exponent",
+        backend,
+        ConstantTime,
+        Script::new,
+        exchange,
+    );
+}
+
+fn cbc_padding(tester: &mut Tester) {
+    let key_type = "p256".parse().expect("a key type");
+    let authority = Authority::new("Timing", key_type).expect("an authority");
+    let identity = authority
+        .issue(&Profile::server(["localhost"]), key_type)
+        .expect("an identity");
+    let mut server = ServerConfig::new(Arc::new(vec![Arc::new(identity)]));
+    let mut client = ClientConfig::new(Arc::new(AcceptAnyCertificate));
+    server.suites = vec!["ECDHE-ECDSA-AES128-SHA".parse().expect("a suite")];
+    client.suites.clone_from(&server.suites);
+    let (server, client) = (Arc::new(server), Arc::new(client));
+
+    let server_with_a_bad_record = |padding_is_right: bool| {
+        let name = "localhost".try_into().expect("a name");
+        let mut client = Connection::client(client.clone(), name, None).expect("a client");
+        let mut server = Connection::server(server.clone());
+        handshake_in_memory(&mut client, &mut server).expect("a handshake");
+        // With its MAC this fills whole blocks, so the last block is all padding.
+        client
+            .write_plaintext(&[IoSlice::new(&[0; 300])])
+            .expect("room");
+        let mut record = Vec::new();
+        client.write_tls(&mut record).expect("a record");
+        // A change to one block of ciphertext shows in the next block of plaintext.
+        let position = record.len() - 17 - 64 * usize::from(padding_is_right);
+        record[position] ^= 0xf0;
+        server.read_tls(&mut &record[..]).expect("room");
+        server
+    };
+    let open = |server: &mut Connection| server.process().expect_err("a bad record");
+    let name = "CBC record with a wrong MAC: right or wrong padding";
+    tester.case(
+        name,
+        Backend::Portable,
+        ConstantTime,
+        server_with_a_bad_record,
+        open,
+    );
+}
+
+/// Stands in for the generator: either random bytes, or zeros with a bit set in every 16 bytes.
+struct Script([u8; 512], usize);
+
+impl Script {
+    fn new(random: bool) -> Self {
+        let sparse = std::array::from_fn(|i| u8::from(i % 16 == 9));
+        Self([sparse, random_bytes()][usize::from(random)], 0)
+    }
+}
+
+impl Random for Script {
+    fn fill(&mut self, out: &mut [u8]) -> Result<(), RandomError> {
+        out.copy_from_slice(self.0.get(self.1..self.1 + out.len()).ok_or(RandomError)?);
+        self.1 += out.len();
+        Ok(())
+    }
+}
