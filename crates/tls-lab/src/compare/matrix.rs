@@ -196,7 +196,7 @@ fn name(setup: Setup, options: &Options) -> String {
         key => key.to_string(),
     });
     let words = [
-        key,
+        key.map(|key| format!("{key} key")),
         setup.group.map(|group| group.to_string()),
         Some(format!("TLS {}", setup.version)),
         setup
@@ -209,5 +209,5 @@ fn name(setup: Setup, options: &Options) -> String {
         .into_iter()
         .flatten()
         .collect::<Vec<String>>()
-        .join(", ")
+        .join(" + ")
 }

@@ -28,6 +28,9 @@ pub(crate) struct Comparison {
     calibration: Calibration,
     /// The fetches a second that cores are counted for.
     rate: f64,
+    parallel: Option<u32>,
+    /// Whether the server's CPU time is read.
+    reads_cpu: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -73,6 +73,8 @@ pub(super) fn plan(options: &Options) -> Result<(Comparison, Vec<Job>), Failure>
         choices: choices.into_iter().map(|(name, _)| name).collect(),
         workloads: asked.into_iter().map(workload).collect(),
         calibration,
+        parallel: options.parallel,
+        reads_cpu: remote.as_ref().is_none_or(|remote| remote.cpu.is_some()),
         rate: options.rate.unwrap_or(10_000.0),
     };
     Ok((comparison, jobs))

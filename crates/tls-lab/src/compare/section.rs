@@ -88,7 +88,7 @@ impl<'a> View<'a> {
         if on("classic") && on("rustls") {
             page.paragraph(
                 "These choices need both of our TLS engines, so part of a difference may be the \
-                 engine's. `tls-lab study --only engines` measures how much.",
+                 engine's. The study's last part measures how much.",
             );
         }
     }
@@ -140,10 +140,7 @@ impl<'a> View<'a> {
             [] => "the client was the limit, so the choices are not ranked".into(),
             [only] if ranking.len() == 1 => format!("only {only} was measured"),
             [only] => format!("the cheapest is {only}"),
-            _ => format!(
-                "the noise cannot separate {}",
-                listed(first.iter().map(|name| format!("[{name}]")))
-            ),
+            _ => format!("the noise cannot separate {}", listed(&first)),
         };
         let machines = self.machines().to_lowercase();
         let need = |(name, cell): &(&str, &Cell)| {
@@ -152,7 +149,7 @@ impl<'a> View<'a> {
             } else {
                 ""
             };
-            format!("{bound}{} {machines} with [{name}]", self.needed(cell))
+            format!("{bound}{} {machines} with {name}", self.needed(cell))
         };
         let mut needs = vec![need(cheapest), need(dearest)];
         needs.dedup();
@@ -194,16 +191,17 @@ impl<'a> View<'a> {
             );
             return;
         };
-        let (tone, badge, claim) = if checks
+        let verdicts: Vec<Check> = checks
             .iter()
-            .any(|check| Check::near_one(*check, CLOSE) == Check::False)
-        {
+            .map(|check| Check::near_one(*check, CLOSE))
+            .collect();
+        let (tone, badge, claim) = if verdicts.contains(&Check::False) {
             (
                 Tone::Bad,
                 "Poor fit",
                 "The model misses a cell that it was not fitted to.",
             )
-        } else if error(worst) <= CLOSE {
+        } else if verdicts.iter().all(|verdict| *verdict == Check::True) {
             (
                 Tone::Good,
                 "Good fit",
@@ -221,7 +219,11 @@ impl<'a> View<'a> {
             tone,
             badge,
             claim,
-            &format!("At {held_out}, its worst error is {}.", worst.change()),
+            &format!(
+                "At {held_out}, its worst error is {}. Within {:.0}% counts as good.",
+                worst.change(),
+                100.0 * CLOSE
+            ),
         );
     }
 

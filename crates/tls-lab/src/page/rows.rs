@@ -9,7 +9,7 @@ const BAR: f64 = 14.0;
 const GAP: f64 = 5.0;
 const TEXT_LINE: f64 = 17.0;
 /// Wider labels go above their bars, not beside them.
-const WIDEST_MARGIN: f64 = 120.0;
+const WIDEST_MARGIN: f64 = 125.0;
 
 pub(super) fn draw(chart: &Chart, rows: &[Row]) -> Drawing {
     let values = rows.iter().flat_map(|row| [row.start(), row.end()]);

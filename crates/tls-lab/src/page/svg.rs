@@ -9,8 +9,6 @@ use super::chart::{Chart, Plot};
 use super::{lines, rows};
 
 pub(super) const CHART_STYLE: &str = include_str!("chart.css");
-/// A generous width for one character of a label, in pixels.
-pub(super) const CHARACTER_WIDTH: f64 = 7.0;
 const COLOURS: usize = 8;
 
 /// A drawing, and the room that its labels need on each side.
@@ -137,8 +135,10 @@ pub(super) fn colour_class(colour: usize) -> String {
     format!("c{}", colour % COLOURS)
 }
 
+/// A generous guess, in pixels.
 pub(super) fn text_width(text: &str) -> f64 {
-    text.chars().count() as f64 * CHARACTER_WIDTH
+    let width = |c: char| if c.is_uppercase() { 8.5 } else { 7.2 };
+    text.chars().map(width).sum()
 }
 
 /// Each colour has a shape too, for readers who cannot tell the colours apart.

@@ -49,6 +49,9 @@ pub(crate) fn run(args: Args) -> Outcome {
             (page(&results), Some(results))
         }
     };
+    if let Some(folder) = &args.out {
+        write_files(folder, &page, results.as_ref())?;
+    }
     if let Some(path) = &args.headline {
         let chart = results.as_ref().and_then(headline).ok_or_else(|| {
             Failure::usage("these results have no headline chart; it needs a comparison, or a study with the part `reuse`")
@@ -58,9 +61,7 @@ pub(crate) fn run(args: Args) -> Outcome {
     if let Some(path) = &args.markdown {
         write_output(path, page.to_markdown())?;
     }
-    args.out.map_or(Ok(()), |folder| {
-        write_files(&folder, &page, results.as_ref())
-    })
+    Ok(())
 }
 
 pub(crate) fn page(results: &Results) -> Page {

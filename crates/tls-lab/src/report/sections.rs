@@ -13,6 +13,12 @@ pub(crate) fn caveats(results: &Results, page: &mut Page) {
             "Warning: this is an unoptimised build, so its figures mislead. Build with --release.",
         );
     }
+    if is_our_server(results) && was_contended(results) {
+        page.paragraph(
+            "Warning: neither server nor client had a whole core, so something else was using this \
+             machine. Wall-clock rates and waits mislead, and CPU times are inflated.",
+        );
+    }
     let failures = results.failures().count();
     if failures > 0 {
         page.paragraph(format!(
@@ -31,11 +37,9 @@ pub(crate) fn method(results: &Results, page: &mut Page) {
          rounds. Server CPU is the user and system time of the server's process, divided by the \
          fetches. A fetch is a new TCP connection, a handshake and a whole response. A cell fails \
          if a fetch does, or if it negotiates anything but what it asked for.",
-        settings.repeats,
-        figure(settings.seconds),
+        settings.repeats, settings.seconds,
     ));
-    let is_ours = settings.comparison.as_ref().is_none_or(|c| c.url.is_none());
-    let placement = match (machine.server_cores.is_empty(), is_ours) {
+    let placement = match (machine.server_cores.is_empty(), is_our_server(results)) {
         (_, false) => "neither side pinned".into(),
         (true, _) => "one server worker over loopback, not pinned".into(),
         (false, _) => format!(
@@ -89,6 +93,32 @@ pub(crate) fn ranked<T>(mut items: Vec<T>, cost: impl Fn(&T) -> Samples) -> Vec<
             false => format!("{best}–{worst}"),
         });
     words.zip(items).collect()
+}
+
+fn is_our_server(results: &Results) -> bool {
+    results
+        .settings
+        .comparison
+        .as_ref()
+        .is_none_or(|comparison| comparison.url.is_none())
+}
+
+/// Under a saturating load, the busier side should hardly ever be idle.
+fn was_contended(results: &Results) -> bool {
+    let saturated = results
+        .cells
+        .iter()
+        .filter(|cell| cell.labels.contains_key("connections"));
+    let busy = saturated.map(|cell| {
+        let busier = cell
+            .server_cpu()
+            .zip(&cell.get(metric::CLIENT_CPU), f64::max);
+        busier
+            .zip(&cell.get(metric::RATE), |cpu, rate| cpu * rate / 1e6)
+            .mean()
+    });
+    let busy: Samples = busy.filter(|share| share.is_finite()).collect();
+    !results.machine.server_cores.is_empty() && busy.mean() < 0.6
 }
 
 fn fetch_cells(results: &Results) -> Table {

@@ -94,7 +94,8 @@ impl Estimate {
 
     /// A ratio, as the percentage by which it is above 1.
     pub(crate) fn change(self) -> String {
-        let percent = 100.0 * (self.mean - 1.0);
+        // Adding zero turns -0 into 0.
+        let percent = (100.0 * (self.mean - 1.0)).round() + 0.0;
         match self.margin {
             _ if !self.is_measured() => figure(self.mean),
             Some(margin) => format!("{percent:+.0}% ± {:.0}", (100.0 * margin).ceil()),

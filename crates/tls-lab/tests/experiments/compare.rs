@@ -29,7 +29,7 @@ fn a_matrix_from_a_file_runs_against_our_server() {
     );
     assert!(
         ran.stderr
-            .contains("leaving out secp256r1, X25519MLKEM768, TLS 1.2"),
+            .contains("leaving out secp256r1 key + X25519MLKEM768 + TLS 1.2"),
         "{}",
         ran.stderr
     );
@@ -42,7 +42,10 @@ fn a_matrix_from_a_file_runs_against_our_server() {
             .len(),
         3
     );
-    let cell = cell(&results, "secp256r1, x25519, TLS 1.2, mutual/66.67%/1k");
+    let cell = cell(
+        &results,
+        "secp256r1 key + x25519 + TLS 1.2 + mutual/66.67%/1k",
+    );
     assert_eq!(
         cell["labels"]["suite"],
         "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"
@@ -96,9 +99,9 @@ fn what_their_server_cannot_do_fails_and_the_rest_is_kept() {
     );
     assert!(ran.stderr.contains("cells failed"));
     let results = bench.json("out/results.json");
-    assert!(cell(&results, "secp256r1, x25519, TLS 1.3/0%/page")["error"].is_null());
-    assert!(cell(&results, "secp256r1, x25519, TLS 1.3/100%/page")["error"].is_string());
-    assert!(cell(&results, "rsa, x25519, TLS 1.3/0%/page")["error"].is_string());
+    assert!(cell(&results, "secp256r1 key + x25519 + TLS 1.3/0%/page")["error"].is_null());
+    assert!(cell(&results, "secp256r1 key + x25519 + TLS 1.3/100%/page")["error"].is_string());
+    assert!(cell(&results, "rsa key + x25519 + TLS 1.3/0%/page")["error"].is_string());
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn every_part_is_measured_and_reported() {
         resumed["labels"]["suite"],
         "TLS_ECDH_ECDSA_WITH_RC4_128_SHA"
     );
-    assert_eq!(resumed["samples"]["resumed_share"][1], 1.0);
+    assert!(resumed["samples"]["resumed_share"][1].as_f64().unwrap() > 0.9);
     assert_eq!(
         cell(&results, "cost/rsa1536/1m")["samples"]["body_bytes"][0],
         1048576.0

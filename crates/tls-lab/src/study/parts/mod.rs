@@ -100,6 +100,14 @@ pub(super) fn method(results: &Results, page: &mut Page) {
          measured. Single operations are timed by their thread's CPU clock, for a quarter as long \
          as a fetch cell. A verdict needs the whole interval on one side of the claim.",
     );
+    let flag = if results.settings.quick {
+        " --quick"
+    } else {
+        ""
+    };
+    page.paragraph(format!(
+        "To measure your own machine, run: tls-lab study{flag} --out DIR"
+    ));
     if results.settings.quick {
         page.paragraph(
             "This was a quick study. It leaves out RSA-15360, runs OpenSSL once, and opens fewer \

@@ -63,7 +63,7 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
     page.note(match openssl {
         "–" => "OpenSSL was not measured.".into(),
         version => format!(
-            "The last columns come from `openssl speed` of {version}, which times RSA signing and \
+            "The last columns come from the speed command of {version}, which times RSA signing and \
              has no RSA-1536. Where its ratio differs from ours, the difference is tuning, not \
              mathematics."
         ),
@@ -196,8 +196,22 @@ fn tuning(results: &Results) -> Option<Finding> {
         Some((level, ratio(results, level, "openssl"))).filter(|(_, r)| r.is_measured())
     };
     let theirs: Vec<(Level, Estimate)> = LEVELS.into_iter().filter_map(both).collect();
+    let reverses = |(level, theirs): &&(Level, Estimate)| {
+        (theirs.mean - 1.0) * (ratio(results, *level, "ours").mean - 1.0) < 0.0
+    };
+    let reversal = match listed(
+        theirs
+            .iter()
+            .filter(reverses)
+            .map(|(level, _)| level.name()),
+    )
+    .as_str()
+    {
+        "" => "Both have the same winner at every level.".into(),
+        levels => format!("At {levels} they have different winners."),
+    };
     let evidence = format!(
-        "At {} bits, OpenSSL's RSA-to-ECDH ratios are {}, and ours are {}.",
+        "At {} bits, OpenSSL's RSA-to-ECDH ratios are {}, and ours are {}. {reversal}",
         listed(theirs.iter().map(|(level, _)| level.name())),
         listed(theirs.iter().map(|(_, ratio)| figure(ratio.mean))),
         listed(
@@ -250,13 +264,13 @@ fn binary_curves(results: &Results, page: &mut Page) -> Finding {
     ))
     .table(table);
     let evidence = format!(
-        "At 163, 193 and 233 bits a named curve is {} times as fast. Published, in hardware: {}.",
+        "At 163, 193 and 233 bits a named curve is {} times as fast. Published, in hardware: {}. From 1.5 counts as about twice.",
         listed(gains),
         listed(theirs)
     );
-    let checks = gains.map(|gain| Check::above(gain, 1.0));
+    let checks = gains.map(|gain| Check::above(gain, 1.5));
     Finding::judge(
-        "A named binary curve is faster than a generic one.",
+        "A named binary curve is about twice as fast as a generic one.",
         checks,
         evidence,
     )

@@ -13,7 +13,14 @@ const CART: Share = (2, 3);
 const BANK: Share = (7, 8);
 const ALL: Share = (1, 1);
 const SHARES: [Share; 4] = [NONE, CART, BANK, ALL];
-/// How near the formula has to come to count as right.
+/// The paper's throughput with ECC over that with RSA.
+const PUBLISHED: [(Level, Share, f64); 4] = [
+    (LOWEST, CART, 1.31),
+    (LOWEST, BANK, 1.13),
+    (HIGHEST, CART, 3.79),
+    (HIGHEST, BANK, 2.2),
+];
+/// How near a figure has to come to count as right.
 const CLOSE: f64 = 0.15;
 const CAPACITY: &str = "Fetches a second on one server core";
 
@@ -49,6 +56,7 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
         .note(CLIENT_BOUND_NOTE);
     vec![
         more_requests(results),
+        as_published(results),
         fades(results),
         formula_holds(results),
     ]
@@ -192,13 +200,7 @@ fn cells(results: &Results) -> Table {
 }
 
 fn more_requests(results: &Results) -> Finding {
-    let pairs = [
-        (LOWEST, CART),
-        (LOWEST, BANK),
-        (HIGHEST, CART),
-        (HIGHEST, BANK),
-    ];
-    let gains = pairs.map(|(level, share)| gain(results, level, share));
+    let gains = PUBLISHED.map(|(level, share, _)| gain(results, level, share));
     let [low_cart, low_bank, high_cart, high_bank] = gains.map(Estimate::change);
     let evidence = format!(
         "At 66% and 87.5% reuse, ECC-160 against RSA-1024 gives {low_cart} and {low_bank} \
@@ -207,6 +209,23 @@ fn more_requests(results: &Results) -> Finding {
     );
     let claim = "ECC serves more requests, even when most sessions are reused.";
     Finding::judge(claim, gains.map(|gain| Check::above(gain, 1.0)), evidence)
+}
+
+fn as_published(results: &Results) -> Finding {
+    let reached =
+        PUBLISHED.map(|(level, share, theirs)| gain(results, level, share).scaled(1.0 / theirs));
+    let evidence = format!(
+        "We reach {} percent of the published ratio of throughputs, at 66% and 87.5% reuse \
+         for 1024/160 bits and then for 2048/224. From {:.0} percent counts as reached.",
+        listed(reached.map(|share| share.scaled(100.0))),
+        100.0 * (1.0 - CLOSE)
+    );
+    let claim = "ECC's gain is 13% to 31% at the lower level, and 120% to 279% at the higher.";
+    Finding::judge(
+        claim,
+        reached.map(|share| Check::above(share, 1.0 - CLOSE)),
+        evidence,
+    )
 }
 
 fn fades(results: &Results) -> Finding {

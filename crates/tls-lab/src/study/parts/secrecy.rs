@@ -121,7 +121,10 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
          exponents, as RFC 7919 allows.",
         listed(PAGES.map(describe))
     ));
-    page.chart(chart(results)).table(against_the_paper(results));
+    page.table(against_the_paper(results));
+    for content in PAGES {
+        page.chart(chart(results, content));
+    }
     page.subheading("Every page and method")
         .table(cells(results))
         .note(CLIENT_BOUND_NOTE);
@@ -190,23 +193,22 @@ fn ratio(results: &Results, choice: Choice, other: Choice, method: &str) -> Esti
         .over(&simple(results, other, method).server_cpu())
 }
 
-fn chart(results: &Results) -> Chart {
-    let bars = |(content, method)| {
+fn chart(results: &Results, content: Content) -> Chart {
+    let bars = |method| {
         CHOICES.map(|choice| {
-            let rate = results
-                .cell(&id(choice, content, method))
-                .server_cpu()
-                .per_second()
-                .estimate();
-            rate.bar(choice.name)
-                .series(choice.name)
-                .group(format!("{method}, {content} page"))
+            let cost = results.cell(&id(choice, content, method)).server_cpu();
+            cost.per_second()
+                .estimate()
+                .bar(choice.name)
+                .series(method)
+                .group(method)
         })
     };
+    let title = format!("Throughput of the five key exchanges, {content} page");
     Chart::rows(
-        "Throughput of the five key exchanges",
+        &title,
         "Pages a second on one server core",
-        workloads().flat_map(bars),
+        METHODS.into_iter().flat_map(bars),
     )
 }
 
@@ -276,7 +278,7 @@ fn claims(results: &Results) -> Vec<Finding> {
             margin: None,
         };
         format!(
-            "{} costs the server {} (published: {}).",
+            "{} costs the server {}; published: {}.",
             choice.name,
             more_or_less(get(choice, RSA), RSA.name),
             theirs.change()

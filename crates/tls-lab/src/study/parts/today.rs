@@ -93,7 +93,7 @@ fn chart(results: &Results, mutual: bool) -> Chart {
             .group(format!("{key_name} certificate"))
     });
     let title = format!(
-        "Server cost of a TLS 1.3 fetch, {}",
+        "Server cost of a {} TLS 1.3 fetch",
         if mutual { "mutual" } else { "one-way" }
     );
     Chart::rows(&title, "Server CPU (µs a fetch)", bars)

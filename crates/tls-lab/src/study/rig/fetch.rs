@@ -211,8 +211,9 @@ impl Fetch {
                 return Ok(run);
             };
             let was_refused = run.fetches.failed > 0 || run.handshakes.resumption_refused > 0;
-            let missed_reuse =
-                (run.handshakes.resumed_share() - self.reuse.share()).abs() > REUSE_TOLERANCE;
+            let handshakes = (run.handshakes.full + run.handshakes.resumed) as f64;
+            let off_by = (run.handshakes.resumed as f64 - self.reuse.share() * handshakes).abs();
+            let missed_reuse = off_by >= (REUSE_TOLERANCE * handshakes).max(1.0);
             if was_refused || time > LONGEST_RETRY || (run.fetches.ok > 0 && !missed_reuse) {
                 return Ok(run);
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use tool_support::{Failure, Outcome, note, read_text, write_json};
 
-use crate::report::{self, LARGEST_RESULTS, Results, create_folder};
+use crate::report::{self, Kind, LARGEST_RESULTS, Results, create_folder};
 
 const RESULTS: &str = "results.json";
 const PREVIOUS: &str = "results.previous.json";
@@ -90,7 +90,9 @@ fn unfinished(path: &Path, wanted: &Results) -> Option<Results> {
     let is_alike = saved.kind == wanted.kind
         && saved.settings == wanted.settings
         && saved.machine == wanted.machine;
-    (is_alike && !saved.complete).then_some(saved)
+    // After a failed comparison the user changes their server, and its old samples with it.
+    let is_stale = saved.kind == Kind::Compare && saved.failures().next().is_some();
+    (is_alike && !saved.complete && !is_stale).then_some(saved)
 }
 
 fn lock(folder: &Path) -> Result<File, Failure> {
