@@ -175,3 +175,21 @@ fn the_rate_limit_spaces_connections() {
     let gaps = report["hosts"][0]["connections"].as_u64().unwrap() - 1;
     assert!(gaps > 5 && started.elapsed() >= Duration::from_millis(100 * gaps));
 }
+
+#[test]
+fn https_server_has_no_findings_by_default() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("server.pem");
+    std::fs::write(&path, identity(KeyType::P256, "CN=localhost").to_pem()).unwrap();
+    let program = std::path::Path::new(env!("CARGO_BIN_EXE_tls-lab"));
+    let flags = ["--cert", path.to_str().unwrap(), "--workers", "1"];
+    let server = https_server::child::Child::spawn_program(program, flags).unwrap();
+    let host = scan(server.addr());
+    assert_eq!(host["versions"], json!(["1.2", "1.3"]));
+    assert!(sorted(&host["groups"]).contains(&"X25519MLKEM768"));
+    assert_eq!(
+        host["resumption"],
+        json!({"id": true, "ticket": true, "tls13": true})
+    );
+    assert_eq!(host["findings"], json!([]));
+}
