@@ -24,7 +24,8 @@ use peers::Peer;
 /// Completes handshakes between tls-suites and OpenSSL, Go, and rustls with aws-lc-rs.
 ///
 /// Needs `openssl` (3.0 or later), `go` and `cargo` on the PATH, and the path of OpenSSL 4's
-/// program in OPENSSL_4. `cargo xtask interop` provides the last.
+/// program in OPENSSL_4. `cargo xtask interop` provides the last. RUSTLS_PEER may name a
+/// `rustls-peer` program that is already built.
 #[derive(Parser)]
 struct Args {
     /// Run only the cases whose description has all these words, such as `go 1.3 ed25519`

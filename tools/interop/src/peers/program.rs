@@ -41,16 +41,11 @@ impl Program {
     }
 
     pub(super) fn build_rustls() -> Result<Self> {
-        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        command.args(["build", "--package", "benches", "--bin", "rustls-peer"]);
-        command.args(["--message-format", "json-render-diagnostics"]);
-        command.current_dir(env!("CARGO_MANIFEST_DIR"));
-        let output = Process::start(command, "")?.allow(BUILD_TIME).finish()?;
-        let path = output.lines().rev().find_map(|line| {
-            let message: serde_json::Value = serde_json::from_str(line).ok()?;
-            message["executable"].as_str().map(PathBuf::from)
-        });
-        let mut peer = Self::describe(path.ok_or("cargo did not build rustls-peer")?)?;
+        let path = match std::env::var_os("RUSTLS_PEER") {
+            Some(built) => std::path::absolute(built)?,
+            None => cargo_build_rustls_peer()?,
+        };
+        let mut peer = Self::describe(path)?;
         peer.abilities.session_ids = true;
         Ok(peer)
     }
@@ -118,3 +113,23 @@ impl Peer for Program {
 }
 
 const BUILD_TIME: Duration = Duration::from_secs(20 * 60);
+
+fn cargo_build_rustls_peer() -> Result<PathBuf> {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(["build", "--package", "benches", "--bin", "rustls-peer"]);
+    command.args(["--message-format", "json-render-diagnostics"]);
+    command.current_dir(env!("CARGO_MANIFEST_DIR"));
+    // `cargo run` sets these for us. ring's build script watches them, and would run again.
+    for (name, _) in std::env::vars_os() {
+        let is_ours = |prefix| name.to_string_lossy().starts_with(prefix);
+        if is_ours("CARGO_PKG_") || is_ours("CARGO_MANIFEST_") {
+            command.env_remove(name);
+        }
+    }
+    let output = Process::start(command, "")?.allow(BUILD_TIME).finish()?;
+    let path = output.lines().rev().find_map(|line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    });
+    Ok(path.ok_or("cargo did not build rustls-peer")?)
+}
