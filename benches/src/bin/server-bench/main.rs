@@ -1,0 +1,107 @@
+//! Server CPU time a fetch, beside nginx, h2o and hyper + rustls + aws-lc-rs; and memory.
+
+mod contenders;
+mod memory;
+mod minimal;
+mod site;
+mod workloads;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use tool_support::{Failure, note, parse_duration, print};
+
+use crate::contenders::{Contender, Running};
+use crate::site::Site;
+use crate::workloads::{WORKLOADS, Workload};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Measures https-server beside its peers. Needs nginx and h2o on the PATH.
+#[derive(Parser)]
+struct Args {
+    /// Turns that each server gets at each workload; the median counts
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+
+    /// The length of one turn
+    #[arg(long, default_value = "500ms", value_parser = parse_duration)]
+    turn: Duration,
+
+    /// Leave out the memory figures
+    #[arg(long)]
+    no_memory: bool,
+}
+
+fn main() -> ExitCode {
+    https_server::child::run_if_requested();
+    let outcome = minimal::run_if_requested().unwrap_or_else(|| run(&Args::parse()));
+    tool_support::exit_code(outcome.map_err(Failure::failed))
+}
+
+fn run(args: &Args) -> Result<()> {
+    tool_support::raise_descriptor_limit();
+    let site = Site::new()?;
+    let names = Contender::ALL.map(Contender::name);
+    let mut lines = vec![
+        format!("| server CPU a fetch, µs | {} |", names.join(" | ")),
+        format!("| --- |{}", " ---: |".repeat(names.len())),
+    ];
+    for workload in &WORKLOADS {
+        note(format!("measuring {}", workload.name));
+        lines.push(row(workload, &measure(workload, &site, args)?));
+    }
+    lines.push(format!(
+        "\nIn brackets: https-server's speed over that server's. Medians of {} interleaved turns \
+         of {:?}; a 30 KB file, HTTP/1.1, one worker, ECDHE on P-256, AES-128-GCM.",
+        args.rounds, args.turn
+    ));
+    if !args.no_memory {
+        note("measuring memory");
+        lines.push(memory::table(&site)?);
+    }
+    print(lines.join("\n")).map_err(|failure| failure.to_string().into())
+}
+
+/// For each contender, its cost in each round.
+fn measure(workload: &Workload, site: &Site, args: &Args) -> Result<Vec<Vec<f64>>> {
+    let start = |contender: Contender| contender.start(site, workload.key);
+    let servers: Vec<Running> = Contender::ALL
+        .into_iter()
+        .map(start)
+        .collect::<Result<_>>()?;
+    let mut costs = vec![Vec::new(); servers.len()];
+    for round in 0..usize::from(args.rounds) {
+        // The order turns, so that no server always follows the same one.
+        for index in (0..servers.len()).map(|place| (place + round) % servers.len()) {
+            let cost = workload.cost(&servers[index], site, args.turn);
+            let name = Contender::ALL[index].name();
+            costs[index].push(cost.map_err(|error| format!("{name}, {}: {error}", workload.name))?);
+        }
+    }
+    Ok(costs)
+}
+
+/// Ratios are taken within a round, where both sides met the same noise.
+fn row(workload: &Workload, costs: &[Vec<f64>]) -> String {
+    let ours = &costs[0];
+    let mut cells = vec![
+        workload.name.to_owned(),
+        format!("{:.0}", median(ours.clone())),
+    ];
+    for theirs in &costs[1..] {
+        let ratios = theirs.iter().zip(ours).map(|(t, o)| t / o).collect();
+        cells.push(format!(
+            "{:.0} ({:.2}×)",
+            median(theirs.clone()),
+            median(ratios)
+        ));
+    }
+    format!("| {} |", cells.join(" | "))
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+}
