@@ -71,7 +71,8 @@ impl Checker {
 
     fn canaries(&mut self) {
         eprintln!("The next two reports from valgrind are the canaries, and are expected.");
-        let canaries: [(&str, fn(u8) -> u8); 2] = [
+        type Leaky = fn(u8) -> u8;
+        let canaries: [(&str, Leaky); 2] = [
             ("branch", |secret| if secret > 7 { black_box(1) } else { 0 }),
             ("address", |secret| {
                 black_box(&[0; 256])[usize::from(secret)]

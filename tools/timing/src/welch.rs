@@ -41,7 +41,7 @@ mod tests {
     fn a_shift_is_found_under_outliers_and_no_shift_is_not() {
         let samples = |shift: f64| -> Vec<_> {
             let noise = |i: u32| {
-                if i % 97 == 0 {
+                if i.is_multiple_of(97) {
                     1e6
                 } else {
                     f64::from(i * 7919 % 101)
