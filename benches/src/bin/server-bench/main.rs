@@ -14,7 +14,7 @@ use tool_support::{Failure, note, parse_duration, print};
 
 use crate::contenders::{Contender, Running};
 use crate::site::Site;
-use crate::workloads::{WORKLOADS, Workload};
+use crate::workloads::{Turn, WORKLOADS, Workload};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -64,39 +64,40 @@ fn run(args: &Args) -> Result<()> {
     print(lines.join("\n")).map_err(|failure| failure.to_string().into())
 }
 
-/// For each contender, its cost in each round.
-fn measure(workload: &Workload, site: &Site, args: &Args) -> Result<Vec<Vec<f64>>> {
+/// For each contender, its turn in each round.
+fn measure(workload: &Workload, site: &Site, args: &Args) -> Result<Vec<Vec<Turn>>> {
     let start = |contender: Contender| contender.start(site, workload.key);
     let servers: Vec<Running> = Contender::ALL
         .into_iter()
         .map(start)
         .collect::<Result<_>>()?;
-    let mut costs = vec![Vec::new(); servers.len()];
+    let mut turns = vec![Vec::new(); servers.len()];
     for round in 0..usize::from(args.rounds) {
         // The order turns, so that no server always follows the same one.
         for index in (0..servers.len()).map(|place| (place + round) % servers.len()) {
-            let cost = workload.cost(&servers[index], site, args.turn);
+            let turn = workload.measure(&servers[index], site, args.turn);
             let name = Contender::ALL[index].name();
-            costs[index].push(cost.map_err(|error| format!("{name}, {}: {error}", workload.name))?);
+            turns[index].push(turn.map_err(|error| format!("{name}, {}: {error}", workload.name))?);
         }
     }
-    Ok(costs)
+    Ok(turns)
 }
 
 /// Ratios are taken within a round, where both sides met the same noise.
-fn row(workload: &Workload, costs: &[Vec<f64>]) -> String {
-    let ours = &costs[0];
-    let mut cells = vec![
-        workload.name.to_owned(),
-        format!("{:.0}", median(ours.clone())),
-    ];
-    for theirs in &costs[1..] {
-        let ratios = theirs.iter().zip(ours).map(|(t, o)| t / o).collect();
-        cells.push(format!(
-            "{:.0} ({:.2}×)",
-            median(theirs.clone()),
-            median(ratios)
-        ));
+fn row(workload: &Workload, turns: &[Vec<Turn>]) -> String {
+    let mut cells = vec![workload.name.to_owned()];
+    for (index, theirs) in turns.iter().enumerate() {
+        let mut cell = format!("{:.0}", median(theirs.iter().map(|t| t.cost).collect()));
+        if index > 0 {
+            let ratios = (theirs.iter().zip(&turns[0])).map(|(t, ours)| t.cost / ours.cost);
+            cell += &format!(" ({:.2}×)", median(ratios.collect()));
+        }
+        // Such a server made more full handshakes than the others, so its figure is not alike.
+        let refused = 100.0 * median(theirs.iter().map(|t| t.refused).collect());
+        if refused >= 0.5 {
+            cell += &format!("; refused to resume {refused:.0}% of connections");
+        }
+        cells.push(cell);
     }
     format!("| {} |", cells.join(" | "))
 }

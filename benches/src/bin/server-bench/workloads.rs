@@ -19,6 +19,15 @@ pub(crate) struct Workload {
     keep_alive: bool,
 }
 
+/// What one turn measured.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn {
+    /// The server's CPU time a fetch, in microseconds.
+    pub(crate) cost: f64,
+    /// The share of connections on which it refused to resume, as h2o 2.2 does in TLS 1.3.
+    pub(crate) refused: f64,
+}
+
 pub(crate) const WORKLOADS: [Workload; 4] = [
     Workload {
         name: "TLS 1.2, ECDSA, 2/3 reuse",
@@ -51,11 +60,13 @@ pub(crate) const WORKLOADS: [Workload; 4] = [
 ];
 
 impl Workload {
-    /// The server's CPU time a fetch, in microseconds, over one turn.
-    pub(crate) fn cost(&self, server: &Running, site: &Site, turn: Duration) -> Result<f64> {
+    pub(crate) fn measure(&self, server: &Running, site: &Site, turn: Duration) -> Result<Turn> {
         let result = loadgen::run(&self.plan(server, site, turn)?)?;
         self.check(&result)?;
-        Ok(result.server_cpu_us_per_fetch.ok_or("no CPU time")?)
+        Ok(Turn {
+            cost: result.server_cpu_us_per_fetch.ok_or("no CPU time")?,
+            refused: result.handshakes.resumption_refused as f64 / result.fetches.ok as f64,
+        })
     }
 
     fn plan(&self, server: &Running, site: &Site, turn: Duration) -> Result<Plan> {
@@ -100,9 +111,10 @@ impl Workload {
         if result.negotiated.is_empty() || !result.negotiated.iter().all(is_as_asked) {
             return Err(format!("it negotiated {:?}", result.negotiated).into());
         }
+        let offered = (handshakes.resumed + handshakes.resumption_refused) as f64;
         let right_mix = match self.keep_alive {
             true => (handshakes.full + handshakes.resumed) * 20 < fetches.ok,
-            false => (handshakes.resumed_share() - 2.0 / 3.0).abs() < 0.02,
+            false => (offered / fetches.ok as f64 - 2.0 / 3.0).abs() < 0.02,
         };
         match right_mix {
             true => Ok(()),

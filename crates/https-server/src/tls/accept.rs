@@ -102,7 +102,7 @@ impl Session for FirstToAccept {
 
     fn process(&mut self) -> io::Result<()> {
         let mut result = self.current.process();
-        while let Some(fallback) = self.fallback.take_if(|_| result.is_err()) {
+        while let Some(fallback) = self.fallback.take_if(|_| refuses_hello(&result)) {
             self.current = fallback.configs[fallback.next].start()?;
             result = self.replay(&fallback.seen);
             self.fallback = Fallback::new(fallback.configs, fallback.next + 1, fallback.seen);
@@ -138,6 +138,18 @@ impl Session for FirstToAccept {
     fn negotiated(&self) -> Option<Negotiated> {
         self.current.negotiated()
     }
+}
+
+/// Only a verdict on the hello's content, which Finished protects, may pass a client on. Anyone on
+/// the path can provoke other errors with a stray record, and so force the weaker engine.
+fn refuses_hello(result: &io::Result<()>) -> bool {
+    use rustls::Error::{General, NoApplicationProtocol, PeerIncompatible};
+    let error = result.as_ref().err().and_then(io::Error::get_ref);
+    // `General` is how rustls reports that the resolver gave no certificate.
+    matches!(
+        error.and_then(|error| error.downcast_ref()),
+        Some(PeerIncompatible(_) | NoApplicationProtocol | General(_))
+    )
 }
 
 struct Recorder<'a> {

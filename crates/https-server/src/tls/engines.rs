@@ -9,7 +9,7 @@ use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::{RootCertStore, ServerConfig};
 use tls_classic::{TrustedRoots, can_serve};
 use tls_suites::ProviderBuilder;
-use tls_suites::catalogue::{Engine, Group, KeyType};
+use tls_suites::catalogue::{Engine, Group, KeyType, Version};
 use tool_support::Failure;
 
 use super::Material;
@@ -23,9 +23,13 @@ impl Material {
     /// In the order in which they are offered a client's hello.
     pub(super) fn configs(&self) -> Result<Vec<Config>, Failure> {
         let mut configs = Vec::new();
-        for offer in self.choice().offers()? {
+        let offers = self.choice().offers()?;
+        let has_tls13 = offers
+            .iter()
+            .any(|offer| offer.versions.contains(&Version::Tls13));
+        for offer in offers {
             if offer.engine == Engine::Classic {
-                configs.push(Config::Classic(self.classic(&offer)?));
+                configs.push(Config::Classic(self.classic(&offer, has_tls13)?));
                 continue;
             }
             // rustls prefers P-384 and P-521 to X25519 and P-256, whatever either side's order.
@@ -77,7 +81,11 @@ impl Material {
         Ok(Arc::new(config))
     }
 
-    fn classic(&self, offer: &Offer) -> Result<Arc<tls_classic::ServerConfig>, Failure> {
+    fn classic(
+        &self,
+        offer: &Offer,
+        has_tls13: bool,
+    ) -> Result<Arc<tls_classic::ServerConfig>, Failure> {
         self.check_certificates(offer)?;
         let identities = ByName::new(&self.identities, |one| Ok(Arc::new(one.clone())))?;
         let mut config = tls_classic::ServerConfig::new(Arc::new(identities));
@@ -86,6 +94,7 @@ impl Material {
         config.groups = offer.groups.clone();
         config.dh_parameters =
             (self.flags.dh_bits == Some(WEAK_DH_BITS)).then(tls_classic::dh_1024);
+        config.tls13_available = has_tls13;
         config.prefer_client_order = false;
         if !self.client_cas.is_empty() {
             let strength = if self.flags.legacy {

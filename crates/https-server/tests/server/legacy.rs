@@ -1,6 +1,6 @@
 //! The handshakes that only the classic engine runs.
 
-use std::io::BufRead;
+use std::io::{BufRead, Read, Write};
 use std::sync::Arc;
 
 use https_server::transport::{Negotiated, Socket, TlsStream, Transport};
@@ -85,4 +85,25 @@ fn the_papers_suites_serve_and_resume_with_no_set_up() {
             assert_eq!(seen, (Engine::Classic, version, suite, resumed));
         }
     }
+}
+
+#[test]
+fn stray_records_around_a_hello_do_not_force_the_classic_engine() {
+    const WARNING: [u8; 7] = [21, 3, 3, 0, 2, 1, 112];
+    const ALERT: u8 = 21;
+    let folder = Folder::new();
+    let server = folder.serve("--legacy --tls 1.0,1.2,1.3");
+    let mut hello = Vec::new();
+    let mut session = folder.client().version(Version::Tls12).session();
+    session.write_tls(&mut hello).unwrap();
+    let mut socket = tcp(server.https);
+    socket
+        .write_all(&[WARNING.repeat(5), hello].concat())
+        .unwrap();
+    let mut record_type = [0];
+    let count = socket.read(&mut record_type).unwrap();
+    assert!(
+        count == 0 || record_type == [ALERT],
+        "the hello was answered"
+    );
 }

@@ -113,6 +113,12 @@ fn one_port_serves_old_and_new_clients() {
         assert_has(&page, version);
         assert_has(&page, engine);
     }
+    // RFC 8446 4.1.3: the mark by which a TLS 1.3 client notices a downgrade.
+    let flags = "-tls1 -cipher ECDHE-ECDSA-AES128-SHA:@SECLEVEL=0 -trace";
+    assert_has(
+        &s_client(&folder, &server, &line, flags),
+        &hex::encode_upper(b"DOWNGRD\0"),
+    );
 }
 
 #[test]
