@@ -256,7 +256,11 @@ fn binary_curves(results: &Results, page: &mut Page) -> Finding {
         let pair = [("Named", named), ("Generic", generic)];
         bars.extend(pair.map(|(how, rate)| rate.bar(how).series(how).group(row.curve.name())));
     }
-    page.subheading("Named against generic binary curves");
+    page.subheading("Named against generic binary curves").paragraph(
+        "The accelerator was tuned for its named curves. Our software reduces by Barrett's method \
+         for any polynomial, so a curve takes the same path whether it comes by name or by its \
+         parameters.",
+    );
     page.chart(Chart::rows(
         "ECDH on binary curves",
         "Operations a second",
