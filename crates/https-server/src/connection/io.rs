@@ -19,14 +19,21 @@ pub(crate) type SharedTransport = Rc<RefCell<dyn Transport>>;
 pub(super) struct Io {
     pub(super) transport: SharedTransport,
     pub(super) connection: Rc<Connection>,
+    /// Input from before a rest, and the byte that ended it.
+    pub(super) unread: Vec<u8>,
 }
 
 impl AsyncRead for Io {
     fn poll_read(
-        self: Pin<&mut Self>,
+        mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        if !self.unread.is_empty() {
+            let count = self.unread.len().min(buffer.remaining());
+            buffer.put_slice(self.unread.drain(..count).as_slice());
+            return Poll::Ready(Ok(()));
+        }
         let before = buffer.filled().len();
         ready!(Pin::new(&mut *self.transport.borrow_mut()).poll_read(cx, buffer))?;
         if buffer.filled().len() > before && !self.connection.is_http2() {

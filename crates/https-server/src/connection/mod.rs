@@ -135,20 +135,15 @@ impl Connection {
     }
 
     async fn serve_http1(self: &Rc<Self>, transport: &SharedTransport) -> IoResult {
-        let this = self.clone();
-        let service = service_fn(move |request| exchange::answer(this.clone(), request));
-        let mut http = (self.worker.protocols.http1).serve_connection(self.io(transport), service);
-        let ending = self.drive(transport, |cx, finish| {
-            if finish && self.watch.stage() == Stage::Header {
-                return Poll::Ready(Ending::HeaderCutOff);
+        let (mut ending, mut unread) = self.run_http1(transport, Vec::new()).await?;
+        while ending == Ending::Resting {
+            match self.rest(transport).await? {
+                Some(byte) => unread.push(byte),
+                None => return Ok(()),
             }
-            if finish {
-                Pin::new(&mut http).graceful_shutdown();
-            }
-            Pin::new(&mut http).poll(cx).map(Ending::of)
-        });
-        let ending = ending.await?;
-        if ending != Ending::Clean || !http.into_parts().read_buf.is_empty() {
+            (ending, unread) = self.run_http1(transport, unread).await?;
+        }
+        if ending != Ending::Clean || !unread.is_empty() {
             self.expects_input.set(true);
         }
         if ending == Ending::HeaderCutOff {
@@ -160,10 +155,57 @@ impl Connection {
         Ok(())
     }
 
+    /// Runs hyper until it ends or the connection falls idle, and returns the input it left.
+    async fn run_http1(
+        self: &Rc<Self>,
+        transport: &SharedTransport,
+        unread: Vec<u8>,
+    ) -> IoResult<(Ending, Vec<u8>)> {
+        let this = self.clone();
+        let service = service_fn(move |request| exchange::answer(this.clone(), request));
+        let io = self.io(transport, unread);
+        let mut http = self.worker.protocols.http1.serve_connection(io, service);
+        let ending = self.drive(transport, |cx, finish| {
+            if finish && self.watch.stage() == Stage::Header {
+                return Poll::Ready(Ending::HeaderCutOff);
+            }
+            if finish {
+                Pin::new(&mut http).graceful_shutdown();
+            }
+            match Pin::new(&mut http).poll(cx) {
+                Poll::Pending if self.may_rest() => Poll::Ready(Ending::Resting),
+                polled => polled.map(Ending::of),
+            }
+        });
+        Ok((ending.await?, http.into_parts().read_buf.to_vec()))
+    }
+
+    /// hyper can be replaced only between messages, with nothing left to write.
+    fn may_rest(&self) -> bool {
+        let is_busy = self.watch.is_sending() || self.write_is_waiting.get();
+        self.watch.is_resting() && !is_busy && !self.expects_input.get()
+    }
+
+    /// Waits for a request's first byte without hyper, whose buffers outweigh all the rest.
+    async fn rest(&self, transport: &SharedTransport) -> IoResult<Option<u8>> {
+        self.unless_aborted(|cx| {
+            if self.watch.order(cx) == Order::Finish {
+                return Poll::Ready(Ok(None));
+            }
+            let mut space = [0];
+            let mut buffer = ReadBuf::new(&mut space);
+            ready!(Pin::new(&mut *transport.borrow_mut()).poll_read(cx, &mut buffer))?;
+            self.watch.note_input();
+            Poll::Ready(Ok(buffer.filled().first().copied()))
+        })
+        .await
+    }
+
     async fn serve_http2(self: &Rc<Self>, transport: &SharedTransport) -> IoResult {
         let this = self.clone();
         let service = service_fn(move |request| exchange::answer(this.clone(), request));
-        let mut http = (self.worker.protocols.http2).serve_connection(self.io(transport), service);
+        let mut http =
+            (self.worker.protocols.http2).serve_connection(self.io(transport, Vec::new()), service);
         self.expects_input.set(true);
         let ending = self.drive(transport, |cx, finish| {
             if finish {
@@ -174,10 +216,11 @@ impl Connection {
         ending.await.map(drop)
     }
 
-    fn io(self: &Rc<Self>, transport: &SharedTransport) -> TokioIo<Io> {
+    fn io(self: &Rc<Self>, transport: &SharedTransport, unread: Vec<u8>) -> TokioIo<Io> {
         TokioIo::new(Io {
             transport: transport.clone(),
             connection: self.clone(),
+            unread,
         })
     }
 
@@ -254,6 +297,7 @@ impl Connection {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Ending {
     Clean,
+    Resting,
     /// hyper has queued its answer, if the request deserved one.
     BadRequest,
     HeaderCutOff,

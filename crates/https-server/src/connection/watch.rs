@@ -42,6 +42,8 @@ pub(crate) struct Watch {
     blocked: Cell<bool>,
     /// When a sweep first saw things as they are.
     since: Cell<Option<Instant>>,
+    /// It has been idle for a whole sweep, and has been woken to free its buffers.
+    resting: Cell<bool>,
     order: Cell<Order>,
     waker: RefCell<Option<Waker>>,
 }
@@ -55,6 +57,10 @@ impl Watch {
         let is_newcomer = matches!(stage, Stage::Handshake | Stage::Fresh | Stage::Header);
         if stopping && (!is_newcomer || waited >= GRACE) {
             self.give(Order::Finish);
+        }
+        let is_idle = stage == Stage::Idle && !self.is_sending() && !waited.is_zero();
+        if is_idle && !self.resting.replace(true) {
+            self.wake();
         }
         let (limit, timeout, order) = match stage {
             Stage::Handshake => (limits.handshake_timeout, Timeout::Handshake, Order::Abort),
@@ -75,6 +81,10 @@ impl Watch {
     pub(super) fn order(&self, cx: &Context<'_>) -> Order {
         (self.waker.borrow_mut()).get_or_insert_with(|| cx.waker().clone());
         self.order.get()
+    }
+
+    pub(super) fn is_resting(&self) -> bool {
+        self.resting.get()
     }
 
     pub(super) fn stage(&self) -> Stage {
@@ -102,6 +112,7 @@ impl Watch {
 
     pub(super) fn note_progress(&self) {
         self.since.set(None);
+        self.resting.set(false);
     }
 
     pub(super) fn begin_response(&self) {
@@ -132,10 +143,14 @@ impl Watch {
         if is_news {
             self.order.set(order);
             self.note_progress();
-            if let Some(waker) = &*self.waker.borrow() {
-                waker.wake_by_ref();
-            }
+            self.wake();
         }
         is_news
+    }
+
+    fn wake(&self) {
+        if let Some(waker) = &*self.waker.borrow() {
+            waker.wake_by_ref();
+        }
     }
 }

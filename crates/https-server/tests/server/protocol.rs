@@ -187,3 +187,18 @@ fn plain_http_to_the_tls_port_is_told_so() {
     assert_eq!(reply.status, 400);
     assert_has(&reply.text(), "https://");
 }
+
+#[test]
+fn a_connection_loses_no_input_while_it_rests() {
+    let folder = Folder::new();
+    let server = folder.serve("--header-timeout 1h");
+    let request = "GET /hello.txt HTTP/1.1\r\nHost: a\r\n\r\n";
+    let (start, end) = request.split_at(20);
+    let mut connections = [server.connect(), Connection::plain(server.plain)];
+    for bytes in [request, &format!("{request}{start}"), end, request] {
+        for connection in &mut connections {
+            assert_eq!(connection.send(bytes).reply().text(), "hello\n");
+        }
+        std::thread::sleep(std::time::Duration::from_millis(700));
+    }
+}
