@@ -101,7 +101,11 @@ impl FromStr for Selection {
         };
         let has_group =
             |group: &Group| family == "all" || (family == "ffdhe" && group.is_finite_field());
-        let keys = KeyType::all().filter(in_family).chain(name.parse().ok());
+        // The study's largest key is too large for TLS, so the catalogue has no name for it.
+        let largest = (family.replace(['-', '_'], "") == "rsa15360").then_some(KeyType::Rsa(15360));
+        let keys = KeyType::all()
+            .filter(in_family)
+            .chain(name.parse().ok().or(largest));
         let groups = Group::all().filter(has_group).chain(name.parse().ok());
         let operations: Vec<Operation> = keys
             .flat_map(of_key)
