@@ -20,7 +20,7 @@ use super::values::{
 /// certificate from a development CA.
 #[derive(Clone, Debug, Parser)]
 #[command(name = "https-server", version, args_override_self = true)]
-#[expect(rustdoc::bare_urls, reason = "this is the text of --help")]
+#[allow(rustdoc::bare_urls, reason = "this is the text of --help")]
 pub(crate) struct Flags {
     /// Serve HTTPS on this address: HOST:PORT, or PORT for loopback. Repeatable
     #[arg(long, value_name = "ADDR", value_parser = parse_address, default_value = "127.0.0.1:8443")]
