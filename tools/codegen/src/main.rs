@@ -1,6 +1,5 @@
 //! Writes the generated assembly and curve tables. With `--check`, reports drift instead.
 
-mod bignum;
 mod curve25519;
 mod prime;
 
@@ -26,10 +25,7 @@ fn main() -> ExitCode {
     };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut status = ExitCode::SUCCESS;
-    for file in [prime::files(), bignum::files(), curve25519::files()]
-        .iter()
-        .flatten()
-    {
+    for file in [prime::files(), curve25519::files()].iter().flatten() {
         let path = root.join(&file.path);
         if fs::read(&path).is_ok_and(|committed| committed == file.content) {
             continue;

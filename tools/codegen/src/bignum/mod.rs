@@ -1,7 +1,0 @@
-//! Generated files for `bignum`.
-
-use crate::Generated;
-
-pub(crate) fn files() -> Vec<Generated> {
-    Vec::new()
-}
