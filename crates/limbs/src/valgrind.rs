@@ -43,7 +43,10 @@ pub fn is_secret(bytes: &[u8]) -> bool {
 
 fn mark<T: ?Sized>(code: usize, value: &mut T) {
     let len = size_of_val(value);
-    request(code, [core::ptr::from_mut(value).expose_provenance(), len, 0]);
+    request(
+        code,
+        [core::ptr::from_mut(value).expose_provenance(), len, 0],
+    );
 }
 
 /// Returns 0 outside valgrind, and on other CPUs than x86-64.
