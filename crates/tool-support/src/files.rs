@@ -6,8 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
+use zeroize::Zeroizing;
 
-use crate::{Failure, Outcome, format_size};
+use crate::{Failure, Outcome, format_size, warn};
+
+const MAX_PASSWORD_FILE_LEN: u64 = 4096;
 
 /// Reads a file of at most `limit` bytes.
 pub fn read_bytes(path: impl AsRef<Path>, limit: u64) -> Result<Vec<u8>, Failure> {
@@ -34,6 +37,21 @@ pub fn read_text(path: impl AsRef<Path>, limit: u64) -> Result<String, Failure> 
         let path = path.display();
         Failure::usage(format!("{path} is not a text file; save it as UTF-8"))
     })
+}
+
+/// Reads the first line that is not empty, if a file is named.
+pub fn read_password(path: Option<&Path>) -> Result<Option<Zeroizing<String>>, Failure> {
+    let Some(path) = path else { return Ok(None) };
+    let text = Zeroizing::new(read_text(path, MAX_PASSWORD_FILE_LEN)?);
+    let line = text.lines().find(|line| !line.is_empty());
+    let line = line.unwrap_or_default();
+    if line != line.trim() {
+        let path = path.display();
+        warn(format_args!(
+            "the password in {path} starts or ends with a space, which counts"
+        ));
+    }
+    Ok(Some(line.to_owned().into()))
 }
 
 /// Replaces the file at `path` in one step, so that a failure leaves the old one whole.

@@ -9,7 +9,7 @@ mod process;
 mod units;
 
 pub use exit::{Failure, Outcome, exit_code};
-pub use files::{check_writable, read_bytes, read_text, write_atomically};
+pub use files::{check_writable, read_bytes, read_password, read_text, write_atomically};
 pub use output::{csv_cell, escape_html, note, print, printable, warn, write_json, write_output};
 pub use process::{
     allowed_cores, own_cpu_time, peak_memory, pin_to_cores, process_cpu_time,

@@ -12,8 +12,7 @@ use std::sync::Arc;
 
 use pki::{Certificate, DevelopmentCa, Identity};
 use tls_suites::catalogue::{KeyExchange, KeyType};
-use tool_support::Failure;
-use zeroize::Zeroizing;
+use tool_support::{Failure, read_password};
 
 pub(crate) use self::accept::CurrentEngines;
 use self::key_log::KeyLog;
@@ -23,8 +22,6 @@ use self::sessions::Stores;
 use crate::Settings;
 use crate::engine::Choice;
 use crate::settings::{CertificateFiles, TlsFlags};
-
-const MAX_PASSWORD_FILE: u64 = 4096;
 
 /// What is in use, and where it came from.
 pub(crate) struct Tls {
@@ -56,7 +53,7 @@ impl Tls {
         let (identities, ca_path) = match pairs.is_empty() {
             true => development_identities(flags).map(|(all, ca)| (all, Some(ca)))?,
             false => {
-                let password = read_password(flags)?;
+                let password = read_password(flags.key_password_file.as_deref())?;
                 let load = |pair| load_pair(pair, password.as_deref(), flags.legacy);
                 (pairs.iter().map(load).collect::<Result<_, _>>()?, None)
             }
@@ -142,7 +139,11 @@ impl Tls {
             return renewed.err().into_iter().collect();
         }
         let reload = |(pair, identity): (_, &mut Identity)| {
-            *identity = load_pair(pair, read_password(flags)?.as_deref(), flags.legacy)?;
+            *identity = load_pair(
+                pair,
+                read_password(flags.key_password_file.as_deref())?.as_deref(),
+                flags.legacy,
+            )?;
             identity.warnings().iter().for_each(tool_support::warn);
             Ok(())
         };
@@ -206,7 +207,7 @@ fn load_pair(
     password: Option<&String>,
     legacy: bool,
 ) -> Result<Identity, Failure> {
-    let password = password.and_then(|text| text.lines().next().or(Some("")));
+    let password = password.map(String::as_str);
     let identity =
         Identity::load(&pair.cert, pair.key.as_deref(), password).map_err(Failure::usage)?;
     match identity.legacy_reason() {
@@ -216,11 +217,6 @@ fn load_pair(
         ))),
         _ => Ok(identity),
     }
-}
-
-fn read_password(flags: &TlsFlags) -> Result<Option<Zeroizing<String>>, Failure> {
-    let read = |path| tool_support::read_text(path, MAX_PASSWORD_FILE).map(Zeroizing::new);
-    flags.key_password_file.as_ref().map(read).transpose()
 }
 
 fn load_client_cas(flags: &TlsFlags) -> Result<Vec<Certificate>, Failure> {

@@ -1,13 +1,11 @@
 //! Flags that several of the certificate and mail commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pki::Strength;
 use tls_suites::catalogue::KeyType;
-use tool_support::{Failure, Outcome, read_text, warn};
+use tool_support::{Failure, Outcome, read_password, warn};
 use zeroize::Zeroizing;
-
-const MAX_PASSWORD_FILE_LEN: u64 = 4096;
 
 pub(crate) type Password = Option<Zeroizing<String>>;
 
@@ -53,20 +51,6 @@ impl Legacy {
             false => Strength::Modern,
         }
     }
-}
-
-pub(crate) fn read_password(path: Option<&Path>) -> Result<Password, Failure> {
-    let Some(path) = path else { return Ok(None) };
-    let text = Zeroizing::new(read_text(path, MAX_PASSWORD_FILE_LEN)?);
-    let line = text.lines().find(|line| !line.is_empty());
-    let line = line.unwrap_or_default();
-    if line != line.trim() {
-        let path = path.display();
-        warn(format_args!(
-            "the password in {path} starts or ends with a space, which counts"
-        ));
-    }
-    Ok(Some(line.to_owned().into()))
 }
 
 pub(crate) fn as_str(password: &Password) -> Option<&str> {

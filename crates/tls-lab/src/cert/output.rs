@@ -8,7 +8,7 @@ use tls_suites::keys::PrivateKey;
 use tool_support::{Failure, Outcome, print, write_output};
 use zeroize::Zeroizing;
 
-use super::options::{Password, as_str, read_password};
+use super::options::{Password, as_str};
 
 #[derive(clap::Args)]
 pub(super) struct KeyOutput {
@@ -19,7 +19,7 @@ pub(super) struct KeyOutput {
 
 impl KeyOutput {
     pub(super) fn password(&self) -> Result<Password, Failure> {
-        read_password(self.out_password_file.as_deref())
+        tool_support::read_password(self.out_password_file.as_deref())
     }
 }
 
