@@ -1,5 +1,6 @@
 //! Runs the maintenance tasks. Each is a package of its own, so that this launcher builds at once.
 
+mod fuzz;
 mod layers;
 mod peers;
 
@@ -12,9 +13,12 @@ const USAGE: &str = "usage: cargo xtask TASK
   bench [crypto|server|loadgen] [ARG...]   speed beside other libraries, servers and clients
   codegen [--check]                        write the generated kernels and tables
   ct [NAME]                                secret-key operations under valgrind
+  dist                                     an archive of the programs, man pages and completions
+  fuzz SECONDS [NAME...]                   each fuzz target for that long; needs cargo-fuzz
   interop                                  handshakes with OpenSSL, NSS, Go and aws-lc-rs
   layers                                   check which crate depends on which
   peers                                    install OpenSSL 1.0.2 and 4, and print their variables
+  soak [NAME...]                           long loads and faults, on loopback
   study [ARG...]                           `tls-lab study`, into target/study unless --out is given
   timing [SECONDS]                         statistical tests for constant time, on a quiet machine
   vectors DIR                              run NIST's CAVP files in DIR";
@@ -33,6 +37,9 @@ fn main() -> ExitCode {
             rest,
         )),
         ["timing", ref rest @ ..] => run(&mut cargo_run(&["--release", "-p", "timing"], rest)),
+        ["dist"] => run_beside_programs("dist", &[]),
+        ["fuzz", seconds, ref names @ ..] => fuzz::run_targets(seconds, names),
+        ["soak", ref rest @ ..] => run_beside_programs("soak", rest),
         ["layers"] => layers::check(),
         ["interop"] => interop(),
         ["peers"] => print_peers(),
@@ -65,6 +72,12 @@ fn bench(name: &str, args: &[&str]) -> Result<(), Stop> {
         &["--release", "-p", "benches", "--bin", &binary],
         args,
     ))
+}
+
+/// Runs a tool that finds the three programs, built for release, in its own folder.
+fn run_beside_programs(tool: &str, args: &[&str]) -> Result<(), Stop> {
+    run(&mut cargo(&["build", "--release", "--locked"]))?;
+    run(&mut cargo_run(&["--release", "-p", tool], args))
 }
 
 fn interop() -> Result<(), Stop> {

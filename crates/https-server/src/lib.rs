@@ -37,7 +37,15 @@ use std::thread::{Builder, JoinHandle};
 pub use command::run;
 pub use server::Server;
 pub use settings::Settings;
+#[doc(hidden)]
+pub use site::fuzzing;
 pub use tool_support::Failure;
+
+/// The command line, for manual pages and completions.
+#[doc(hidden)]
+pub fn command_line() -> clap::Command {
+    <settings::Flags as clap::CommandFactory>::command()
+}
 
 fn spawn_thread(
     name: &str,

@@ -16,6 +16,8 @@
 #[doc(hidden)]
 pub mod cli;
 mod engine;
+#[doc(hidden)]
+pub mod fuzzing;
 mod net;
 mod plan;
 mod result;

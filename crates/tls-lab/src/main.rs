@@ -1,55 +1,6 @@
-//! Experiments on what TLS public-key cryptography costs. Each subcommand has its own folder.
+//! The `tls-lab` command.
 
-mod anatomy;
-mod browser;
-mod cert;
-mod compare;
-mod page;
-mod report;
-mod scan;
-mod smime;
-mod speed;
-mod study;
-
-use std::process::ExitCode;
-
-use clap::Parser;
-
-/// Measures what a choice of TLS public-key cryptography costs a server and its users.
-#[derive(Parser)]
-#[command(version)]
-enum Command {
-    /// Repeat the papers' experiments on this machine and write a report
-    Study(study::Args),
-    /// Measure what your own TLS choices cost, and rank them
-    Compare(compare::Args),
-    /// Write the report again from saved results
-    Report(report::Args),
-    /// Measure public-key operations a second
-    Speed(speed::Args),
-    /// Count the messages, bytes and public-key operations of each kind of handshake
-    Anatomy(anatomy::Args),
-    /// Time handshakes from inside a browser
-    Browser(browser::Args),
-    /// Survey the TLS configuration of your servers
-    Scan(scan::Args),
-    /// Make, sign, show and convert keys and certificates
-    Cert(cert::Args),
-    /// Sign and verify S/MIME messages
-    Smime(smime::Args),
-}
-
-fn main() -> ExitCode {
+fn main() -> std::process::ExitCode {
     https_server::child::run_if_requested();
-    tool_support::exit_code(match Command::parse() {
-        Command::Study(args) => study::run(args),
-        Command::Compare(args) => compare::run(args),
-        Command::Report(args) => report::run(args),
-        Command::Speed(args) => speed::run(args),
-        Command::Anatomy(args) => anatomy::run(args),
-        Command::Browser(args) => browser::run(args),
-        Command::Scan(args) => scan::run(args),
-        Command::Cert(args) => cert::run(args),
-        Command::Smime(args) => smime::run(args),
-    })
+    tls_lab::main()
 }

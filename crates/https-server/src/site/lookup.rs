@@ -54,6 +54,21 @@ pub(super) struct Representation {
     settled: bool,
 }
 
+impl Representation {
+    /// A stand-in for a file, with no disk behind it.
+    pub(super) fn filler(encoding: Encoding, len: u64, modified: SystemTime) -> Self {
+        Self {
+            encoding,
+            source: Source::Filler,
+            len,
+            etag: HeaderValue::from_static("\"filler\""),
+            modified,
+            headers: HeaderMap::from_iter([(CONTENT_LENGTH, len.into())]),
+            settled: true,
+        }
+    }
+}
+
 impl Resource {
     /// Whether it holds no descriptor and will still be true in a moment.
     pub(super) fn can_be_cached(&self) -> bool {

@@ -5,6 +5,7 @@ mod cache;
 mod conditional;
 mod encoding;
 mod file;
+pub mod fuzzing;
 mod listing;
 mod lookup;
 mod pages;

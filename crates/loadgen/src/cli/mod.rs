@@ -8,21 +8,21 @@ mod launcher;
 mod metric;
 mod output;
 mod own_server;
-mod page;
+pub(crate) mod page;
 mod planning;
 mod runner;
 mod saved;
 mod summary;
 mod table;
 mod threshold;
-mod urls;
+pub(crate) mod urls;
 mod values;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tool_support::{Failure, Outcome};
 
 use crate::Shard;
@@ -37,6 +37,11 @@ const MAX_SIZES: usize = 100;
 /// [`https_server::child::run_if_requested`].
 pub fn main(args: Vec<OsString>) -> ExitCode {
     tool_support::exit_code(execute(args))
+}
+
+/// The command line, for manual pages and completions.
+pub fn command_line() -> clap::Command {
+    Command::command()
 }
 
 fn execute(args: Vec<OsString>) -> Outcome {

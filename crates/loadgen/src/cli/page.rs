@@ -72,7 +72,7 @@ fn discover(document: &Url, plan: &Plan, other_hosts: &[String]) -> Result<Vec<U
     Ok(resources)
 }
 
-fn resources_in(html: &str, document: &Url) -> Vec<Url> {
+pub(crate) fn resources_in(html: &str, document: &Url) -> Vec<Url> {
     let mut emitter = html5gum::DefaultEmitter::default();
     // Markup inside a script or a style is text.
     emitter.naively_switch_states(true);

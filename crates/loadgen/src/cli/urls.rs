@@ -15,8 +15,8 @@ const SIZE: &str = "{size}";
 pub(super) struct Templates(Vec<Entry>);
 
 /// One item, and where it was written if that was in a file.
-pub(super) struct Entry {
-    pub(super) text: String,
+pub(crate) struct Entry {
+    pub(crate) text: String,
     place: Option<String>,
 }
 
@@ -84,7 +84,14 @@ impl Entry {
 /// Reads a file with one `item` a line. `#` starts a comment, at a line's start or after a space.
 pub(super) fn read_list(path: &Path, item: &str) -> Result<Vec<Entry>, Failure> {
     let text = tool_support::read_text(path, MAX_LIST_BYTES)?;
-    let name = path.display();
+    parse_list(&text, path.display(), item)
+}
+
+pub(crate) fn parse_list(
+    text: &str,
+    name: impl Display,
+    item: &str,
+) -> Result<Vec<Entry>, Failure> {
     let mut entries = Vec::new();
     for (line, number) in text.lines().zip(1..) {
         let comment = line

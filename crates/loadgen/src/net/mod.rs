@@ -14,6 +14,7 @@ mod verifier;
 use std::time::Instant;
 
 pub(crate) use fault::Fault;
+pub(crate) use http1::Parser;
 pub(crate) use link::{Link, Opening};
 pub(crate) use sessions::Sessions;
 pub(crate) use target::{Origin, Request, Target};

@@ -20,10 +20,11 @@ use zeroize::Zeroizing;
 use super::Secret;
 use crate::Error;
 
-/// What is written. Windows and .NET refuse PKCS#12 files that ask for several times this.
-pub(crate) const ITERATIONS: u32 = 100_000;
+/// What is written. Windows and .NET refuse PKCS#12 files that ask for several times this. A
+/// fuzzer would spend all its time hashing.
+pub(crate) const ITERATIONS: u32 = if cfg!(fuzzing) { 2 } else { 100_000 };
 /// The work that one file may demand in all, so that it cannot stall its reader.
-const MAX_ITERATIONS: u64 = 10_000_000;
+const MAX_ITERATIONS: u64 = if cfg!(fuzzing) { 1000 } else { 10_000_000 };
 /// Bounds scrypt's N·r·p, and with it the memory at 256 MiB.
 const MAX_SCRYPT_COST: u64 = 1 << 21;
 

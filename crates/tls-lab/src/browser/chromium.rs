@@ -49,9 +49,10 @@ pub(super) fn find(chosen: Option<&Path>) -> Result<PathBuf, Failure> {
     })
 }
 
-/// Dropping it ends the browser and all its helpers.
+/// Dropping it ends the browser and all its helpers, as does the end of this process.
 pub(super) struct Chromium {
     child: Child,
+    watchdog: Child,
     home: TempDir,
     verifies_chains: bool,
 }
@@ -104,15 +105,24 @@ impl Chromium {
         for name in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"] {
             command.env_remove(name);
         }
+        // Its input closes however this process ends, and then it ends the group that it leads.
+        let watchdog = Command::new("sh")
+            .args(["-c", "read -r _; kill -s KILL 0"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
         let child = command
             .envs([("HOME", home.path()), ("TMPDIR", home.path())])
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::create(home.path().join(LOG_FILE))?)
-            .process_group(0)
+            .process_group(Pid::from_child(&watchdog).as_raw_pid())
             .spawn()?;
         Ok(Self {
             child,
+            watchdog,
             home,
             verifies_chains,
         })
@@ -122,8 +132,8 @@ impl Chromium {
 impl Drop for Chromium {
     fn drop(&mut self) {
         // It may have ended already.
-        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-        let _ = self.child.wait();
+        let _ = kill_process_group(Pid::from_child(&self.watchdog), Signal::KILL);
+        let _ = (self.child.wait(), self.watchdog.wait());
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod dialer;
 mod findings;
+pub mod fuzzing;
 mod probe;
 mod registry;
 mod render;

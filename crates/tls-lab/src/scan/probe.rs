@@ -10,7 +10,6 @@ use tls_classic::wire::{
 use tls_classic::{Alert, Error};
 use tls_suites::catalogue::{Group, SignatureScheme};
 
-use super::dialer::Wire;
 use super::registry::{SSL2_SUITES, Suite};
 use super::result::{Cause, ScanError};
 
@@ -45,7 +44,11 @@ pub(super) type Verdict = Result<Answer, ScanError>;
 
 impl Hello<'_> {
     /// Fails if the server hangs or does not speak TLS.
-    pub(super) fn send(&self, name: Option<&str>, wire: Wire) -> Result<Verdict, ScanError> {
+    pub(super) fn send(
+        &self,
+        name: Option<&str>,
+        wire: impl Read + Write,
+    ) -> Result<Verdict, ScanError> {
         let mut messages = Messages {
             wire: BufReader::new(wire),
             pending: Vec::new(),
@@ -122,7 +125,7 @@ impl Hello<'_> {
         extensions
     }
 
-    fn read_hello(&self, messages: &mut Messages) -> Result<Answer, Stop> {
+    fn read_hello(&self, messages: &mut Messages<impl Read>) -> Result<Answer, Stop> {
         let (message::SERVER_HELLO, body) = messages.next()? else {
             return Err(Stop::Fault(
                 Cause::Tls.because("the first message is not a ServerHello"),
@@ -146,7 +149,7 @@ impl Hello<'_> {
 }
 
 impl Answer {
-    fn read_flight(&mut self, messages: &mut Messages) -> Result<(), Stop> {
+    fn read_flight(&mut self, messages: &mut Messages<impl Read>) -> Result<(), Stop> {
         loop {
             let (kind, body) = messages.next()?;
             let fields = &mut Reader(&body);
@@ -185,7 +188,7 @@ impl Answer {
 }
 
 /// The suites that a server shares with an SSLv2 hello, and its certificate.
-pub(super) fn ssl2(mut wire: Wire) -> Option<(Vec<&'static str>, Vec<u8>)> {
+pub(super) fn ssl2(mut wire: impl Read + Write) -> Option<(Vec<&'static str>, Vec<u8>)> {
     const CLIENT_HELLO: u8 = 1;
     const SERVER_HELLO: u8 = 4;
     const LONG_HEADER: u8 = 0x80;
@@ -234,12 +237,12 @@ impl From<Error> for Stop {
 }
 
 /// Handshake messages in the clear, however they are cut into records.
-struct Messages {
-    wire: BufReader<Wire>,
+struct Messages<W> {
+    wire: BufReader<W>,
     pending: Vec<u8>,
 }
 
-impl Messages {
+impl<W: Read> Messages<W> {
     fn next(&mut self) -> Result<(u8, Vec<u8>), Stop> {
         loop {
             let mut fields = Reader(&self.pending);

@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use super::{Fault, Receiver, pace};
 use crate::Cause;
 pub(super) use parser::Afterwards;
-use parser::Parser;
+pub(crate) use parser::Parser;
 
 thread_local! {
     /// Bodies are counted and not kept, so a thread's connections share one buffer.

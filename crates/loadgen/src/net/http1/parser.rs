@@ -13,12 +13,12 @@ const MAX_HEADERS: usize = 256;
 
 /// What the connection is good for after a response.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::net) enum Afterwards {
+pub(crate) enum Afterwards {
     Reusable,
     ServerCloses,
 }
 
-pub(super) struct Parser {
+pub(crate) struct Parser {
     state: State,
     afterwards: Afterwards,
     head_only: bool,
@@ -40,7 +40,7 @@ enum State {
 }
 
 impl Parser {
-    pub(super) fn new(head_only: bool) -> Self {
+    pub(crate) fn new(head_only: bool) -> Self {
         Self {
             state: State::Head,
             afterwards: Afterwards::ServerCloses,
@@ -51,7 +51,7 @@ impl Parser {
     }
 
     /// Takes the next bytes, and answers once the response is whole.
-    pub(super) fn feed(
+    pub(crate) fn feed(
         &mut self,
         bytes: &[u8],
         receiver: &mut impl Receiver,
@@ -83,7 +83,7 @@ impl Parser {
     }
 
     /// The server has closed the connection in good order.
-    pub(super) fn close(&self) -> Result<Afterwards, Fault> {
+    pub(crate) fn close(&self) -> Result<Afterwards, Fault> {
         let detail = match self.state {
             State::UntilClose => return Ok(Afterwards::ServerCloses),
             State::Body { left } => {

@@ -1,0 +1,67 @@
+//! Experiments on what TLS public-key cryptography costs. Each subcommand has its own folder.
+//!
+//! This is the `tls-lab` command, and offers nothing to other crates.
+
+mod anatomy;
+mod browser;
+mod cert;
+mod compare;
+mod page;
+mod report;
+mod scan;
+mod smime;
+mod speed;
+mod study;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+#[doc(hidden)]
+pub use scan::fuzzing;
+
+/// Measures what a choice of TLS public-key cryptography costs a server and its users.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Repeat the papers' experiments on this machine and write a report
+    Study(study::Args),
+    /// Measure what your own TLS choices cost, and rank them
+    Compare(compare::Args),
+    /// Write the report again from saved results
+    Report(report::Args),
+    /// Measure public-key operations a second
+    Speed(speed::Args),
+    /// Count the messages, bytes and public-key operations of each kind of handshake
+    Anatomy(anatomy::Args),
+    /// Time handshakes from inside a browser
+    Browser(browser::Args),
+    /// Survey the TLS configuration of your servers
+    Scan(scan::Args),
+    /// Make, sign, show and convert keys and certificates
+    Cert(cert::Args),
+    /// Sign and verify S/MIME messages
+    Smime(smime::Args),
+}
+
+/// The command line, for manual pages and completions.
+#[doc(hidden)]
+pub fn command_line() -> clap::Command {
+    Command::command()
+}
+
+/// Runs this process's command line.
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    tool_support::exit_code(match Command::parse() {
+        Command::Study(args) => study::run(args),
+        Command::Compare(args) => compare::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Speed(args) => speed::run(args),
+        Command::Anatomy(args) => anatomy::run(args),
+        Command::Browser(args) => browser::run(args),
+        Command::Scan(args) => scan::run(args),
+        Command::Cert(args) => cert::run(args),
+        Command::Smime(args) => smime::run(args),
+    })
+}

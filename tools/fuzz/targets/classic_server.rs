@@ -1,0 +1,5 @@
+//! See [`fuzz::CLASSIC_SERVER`].
+
+#![no_main]
+
+fuzz::entry_point!(fuzz::CLASSIC_SERVER);

@@ -1,0 +1,5 @@
+//! See [`fuzz::KERNELS`].
+
+#![no_main]
+
+fuzz::entry_point!(fuzz::KERNELS);

@@ -1,0 +1,5 @@
+//! See [`fuzz::LISTS`].
+
+#![no_main]
+
+fuzz::entry_point!(fuzz::LISTS);

@@ -1,0 +1,5 @@
+//! See [`fuzz::POINTS`].
+
+#![no_main]
+
+fuzz::entry_point!(fuzz::POINTS);

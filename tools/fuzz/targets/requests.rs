@@ -1,0 +1,5 @@
+//! See [`fuzz::REQUESTS`].
+
+#![no_main]
+
+fuzz::entry_point!(fuzz::REQUESTS);

@@ -1,0 +1,5 @@
+//! See [`fuzz::RESPONSES`].
+
+#![no_main]
+
+fuzz::entry_point!(fuzz::RESPONSES);

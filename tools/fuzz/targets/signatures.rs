@@ -1,0 +1,5 @@
+//! See [`fuzz::SIGNATURES`].
+
+#![no_main]
+
+fuzz::entry_point!(fuzz::SIGNATURES);
