@@ -45,6 +45,7 @@ pub(super) trait Engine {
 #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
 pub(super) enum Layout {
     Words,
+    Avx2,
     Avx512,
     Ifma,
 }

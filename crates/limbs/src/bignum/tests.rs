@@ -10,9 +10,10 @@ use super::*;
 use crate::cpu::Backend;
 
 /// Each side of each block width and vector shape, and the sizes of real keys.
-const SIZES: [usize; 32] = [
-    2, 64, 65, 160, 256, 320, 383, 384, 448, 512, 518, 519, 622, 768, 778, 830, 831, 1024, 1038,
-    1039, 1246, 1536, 2048, 2078, 2079, 3072, 3360, 4096, 4102, 6144, 8192, 16384,
+const SIZES: [usize; 42] = [
+    2, 64, 65, 160, 256, 320, 383, 384, 448, 512, 518, 519, 520, 521, 622, 768, 778, 810, 830, 831,
+    960, 1024, 1038, 1039, 1042, 1043, 1246, 1536, 1564, 2048, 2070, 2078, 2079, 3072, 3130, 3360,
+    4096, 4102, 4142, 6144, 8192, 16384,
 ];
 
 fn big(words: &[u64]) -> BigUint {
@@ -21,13 +22,14 @@ fn big(words: &[u64]) -> BigUint {
     ))
 }
 
-/// A number of at most `bits` bits, from edge words of 64 bits or, as vectors see them, of 52 or 28.
+/// A number of at most `bits` bits, from edge words of 64 bits or, as vectors see them, of 52, 29 or 28.
 fn edge_number(bits: usize, rng: &mut SeededRandom) -> BigUint {
     let limit = BigUint::from(1u8) << bits;
     let width = match rng.word() % 8 {
         0 => return limit - 1u8,
         1..3 => 52,
-        3..5 => 28,
+        3 => 28,
+        4..6 => 29,
         _ => 64,
     };
     let words = (0..bits.div_ceil(width)).map(|_| rng.edge_word() & u64::MAX >> (64 - width));

@@ -1,9 +1,12 @@
-//! What both families of kernels do with vectors of `L` lanes (1, 2 or 8).
+//! What both AVX-512 families of kernels do with vectors of `L` lanes (1, 2 or 8).
 
 use core::arch::x86_64::*;
 use core::mem::transmute;
 
 use super::Moduli;
+
+/// Words in a vector.
+pub(super) const WIDTH: usize = 8;
 
 /// `for $v in 0..V`, unrolled as far as the registers go, whatever the optimiser's thresholds.
 macro_rules! each_vector {

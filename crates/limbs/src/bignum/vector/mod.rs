@@ -1,4 +1,4 @@
-//! The engine on AVX-512, with residues below twice the modulus.
+//! The engine on AVX2 and AVX-512, with residues below twice the modulus.
 //!
 //! An element has one, two or eight lanes. Two hold the halves of one RSA operation, and fill
 //! vectors that either alone would leave part empty.
@@ -7,6 +7,7 @@
 //! last vector the number goes on in the first, at the next place. So shifting down one limb, which
 //! a product does for each limb, renames the vectors and shuffles only one of them.
 
+mod avx2;
 mod avx512;
 mod ifma;
 mod lanes;
@@ -15,7 +16,7 @@ use zeroize::Zeroize;
 
 use super::engine::{Aligned, Engine, Layout};
 use super::{Modulus, Natural};
-use crate::cpu::{Avx512, Ifma};
+use crate::cpu::{Adx, Avx512, Ifma};
 use crate::words;
 
 /// Kernels that share a kind of limb.
@@ -23,8 +24,10 @@ struct Family {
     layout: Layout,
     /// Whether the CPU has all that the kernels need.
     detect: fn() -> bool,
-    /// The width of a limb for a modulus of so many bits.
-    limb_bits: fn(usize) -> usize,
+    /// The width of a limb for a modulus of so many bits, in so many vectors.
+    limb_bits: fn(usize, usize) -> usize,
+    /// For one lane and for more. Below it, conversions and latency outweigh a vector's width.
+    min_bits: [usize; 2],
     /// In order of preference. Each fits a common key size, and serves the sizes below it too.
     shapes: &'static [Shape],
 }
@@ -33,29 +36,33 @@ struct Family {
 struct Shape {
     lanes: usize,
     vectors: usize,
+    /// Words in a vector.
+    width: usize,
     multiply: unsafe fn(&Moduli, &mut [u64], &[u64]),
     square: unsafe fn(&Moduli, &mut [u64], usize),
     lookup: unsafe fn(&mut [u64], &[u64], &[u64]),
 }
 
 macro_rules! shapes {
-    ($kernels:ident; $($lanes:literal: $($vectors:literal)*;)*) => {
+    ($kernels:ident, $lookup:ident; $($lanes:literal: $($vectors:literal)*;)*) => {
         &[$($(Shape {
             lanes: $lanes,
             vectors: $vectors,
+            width: $lookup::WIDTH,
             multiply: $kernels::multiply::<$lanes, $vectors>,
             square: $kernels::square::<$lanes, $vectors>,
-            lookup: lanes::lookup::<$lanes, $vectors>,
+            lookup: $lookup::lookup::<$lanes, $vectors>,
         },)*)*]
     };
 }
 
-static FAMILIES: [Family; 2] = [
+static FAMILIES: [Family; 3] = [
     Family {
         layout: Layout::Ifma,
         detect: || Ifma::detect().is_some(),
-        limb_bits: |_| ifma::LIMB_BITS,
-        shapes: shapes! { ifma;
+        limb_bits: |_, _| ifma::LIMB_BITS,
+        min_bits: [384, 384],
+        shapes: shapes! { ifma, lanes;
             8: 10 15 20;
             2: 3 4 5 8 10 20;
             1: 3 4 5 8 10 15 20 40;
@@ -64,16 +71,24 @@ static FAMILIES: [Family; 2] = [
     Family {
         layout: Layout::Avx512,
         detect: || Avx512::detect().is_some(),
-        limb_bits: avx512::limb_bits,
-        shapes: shapes! { avx512;
+        limb_bits: |bits, _| avx512::limb_bits(bits),
+        min_bits: [384, 384],
+        shapes: shapes! { avx512, lanes;
             2: 5 7 10 14 19;
             1: 5 7 10 14 19;
         },
     },
+    Family {
+        layout: Layout::Avx2,
+        detect: || Adx::detect().is_some(),
+        limb_bits: |_, vectors| avx2::limb_bits(vectors),
+        min_bits: [960, 384],
+        shapes: shapes! { avx2, avx2;
+            2: 9 14 18 27 37;
+            1: 9 14 18 27 37;
+        },
+    },
 ];
-
-/// Below this size the conversions and the latency of a vector outweigh its width.
-const MIN_BITS: usize = 384;
 
 /// It exists only if its family's `detect` said yes.
 pub(super) struct Vector {
@@ -102,16 +117,17 @@ impl Family {
     fn engine(&self, moduli: &[&Modulus]) -> Option<Vector> {
         let (shape, limbs, limb_bits) = self.shapes.iter().find_map(|shape| {
             let bits = moduli.get(..shape.lanes)?.iter().map(|m| m.bits()).max()?;
-            let limb_bits = (self.limb_bits)(bits);
+            let limb_bits = (self.limb_bits)(bits, shape.vectors);
             // With R above four times the modulus, no product needs a final subtraction.
             let limbs = (bits + 2).div_ceil(limb_bits);
-            let fits = bits >= MIN_BITS && limbs * shape.lanes <= 8 * shape.vectors;
+            let is_worth_it = bits >= self.min_bits[usize::from(shape.lanes > 1)];
+            let fits = is_worth_it && limbs * shape.lanes <= shape.stride();
             fits.then_some((shape, limbs, limb_bits))
         })?;
         if !(self.detect)() {
             return None;
         }
-        let mut element = Aligned::zero(8 * shape.vectors);
+        let mut element = Aligned::zero(shape.stride());
         for (lane, modulus) in moduli[..shape.lanes].iter().enumerate() {
             shape.pack(&mut element, lane, modulus.value(), limb_bits);
         }
@@ -138,7 +154,7 @@ impl Engine for Vector {
     }
 
     fn stride(&self) -> usize {
-        8 * self.shape.vectors
+        self.shape.stride()
     }
 
     fn radix_bits(&self) -> usize {
@@ -188,6 +204,10 @@ impl Drop for Moduli {
 }
 
 impl Shape {
+    fn stride(&self) -> usize {
+        self.width * self.vectors
+    }
+
     fn pack(&self, element: &mut [u64], lane: usize, value: &[u64], limb_bits: usize) {
         (self.places(lane).enumerate()).for_each(|(i, place)| {
             element[place] = words::bits_at(value, i * limb_bits, limb_bits);
@@ -196,7 +216,7 @@ impl Shape {
 
     /// Where in an element the limbs of a lane are, lowest first.
     fn places(&self, lane: usize) -> impl Iterator<Item = usize> {
-        let runs = (lane..8).step_by(self.lanes);
-        runs.flat_map(|run| (0..self.vectors).map(move |vector| 8 * vector + run))
+        let runs = (lane..self.width).step_by(self.lanes);
+        runs.flat_map(move |run| (0..self.vectors).map(move |vector| self.width * vector + run))
     }
 }
