@@ -29,10 +29,18 @@ impl PrivateKey {
                 let mut n = p.value().times(q.value());
                 ct::declassify(&mut n[..]);
                 let n = Modulus::new(&n).ok_or(Error::Fault)?;
-                return Self::assemble(PublicKey { n, e: E }, d, [p, q]);
+                return Self::assemble(PublicKey { n, e: E }, d, larger_first(p, q));
             }
         }
         Err(Error::Random)
+    }
+}
+
+/// Some libraries fail on a key with p < q. Which was found first says nothing about the key.
+fn larger_first(p: Modulus, q: Modulus) -> [Modulus; 2] {
+    match words::less(p.value(), q.value()).declassify() {
+        true => [q, p],
+        false => [p, q],
     }
 }
 
