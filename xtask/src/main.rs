@@ -67,6 +67,9 @@ impl Stop {
 }
 
 fn bench(name: &str, args: &[&str]) -> Result<(), Stop> {
+    if name != "crypto" {
+        build_programs()?;
+    }
     let binary = format!("{name}-bench");
     run(&mut cargo_run(
         &["--release", "-p", "benches", "--bin", &binary],
@@ -76,8 +79,12 @@ fn bench(name: &str, args: &[&str]) -> Result<(), Stop> {
 
 /// Runs a tool that finds the three programs, built for release, in its own folder.
 fn run_beside_programs(tool: &str, args: &[&str]) -> Result<(), Stop> {
-    run(&mut cargo(&["build", "--release", "--locked"]))?;
+    build_programs()?;
     run(&mut cargo_run(&["--release", "-p", tool], args))
+}
+
+fn build_programs() -> Result<(), Stop> {
+    run(&mut cargo(&["build", "--release", "--locked"]))
 }
 
 fn interop() -> Result<(), Stop> {

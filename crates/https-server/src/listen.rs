@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use socket2::{Domain, Socket, Type};
 use tool_support::Failure;
 
@@ -72,6 +73,12 @@ impl Listeners {
 /// Accepts a connection as a non-blocking stream.
 pub(crate) fn accept(listener: &TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
     system::accept(listener)
+}
+
+/// Costs less than an `accept` that finds nobody, for which the kernel makes a socket in vain.
+pub(crate) fn has_waiting(listener: &TcpListener) -> bool {
+    let at_once = Timespec::default();
+    poll(&mut [PollFd::new(listener, PollFlags::IN)], Some(&at_once)) != Ok(0)
 }
 
 fn new_socket(address: SocketAddr, ipv6_only: bool) -> io::Result<Socket> {

@@ -190,7 +190,12 @@ impl Worker {
                 continue;
             }
             match listen::accept(socket.get_ref()) {
-                Ok((stream, peer)) => self.admit(stream, peer, *role),
+                Ok((stream, peer)) => {
+                    self.admit(stream, peer, *role);
+                    if !listen::has_waiting(socket.get_ref()) {
+                        readiness.clear_ready();
+                    }
+                }
                 Err(error) => match error.kind() {
                     WouldBlock => readiness.clear_ready(),
                     ConnectionAborted | ConnectionReset | Interrupted => {}

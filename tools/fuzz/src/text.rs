@@ -3,7 +3,6 @@
 use std::hint::black_box;
 
 use loadgen::{Reuse, Shard};
-use tls_suites::catalogue::{Group, KeyType, Suite};
 
 use crate::{Target, pick};
 
@@ -43,7 +42,7 @@ pub const RESPONSES: Target = Target {
     },
 };
 
-/// Lists of URLs and of hosts, and on each line a size, a time, a ratio or a name.
+/// Lists of URLs and of hosts, and on each line a size, a time or a share.
 pub const LISTS: Target = Target {
     check: |input| {
         let text = String::from_utf8_lossy(input);
@@ -55,7 +54,7 @@ pub const LISTS: Target = Target {
             "# ours\nhttps://a.test:8443/b?c#d\n\n\"HTTP://[::1]/é\" # old\n",
             "Our servers\nRank;Host\n1;a.test\n2.0;[::1]:444\n",
             "1.5KiB\n500ms\n2/3\na.test",
-            "66%\nrsa2048\nECDHE-RSA-AES128-SHA\na.test",
+            "66%\ncart\n3/4\na.test",
         ])
     },
 };
@@ -67,10 +66,6 @@ fn read_as_values(line: &str) {
     }
     black_box(tool_support::parse_duration(line).is_ok());
     black_box([line.parse::<Reuse>().is_ok(), line.parse::<Shard>().is_ok()]);
-    if line.len() < 64 {
-        black_box(line.parse::<KeyType>().is_ok());
-        black_box([line.parse::<Suite>().is_ok(), line.parse::<Group>().is_ok()]);
-    }
 }
 
 fn bytes_of<const N: usize>(texts: [&str; N]) -> Vec<Vec<u8>> {

@@ -49,7 +49,7 @@ pub(crate) fn every_form(site: &Site) -> Result<String> {
     // A clean file, the command that reads it, and the start of the lines that must not change.
     let cases = [
         (
-            "root = \"www\"\ncert = [\"ecdsa.pem\"]\nidle-timeout = \"2m\"\n".into(),
+            "group = [\"x25519\"]\nresumption = \"ticket\"\nidle-timeout = \"2m\"\n".into(),
             "https-server --check --config INPUT",
             "",
         ),

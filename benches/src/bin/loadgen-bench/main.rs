@@ -3,14 +3,13 @@
 mod server;
 mod tool;
 
-use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
 use tool_support::{Failure, note, print};
 
 use crate::server::Server;
-use crate::tool::{AS_LOADGEN, Tool};
+use crate::tool::Tool;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -50,12 +49,6 @@ const WORKLOADS: [Workload; 6] = [
 
 fn main() -> ExitCode {
     https_server::child::run_if_requested();
-    if env::args_os()
-        .nth(1)
-        .is_some_and(|first| first == AS_LOADGEN)
-    {
-        return loadgen::cli::main(env::args_os().skip(1).collect());
-    }
     tool_support::exit_code(run(&Args::parse()).map_err(Failure::failed))
 }
 

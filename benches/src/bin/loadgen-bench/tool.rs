@@ -8,8 +8,6 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use crate::{Kind, Result, Workload};
 
-/// The first argument that makes this program `loadgen`.
-pub(crate) const AS_LOADGEN: &str = "--as-loadgen";
 const LONGEST_RUN: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +56,8 @@ impl Tool {
 }
 
 pub(crate) fn loadgen(flags: &str, url: &str) -> Result<Command> {
-    let mut command = Command::new(env::current_exe()?);
-    command.arg(AS_LOADGEN).args(flags.split(' ')).arg(url);
+    let mut command = Command::new(env::current_exe()?.with_file_name("loadgen"));
+    command.args(flags.split(' ')).arg(url);
     Ok(command)
 }
 

@@ -64,7 +64,9 @@ pub(crate) fn ours(site: &Site, key: KeyType, flags: &[&str]) -> Result<Running>
     let mut args: Vec<OsString> = flags.iter().map(Into::into).collect();
     args.extend(["--root".into(), site.root().into()]);
     args.extend(["--cert".into(), site.identity(key).into()]);
-    let child = Child::spawn(args).map_err(|failure| failure.to_string())?;
+    // The real program, with its own allocator.
+    let program = env::current_exe()?.with_file_name("https-server");
+    let child = Child::spawn_program(program, args).map_err(|failure| failure.to_string())?;
     Ok(Running {
         address: child.addr(),
         pid: child.pid(),

@@ -35,7 +35,6 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    https_server::child::run_if_requested();
     let outcome = minimal::run_if_requested().unwrap_or_else(|| run(&Args::parse()));
     tool_support::exit_code(outcome.map_err(Failure::failed))
 }

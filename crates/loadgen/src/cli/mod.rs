@@ -1,4 +1,4 @@
-//! The `loadgen` command, here so that a benchmark can run itself as it.
+//! The `loadgen` command.
 
 mod args;
 mod diff;

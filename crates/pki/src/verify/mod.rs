@@ -35,6 +35,7 @@ pub enum Purpose<'a> {
 
 /// Whether cryptography below today's safe minimum is accepted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Strength {
     /// No weak key or SHA-1 signature anywhere in the path, the root's key included.
     #[default]

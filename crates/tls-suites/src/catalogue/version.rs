@@ -82,6 +82,7 @@ named!(Version, "TLS version");
 
 /// An implementation of the TLS protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Engine {
     /// rustls with this crate's provider: TLS 1.2 and 1.3 with forward secrecy and AEAD ciphers.
     Rustls,
