@@ -67,15 +67,20 @@ fn single_curves(tester: &mut Tester) {
         Script::new,
         exchange,
     );
-    let sign = |script: &mut Script| ed25519::SigningKey::generate(script).map(|key| key.sign(b""));
-    let (_, backend) = Backend::best().limit(|| sign(&mut Script::new(true)));
-    tester.case(
-        "Ed25519 signing: one key or random keys",
-        backend,
-        ConstantTime,
-        Script::new,
-        sign,
-    );
+    // Made ahead, since that decodes the public key, in a time that depends on it.
+    let key = |random| ed25519::SigningKey::generate(&mut Script::new(random)).expect("a key");
+    let sign = |key: &mut ed25519::SigningKey| key.sign(b"");
+    let (_, backend) = Backend::best().limit(|| sign(&mut key(true)));
+    let name = "Ed25519 signing: one key or random keys";
+    tester.case(name, backend, ConstantTime, key, sign);
+
+    let peer = SecretKey::generate(Curve::P256, &mut OsRandom).expect("a key");
+    let exchange = |script: &mut Script| {
+        EphemeralSecret::generate(Curve::P256, script)?.diffie_hellman(peer.public_key())
+    };
+    let (_, backend) = Backend::best().limit(|| exchange(&mut Script::new(true)));
+    let name = "P-256: sparse or random key";
+    tester.case(name, backend, ConstantTime, Script::new, exchange);
 }
 
 fn finite_fields(tester: &mut Tester) {
