@@ -77,7 +77,7 @@ fn kernels() -> impl Iterator<Item = (Operation, &'static str)> {
     ];
     let binary = ACCELERATOR.map(|row| (Operation::ecdh(row.curve), "PCLMULQDQ"));
     prime
-        .map(|operation| (operation, "MULX/ADX"))
+        .map(|operation| (operation, "MULX/ADX and AVX2"))
         .into_iter()
         .chain(binary)
 }
@@ -252,7 +252,7 @@ fn kernel_gains(results: &Results, page: &mut Page) -> Finding {
         .map(|(operation, _)| format!("{} for {operation}", figure(gain(operation, "Adx").mean)));
     let evidence = format!("Over portable code, the speed-up is {}.", listed(gains));
     Finding::measured(
-        "What MULX/ADX and PCLMULQDQ gain.",
+        "What MULX/ADX, AVX2 and PCLMULQDQ gain.",
         gain(Operation::ecdh(Curve::P256), "Adx"),
         evidence,
     )
