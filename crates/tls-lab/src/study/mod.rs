@@ -22,7 +22,7 @@ pub(crate) struct Args {
     /// Write report.html, results.json and results.csv here; an unfinished study in it goes on
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Take about two minutes, not ten: shorter and fewer repeats, and no RSA-15360
+    /// Take under three minutes, not twelve: shorter and fewer repeats, and no RSA-15360
     #[arg(long)]
     quick: bool,
     /// Run only these parts

@@ -1,7 +1,7 @@
 //! The prime curves' field kernels and fixed-base tables.
 
 mod assembler;
-#[path = "../../../../crates/ecc-core/src/prime/constants.rs"]
+// A link to ecc-core's file.
 #[expect(dead_code, reason = "a table does not depend on b")]
 mod constants;
 mod kernels;

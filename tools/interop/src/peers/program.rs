@@ -116,7 +116,7 @@ const BUILD_TIME: Duration = Duration::from_secs(20 * 60);
 
 fn cargo_build_rustls_peer() -> Result<PathBuf> {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.args(["build", "--package", "benches", "--bin", "rustls-peer"]);
+    command.args(["build", "--package", "benches", "--example", "rustls-peer"]);
     command.args(["--message-format", "json-render-diagnostics"]);
     command.current_dir(env!("CARGO_MANIFEST_DIR"));
     // `cargo run` sets these for us. ring's build script watches them, and would run again.

@@ -1,0 +1,1 @@
+../../../../crates/ecc-core/src/prime/constants.rs
