@@ -1,5 +1,8 @@
 //! Table look-ups that read every entry, so that a secret index leaves no trace in the cache.
 
+#[cfg(target_arch = "x86_64")]
+use core::arch::x86_64::*;
+
 use crate::cpu::Adx;
 use crate::ct::Mask;
 
@@ -91,20 +94,14 @@ fn select_portable<T: Plain>(table: &[T], index: u64) -> T {
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
 unsafe fn select_avx2<T: Plain>(table: &[T], index: u64) -> T {
-    use core::arch::x86_64::*;
-
     let count = size_of::<T>().div_ceil(32);
     // The last vector overlaps the one before it rather than reach past the entry.
     let offset = |vector: usize| (32 * vector).min(size_of::<T>() - 32);
     let mut vectors = [_mm256_setzero_si256(); 8];
     let mut remaining = _mm256_set1_epi64x(index as i64);
     for entry in table {
-        let mut wanted = _mm256_cmpeq_epi64(remaining, _mm256_setzero_si256());
+        let wanted = equal_words(remaining, _mm256_setzero_si256());
         remaining = _mm256_add_epi64(remaining, _mm256_set1_epi64x(-1));
-        // SAFETY: an empty template. It keeps the compiler from making the load depend on the mask.
-        unsafe {
-            core::arch::asm!("/* {0} */", inout(ymm_reg) wanted, options(pure, nomem, nostack, preserves_flags));
-        }
         for (i, vector) in vectors[..count].iter_mut().enumerate() {
             // SAFETY: `offset(i) + 32` is within the entry.
             let part =
@@ -118,6 +115,20 @@ unsafe fn select_avx2<T: Plain>(table: &[T], index: u64) -> T {
         unsafe { _mm256_storeu_si256((&raw mut chosen).byte_add(offset(i)).cast(), vector) };
     }
     chosen
+}
+
+/// All ones in each word where `a` and `b` agree. The optimiser cannot see that it is a mask, or a
+/// build for AVX-512 would make the loads that it selects from depend on it.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(crate) fn equal_words(a: __m256i, b: __m256i) -> __m256i {
+    let mut mask = _mm256_cmpeq_epi64(a, b);
+    // SAFETY: the template is a comment, so it executes nothing.
+    unsafe {
+        core::arch::asm!("/* {0} */", inout(ymm_reg) mask, options(pure, nomem, nostack, preserves_flags));
+    }
+    mask
 }
 
 #[cfg(test)]

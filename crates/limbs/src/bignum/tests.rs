@@ -5,15 +5,15 @@ use alloc::vec::Vec;
 use num_bigint::BigUint;
 use pk_common::SeededRandom;
 
-use super::engine::{self, Aligned};
+use super::engine::{self, Aligned, Layout};
 use super::*;
 use crate::cpu::Backend;
 
 /// Each side of each block width and vector shape, and the sizes of real keys.
-const SIZES: [usize; 42] = [
+const SIZES: [usize; 46] = [
     2, 64, 65, 160, 256, 320, 383, 384, 448, 512, 518, 519, 520, 521, 622, 768, 778, 810, 830, 831,
-    960, 1024, 1038, 1039, 1042, 1043, 1246, 1536, 1564, 2048, 2070, 2078, 2079, 3072, 3130, 3360,
-    4096, 4102, 4142, 6144, 8192, 16384,
+    959, 960, 1024, 1038, 1039, 1042, 1043, 1246, 1536, 1564, 1622, 2048, 2070, 2078, 2079, 2086,
+    3072, 3130, 3360, 4096, 4102, 4142, 4143, 6144, 8192, 16384,
 ];
 
 fn big(words: &[u64]) -> BigUint {
@@ -64,6 +64,21 @@ fn on_each_backend(test: impl Fn(usize, &mut SeededRandom)) {
                 _ => Backend::Ifma,
             };
             assert_eq!(used, backend.min(best_for_size), "{bits} bits");
+        }
+    }
+}
+
+/// The scalar and the AVX2 engine share a back end, so `on_each_backend` cannot tell them apart.
+#[test]
+fn avx2_takes_the_sizes_that_it_is_faster_for() {
+    let has_avx2 = Backend::best() >= Backend::Adx;
+    for (lanes, sizes) in [(1, 960..=4142), (2, 384..=4142)] {
+        for bits in SIZES {
+            let modulus = edge_modulus(bits, &mut SeededRandom(3));
+            let moduli = alloc::vec![&modulus; lanes];
+            let (layout, _) = Backend::Adx.limit(|| engine::select(&moduli).layout());
+            let expected = has_avx2 && sizes.contains(&bits);
+            assert_eq!(layout == Layout::Avx2, expected, "{lanes} of {bits} bits");
         }
     }
 }

@@ -9,6 +9,7 @@ use core::arch::x86_64::*;
 use core::mem::transmute;
 
 use super::Moduli;
+use crate::table::equal_words;
 
 /// Words in a vector.
 pub(super) const WIDTH: usize = 4;
@@ -53,7 +54,7 @@ pub(super) fn lookup<const L: usize, const V: usize>(
     for start in (0..V).step_by(PASS).map(|start| start.min(V - PASS)) {
         let (mut found, mut position) = ([_mm256_setzero_si256(); PASS], _mm256_setzero_si256());
         for entry in table.as_chunks().0.as_chunks::<V>().0 {
-            let wanted = _mm256_cmpeq_epi64(position, indices);
+            let wanted = equal_words(position, indices);
             position = _mm256_add_epi64(position, _mm256_set1_epi64x(1));
             for (found, vector) in found.iter_mut().zip(&entry[start..start + PASS]) {
                 *found = _mm256_or_si256(*found, _mm256_and_si256(wanted, load(vector)));
