@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use super::probe::{self, Hello, SSL3, TLS12, TLS13};
+use super::probe::{self, Hello, SSL3, TLS13};
 use super::registry::SUITES;
 use super::targets::{self, Target};
 
@@ -11,7 +11,7 @@ use super::targets::{self, Target};
 /// # Panics
 /// If more is read out of the answer than it holds.
 pub fn check_answer(answer: &[u8]) -> usize {
-    let accepted = [SSL3, TLS12, TLS13].into_iter().filter_map(|version| {
+    let accepted = (SSL3..=TLS13).filter_map(|version| {
         let hello = Hello {
             version,
             suites: &SUITES,
