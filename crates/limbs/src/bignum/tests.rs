@@ -16,6 +16,9 @@ const SIZES: [usize; 46] = [
     3072, 3130, 3360, 4096, 4102, 4142, 4143, 6144, 8192, 16384,
 ];
 
+/// The shortest modulus that is too long for the AVX-512F kernels.
+const PAST_AVX512: usize = 4103;
+
 fn big(words: &[u64]) -> BigUint {
     BigUint::from_bytes_le(&Vec::from_iter(
         words.iter().flat_map(|word| word.to_le_bytes()),
@@ -60,7 +63,7 @@ fn on_each_backend(test: impl Fn(usize, &mut SeededRandom)) {
             let ((), used) = backend.limit(|| test(bits, &mut SeededRandom(bits as u64)));
             let best_for_size = match bits {
                 ..384 => Backend::Adx,
-                4103.. if backend == Backend::Avx512 => Backend::Adx,
+                PAST_AVX512.. if backend == Backend::Avx512 => Backend::Adx,
                 _ => Backend::Ifma,
             };
             assert_eq!(used, backend.min(best_for_size), "{bits} bits");
@@ -184,8 +187,13 @@ fn montgomery_products_match_in_every_lane() {
 fn powers_match_side_by_side_with_moduli_of_unequal_length() {
     on_each_backend(|bits, rng| {
         let (count, exponent_bits) = if bits < 1100 { (11, bits) } else { (3, 23) };
+        // The shorter modulus must not bring in a better back end than the others run on.
+        let shorter = match bits {
+            PAST_AVX512.. => PAST_AVX512.max(bits - bits / 4),
+            _ => bits - bits / 4,
+        };
         let operands = Vec::from_iter((0..count).map(|i| {
-            let modulus = edge_modulus(if i == 1 { bits - bits / 4 } else { bits }, rng);
+            let modulus = edge_modulus(if i == 1 { shorter } else { bits }, rng);
             let [base, exponent] =
                 [bits + 9, exponent_bits].map(|n| edge_number(n, rng).to_u64_digits());
             (modulus, base, exponent)
