@@ -8,6 +8,7 @@ use ecc_core::{
     BATCH, Backend, Curve, EphemeralSecret, OsRandom, Random, RandomError, SHA256, SecretKey,
     ed25519, x25519,
 };
+use limbs::bignum::{Modulus, Power, pow_each};
 use pki::{Authority, Profile};
 use rsa_core::dh;
 use tls_classic::{
@@ -24,9 +25,14 @@ pub(crate) fn run(tester: &mut Tester) {
     tester.case(name, Backend::Portable, Leak, Script::new, first_set_byte);
     for backend in Backend::available().filter(|&backend| backend >= Backend::Avx512) {
         batches(tester, backend);
+        powers(tester, backend);
     }
     single_curves(tester);
-    finite_fields(tester);
+    // The best back end, and each that valgrind cannot run.
+    let lowest = Backend::best().min(Backend::Avx512);
+    for backend in Backend::available().filter(|&backend| backend >= lowest) {
+        finite_fields(tester, backend);
+    }
     cbc_padding(tester);
 }
 
@@ -53,6 +59,39 @@ fn batches(tester: &mut Tester, backend: Backend) {
             x25519::EphemeralSecret::diffie_hellman_batch(secrets, [&peer; BATCH])
         },
     );
+}
+
+/// An RSA key's primes and exponents are fixed, so this varies them in the kernels that one
+/// RSA-2048 operation and a batch of them use.
+fn powers(tester: &mut Tester, backend: Backend) {
+    let operands = |random: bool| {
+        let script = Script::new(random);
+        let (words, _) = script.0.as_chunks();
+        let number = |index: usize| -> [u64; 16] {
+            std::array::from_fn(|i| u64::from_le_bytes(words[16 * index + i]))
+        };
+        let mut modulus = number(0);
+        modulus[0] |= 1;
+        modulus[15] |= 1 << 63;
+        let modulus = Modulus::new(&modulus).expect("an odd number");
+        (modulus, number(1), number(2))
+    };
+    for count in [2, BATCH] {
+        tester.case(
+            &format!("{count} powers of 1024 bits: sparse or random modulus, base and exponent"),
+            backend,
+            ConstantTime,
+            operands,
+            |(modulus, base, exponent)| {
+                let power = Power {
+                    modulus,
+                    base,
+                    exponent,
+                };
+                pow_each(&[power; BATCH][..count], 1024)
+            },
+        );
+    }
 }
 
 fn single_curves(tester: &mut Tester) {
@@ -83,7 +122,7 @@ fn single_curves(tester: &mut Tester) {
     tester.case(name, backend, ConstantTime, Script::new, exchange);
 }
 
-fn finite_fields(tester: &mut Tester) {
+fn finite_fields(tester: &mut Tester, highest: Backend) {
     let key = rsa_core::PrivateKey::generate(2048, &mut OsRandom).expect("a key");
     let ciphertext = |well_padded: bool| {
         let good = key
@@ -103,7 +142,7 @@ fn finite_fields(tester: &mut Tester) {
     let decrypt = |ciphertext: &mut [u8; 256]| {
         key.decrypt_pkcs1_exact(ciphertext, &mut [0; 48], &mut OsRandom)
     };
-    let (_, backend) = Backend::best().limit(|| decrypt(&mut ciphertext(true)));
+    let (_, backend) = highest.limit(|| decrypt(&mut ciphertext(true)));
     tester.case(
         "RSA-2048 premaster: right or wrong padding",
         backend,
@@ -112,13 +151,12 @@ fn finite_fields(tester: &mut Tester) {
         decrypt,
     );
 
-    // RSA's own exponent is fixed, so this is what varies the exponent of the same kernels.
     let group = dh::Group::ffdhe2048();
     let peer = dh::StaticSecret::generate(&group, &mut OsRandom).expect("a key");
     let exchange = |script: &mut Script| {
         dh::EphemeralSecret::generate(&group, script)?.diffie_hellman(peer.public_key())
     };
-    let (_, backend) = Backend::best().limit(|| exchange(&mut Script::new(true)));
+    let (_, backend) = highest.limit(|| exchange(&mut Script::new(true)));
     tester.case(
         "ffdhe2048: sparse or random exponent",
         backend,
