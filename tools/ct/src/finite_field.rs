@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use der::Decode;
-use limbs::valgrind::{is_secret, mark_secret, unreported};
+use limbs::valgrind::{is_secret, mark_public, mark_secret, unreported};
 use pkcs1::RsaPrivateKeyRef;
 use rsa_core::{OsRandom, Padding, PrivateKey, SHA256, dh, dsa};
 
@@ -40,7 +40,9 @@ pub(crate) fn check(checker: &mut Checker) {
                 .expect("a signature"),
         );
         // A signature is public, so look in the key. DER drops leading zeros, which takes a branch.
-        unreported(|| is_secret(&key.to_pkcs8_der()))
+        let mut followed = unreported(|| is_secret(&key.to_pkcs8_der()));
+        mark_public(&mut followed);
+        followed
     });
 }
 
