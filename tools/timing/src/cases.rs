@@ -98,28 +98,24 @@ fn single_curves(tester: &mut Tester) {
     let peer = x25519::StaticSecret::from_bytes(&random_bytes()).public_key();
     let exchange =
         |script: &mut Script| x25519::EphemeralSecret::generate(script)?.diffie_hellman(&peer);
-    let (_, backend) = Backend::best().limit(|| exchange(&mut Script::new(true)));
-    tester.case(
+    tester.case_up_to(
         "X25519: sparse or random key",
-        backend,
-        ConstantTime,
+        Backend::best(),
         Script::new,
         exchange,
     );
     // Made ahead, since that decodes the public key, in a time that depends on it.
     let key = |random| ed25519::SigningKey::generate(&mut Script::new(random)).expect("a key");
     let sign = |key: &mut ed25519::SigningKey| key.sign(b"");
-    let (_, backend) = Backend::best().limit(|| sign(&mut key(true)));
     let name = "Ed25519 signing: one key or random keys";
-    tester.case(name, backend, ConstantTime, key, sign);
+    tester.case_up_to(name, Backend::best(), key, sign);
 
     let peer = SecretKey::generate(Curve::P256, &mut OsRandom).expect("a key");
     let exchange = |script: &mut Script| {
         EphemeralSecret::generate(Curve::P256, script)?.diffie_hellman(peer.public_key())
     };
-    let (_, backend) = Backend::best().limit(|| exchange(&mut Script::new(true)));
     let name = "P-256: sparse or random key";
-    tester.case(name, backend, ConstantTime, Script::new, exchange);
+    tester.case_up_to(name, Backend::best(), Script::new, exchange);
 }
 
 fn finite_fields(tester: &mut Tester, highest: Backend) {
@@ -142,11 +138,9 @@ fn finite_fields(tester: &mut Tester, highest: Backend) {
     let decrypt = |ciphertext: &mut [u8; 256]| {
         key.decrypt_pkcs1_exact(ciphertext, &mut [0; 48], &mut OsRandom)
     };
-    let (_, backend) = highest.limit(|| decrypt(&mut ciphertext(true)));
-    tester.case(
+    tester.case_up_to(
         "RSA-2048 premaster: right or wrong padding",
-        backend,
-        ConstantTime,
+        highest,
         ciphertext,
         decrypt,
     );
@@ -156,11 +150,9 @@ fn finite_fields(tester: &mut Tester, highest: Backend) {
     let exchange = |script: &mut Script| {
         dh::EphemeralSecret::generate(&group, script)?.diffie_hellman(peer.public_key())
     };
-    let (_, backend) = highest.limit(|| exchange(&mut Script::new(true)));
-    tester.case(
+    tester.case_up_to(
         "ffdhe2048: sparse or random exponent",
-        backend,
-        ConstantTime,
+        highest,
         Script::new,
         exchange,
     );

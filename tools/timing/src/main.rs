@@ -46,6 +46,19 @@ struct Tester {
 }
 
 impl Tester {
+    /// A constant-time case, on the back end that `operation` picks when `highest` is its limit.
+    fn case_up_to<T, R>(
+        &mut self,
+        name: &str,
+        highest: Backend,
+        prepare: impl Fn(bool) -> T,
+        operation: impl Fn(&mut T) -> R,
+    ) {
+        let mut input = prepare(true);
+        let (_, backend) = highest.limit(|| operation(&mut input));
+        self.case(name, backend, Expect::ConstantTime, prepare, operation);
+    }
+
     /// Times `operation` on what `prepare` makes for each class.
     fn case<T, R>(
         &mut self,
