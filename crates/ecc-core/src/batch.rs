@@ -9,10 +9,10 @@ use crate::scalar::{self, Secret};
 use crate::{Domain, EphemeralSecret, Error, PublicKey, SecretKey, SharedSecret};
 
 /// How many operations a batch function does at once.
-pub const BATCH: usize = limbs::prime::LANES;
+pub const BATCH: usize = limbs::prime::lanes::BATCH;
 
-/// Batches gain on P-256, on x86-64 with AVX-512. Elsewhere
-/// they do one operation after another.
+/// Batches gain on P-256 and P-384, on x86-64 with AVX2 or AVX-512. Elsewhere they do one
+/// operation after another.
 ///
 /// ```
 /// use ecc_core::{BATCH, Curve, EphemeralSecret, OsRandom, SecretKey};

@@ -45,3 +45,5 @@ pub mod words;
 
 #[cfg(test)]
 mod oracle;
+#[cfg(target_arch = "x86_64")]
+mod vector;

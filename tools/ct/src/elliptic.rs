@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use ecc_core::{BATCH, Curve, OsRandom, SHA256, SecretKey, ed25519, x25519};
+use ecc_core::{BATCH, Curve, EphemeralSecret, OsRandom, SHA256, SecretKey, ed25519, x25519};
 use limbs::valgrind::is_secret;
 
 use crate::{Checker, SecretRandom};
@@ -32,6 +32,15 @@ pub(crate) fn check(checker: &mut Checker) {
         let secret = x25519::EphemeralSecret::generate(&mut SecretRandom).expect("a key");
         is_secret(secret.diffie_hellman(&peer).expect("a secret").as_bytes())
     });
+    for curve in [Curve::P256, Curve::P384] {
+        checker.check(&format!("{curve}: batch"), || {
+            let peer = SecretKey::generate(curve, &mut OsRandom).expect("a key");
+            let secrets = EphemeralSecret::generate_batch(curve, &mut SecretRandom).expect("keys");
+            EphemeralSecret::diffie_hellman_batch(secrets, [peer.public_key(); BATCH])
+                .into_iter()
+                .all(|shared| is_secret(shared.expect("a secret").as_bytes()))
+        });
+    }
     checker.check("X25519: batch", || {
         let peer = x25519::StaticSecret::generate(&mut OsRandom)
             .expect("a key")

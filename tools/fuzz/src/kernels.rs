@@ -3,10 +3,11 @@
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
+use ecc_core::{Curve, PublicKey, SecretKey};
 use limbs::bignum::{self, Power};
 use limbs::cpu::Backend;
 use limbs::modulus::Words;
-use limbs::prime::{Field, Job, LANES, LaneJob, Lanes, PrimeField};
+use limbs::prime::{Field, Job, PrimeField};
 use limbs::table::Plain;
 use limbs::{curve25519, gf2m, words};
 use pk_common::SeededRandom;
@@ -25,7 +26,8 @@ pub const KERNELS: Target = Target {
     seeds,
 };
 
-const FAMILIES: [fn(u8, Operands<'_>); 5] = [prime, any_prime, binary, curve_25519, powers];
+const FAMILIES: [fn(u8, Operands<'_>); 6] =
+    [prime, any_prime, binary, curve_25519, powers, nist_curves];
 
 /// The primes that have kernels of their own.
 static NAMED: LazyLock<[PrimeField; 6]> = LazyLock::new(|| {
@@ -88,8 +90,6 @@ fn prime(size: u8, mut operands: Operands<'_>) {
     let pair = [(); 2].map(|()| operands.residue(field));
     same_everywhere(|| field.run(Operations(pair)));
     same_everywhere(|| field.modulus().divide(&pair[0], &pair[1]));
-    let product = field.modulus().mul(&pair[0], &pair[1]);
-    same_everywhere(|| field.run_in_lanes(Operations(pair)).unwrap_or(product));
 }
 
 fn any_prime(size: u8, mut operands: Operands<'_>) {
@@ -114,15 +114,21 @@ impl Job for Operations {
     }
 }
 
-impl LaneJob for Operations {
-    type Output = Words;
-
-    fn run<L: Lanes>(self, lanes: L) -> Words {
-        let [x, y] = self.0.map(|value| lanes.residues([&value; LANES]));
-        // xy, by way of every operation.
-        let product = ((x + &y).square() - &x.square() - &(y * &y)).half();
-        lanes.to_words(&product)[LANES - 1]
-    }
+/// The ladders and sums in vector lanes, whose portable twins are the windowed methods.
+fn nist_curves(size: u8, mut operands: Operands<'_>) {
+    let (curve, len) = *pick(&[(Curve::P256, 32), (Curve::P384, 48)], size);
+    let [scalar, x, digest] = [(); 3].map(|()| operands.bytes::<48>());
+    let compressed = [&[2 | size >> 7], &x[..len]].concat();
+    same_everywhere(|| {
+        let key = SecretKey::from_bytes(curve, &scalar[..len]).ok()?;
+        let signature = key.sign_digest_with_nonce(&digest, &x[..len]).ok()?;
+        assert_eq!(key.public_key().verify_digest(&digest, &signature), Ok(()));
+        let peer = PublicKey::from_sec1_bytes(curve, &compressed).ok()?;
+        Some((
+            signature,
+            key.diffie_hellman(&peer).ok()?.as_bytes().to_vec(),
+        ))
+    });
 }
 
 fn binary(size: u8, mut operands: Operands<'_>) {

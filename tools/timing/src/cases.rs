@@ -24,10 +24,13 @@ pub(crate) fn run(tester: &mut Tester) {
         |bytes: &mut Script| bytes.0[..32].iter().position(|&byte| black_box(byte) > 1);
     tester.case(name, Backend::Portable, Leak, Script::new, first_set_byte);
     for backend in Backend::available().filter(|&backend| backend >= Backend::Avx512) {
-        batches(tester, backend);
+        x25519_batch(tester, backend);
         powers(tester, backend);
     }
-    single_curves(tester);
+    for backend in Backend::available().filter(|&backend| backend >= Backend::Adx) {
+        nist_curves(tester, backend);
+    }
+    curve_25519(tester);
     // The best back end, and each that valgrind cannot run.
     let lowest = Backend::best().min(Backend::Avx512);
     for backend in Backend::available().filter(|&backend| backend >= lowest) {
@@ -36,18 +39,31 @@ pub(crate) fn run(tester: &mut Tester) {
     cbc_padding(tester);
 }
 
-fn batches(tester: &mut Tester, backend: Backend) {
-    let peer = SecretKey::generate(Curve::P256, &mut OsRandom).expect("a key");
-    tester.case(
-        "P-256 batch: sparse or random keys",
-        backend,
-        ConstantTime,
-        Script::new,
-        |script| {
-            let secrets = EphemeralSecret::generate_batch(Curve::P256, script).expect("keys");
-            EphemeralSecret::diffie_hellman_batch(secrets, [peer.public_key(); BATCH])
-        },
-    );
+/// A key exchange runs both of a curve's kernels, and signing runs no other.
+fn nist_curves(tester: &mut Tester, backend: Backend) {
+    for (name, curve) in [("P-256", Curve::P256), ("P-384", Curve::P384)] {
+        let peer = SecretKey::generate(curve, &mut OsRandom).expect("a key");
+        tester.case(
+            &format!("{name}: sparse or random key"),
+            backend,
+            ConstantTime,
+            Script::new,
+            |script| EphemeralSecret::generate(curve, script)?.diffie_hellman(peer.public_key()),
+        );
+        tester.case(
+            &format!("{name} batch: sparse or random keys"),
+            backend,
+            ConstantTime,
+            Script::new,
+            |script| {
+                let secrets = EphemeralSecret::generate_batch(curve, script).expect("keys");
+                EphemeralSecret::diffie_hellman_batch(secrets, [peer.public_key(); BATCH])
+            },
+        );
+    }
+}
+
+fn x25519_batch(tester: &mut Tester, backend: Backend) {
     let peer = x25519::StaticSecret::from_bytes(&random_bytes()).public_key();
     tester.case(
         "X25519 batch: sparse or random keys",
@@ -94,7 +110,7 @@ fn powers(tester: &mut Tester, backend: Backend) {
     }
 }
 
-fn single_curves(tester: &mut Tester) {
+fn curve_25519(tester: &mut Tester) {
     let peer = x25519::StaticSecret::from_bytes(&random_bytes()).public_key();
     let exchange =
         |script: &mut Script| x25519::EphemeralSecret::generate(script)?.diffie_hellman(&peer);
@@ -109,13 +125,6 @@ fn single_curves(tester: &mut Tester) {
     let sign = |key: &mut ed25519::SigningKey| key.sign(b"");
     let name = "Ed25519 signing: one key or random keys";
     tester.case_up_to(name, Backend::best(), key, sign);
-
-    let peer = SecretKey::generate(Curve::P256, &mut OsRandom).expect("a key");
-    let exchange = |script: &mut Script| {
-        EphemeralSecret::generate(Curve::P256, script)?.diffie_hellman(peer.public_key())
-    };
-    let name = "P-256: sparse or random key";
-    tester.case_up_to(name, Backend::best(), Script::new, exchange);
 }
 
 fn finite_fields(tester: &mut Tester, highest: Backend) {

@@ -1,17 +1,20 @@
 //! A curve's operations as jobs for whichever field kernels are chosen.
 
-use limbs::modulus::Words;
-use limbs::prime::{Arithmetic, Field, Job, LANES, LaneJob, Lanes, Oblivious, Residue};
-use limbs::table::{self, Plain};
-use limbs::words;
+use core::array::from_fn;
 
-use super::multiply::{self, ROW_LEN};
+use limbs::modulus::Words;
+use limbs::prime::{Field, Job};
+use limbs::{table, words};
+
+use super::lanes::{self, LadderScalar};
+use super::multiply::{self, ROW_LEN, Summands};
 use super::point::{Affine, Coefficient, Jacobian};
 use super::recode::OddDigits;
 use super::{CoefficientKind, PrimeCurve};
+use crate::BATCH;
 use crate::group::Point;
 
-/// A scalar times the generator, from the curve's table. `K` is one scalar, or one for each lane.
+/// A scalar times the generator, from the curve's table. `K` is one scalar, or a batch.
 pub(super) struct FixedBase<'a, K>(
     pub(super) &'a PrimeCurve,
     pub(super) K,
@@ -23,30 +26,32 @@ impl Job for FixedBase<'_, &Words> {
 
     fn run<F: Field>(self, field: F) -> Point {
         let Self(curve, k, table) = self;
-        let a = coefficient(curve, |a| field.residue(a));
-        let look_up = |i: usize, index| field.select(row(table, i), index);
-        export(multiply::fixed_base(
-            field,
-            &a,
-            &OddDigits::new(k, &curve.order),
-            look_up,
-        ))
+        let summands = Summands::new(field, table, k, &curve.order);
+        let in_lanes = curve
+            .field
+            .lanes()
+            .map(|kernels| lanes::fixed_base(field, kernels, &summands));
+        export(
+            in_lanes
+                .unwrap_or_else(|| summands.sum(&coefficient(field, curve)))
+                .to_affine(),
+        )
     }
 }
 
-impl LaneJob for FixedBase<'_, [&Words; LANES]> {
-    type Output = [Point; LANES];
+impl Job for FixedBase<'_, [&Words; BATCH]> {
+    type Output = Option<[Point; BATCH]>;
 
-    fn run<L: Lanes>(self, lanes: L) -> Self::Output {
+    fn run<F: Field>(self, field: F) -> Self::Output {
         let Self(curve, scalars, table) = self;
-        let a = coefficient(curve, |a| lanes.residues([a; LANES]));
-        let digits = scalars.map(|k| OddDigits::new(k, &curve.order));
-        let look_up = |i: usize, index| lanes.select_from_shared(row(table, i), index);
-        export_lanes(lanes, multiply::fixed_base(lanes, &a, &digits, look_up))
+        curve.field.lanes().map(|kernels| {
+            let summands = scalars.map(|k| Summands::new(field, table, k, &curve.order));
+            export_batch(lanes::fixed_base_batch(field, kernels, &summands))
+        })
     }
 }
 
-/// A scalar times a point. `K` and `P` are one of each, or one for each lane.
+/// A scalar times a point. `K` and `P` are one of each, or a batch.
 pub(super) struct VariableBase<'a, K, P>(pub(super) &'a PrimeCurve, pub(super) K, pub(super) P);
 
 impl Job for VariableBase<'_, &Words, &Point> {
@@ -54,27 +59,28 @@ impl Job for VariableBase<'_, &Words, &Point> {
 
     fn run<F: Field>(self, field: F) -> Point {
         let Self(curve, k, point) = self;
-        let a = coefficient(curve, |a| field.residue(a));
-        export(multiply::variable_base(
-            &a,
-            &OddDigits::new(k, &curve.order),
-            &import(field, point),
-        ))
+        let point = import(field, point);
+        let in_lanes = curve.field.lanes().map(|kernels| {
+            lanes::variable_base(kernels, &LadderScalar::new(k, &curve.order), &point)
+        });
+        let product = in_lanes.unwrap_or_else(|| {
+            let digits = OddDigits::new(k, &curve.order);
+            multiply::variable_base(&coefficient(field, curve), &digits, &point)
+        });
+        export(product.to_affine())
     }
 }
 
-impl LaneJob for VariableBase<'_, [&Words; LANES], [&Point; LANES]> {
-    type Output = [Point; LANES];
+impl Job for VariableBase<'_, [&Words; BATCH], [&Point; BATCH]> {
+    type Output = Option<[Point; BATCH]>;
 
-    fn run<L: Lanes>(self, lanes: L) -> Self::Output {
+    fn run<F: Field>(self, field: F) -> Self::Output {
         let Self(curve, scalars, points) = self;
-        let a = coefficient(curve, |a| lanes.residues([a; LANES]));
-        let digits = scalars.map(|k| OddDigits::new(k, &curve.order));
-        let points = Affine {
-            x: lanes.residues(points.map(|point| &point.x)),
-            y: lanes.residues(points.map(|point| &point.y)),
-        };
-        export_lanes(lanes, multiply::variable_base(&a, &digits, &points))
+        curve.field.lanes().map(|kernels| {
+            let scalars = scalars.map(|k| LadderScalar::new(k, &curve.order));
+            let points = points.map(|point| import(field, point));
+            export_batch(lanes::variable_base_batch(kernels, &scalars, &points))
+        })
     }
 }
 
@@ -90,7 +96,7 @@ impl Job for HasOrder<'_> {
         let Affine { x, y } = import(field, point);
         let itself = &[[x.repr(), y.repr()]][..];
         let terms = [(curve.order.value(), itself), (&Words::default(), itself)];
-        multiply::combination_vartime(field, &coefficient(curve, |a| field.residue(a)), terms)
+        multiply::combination_vartime(field, &coefficient(field, curve), terms)
             .is_infinity_vartime()
     }
 }
@@ -108,17 +114,9 @@ impl Job for Verify<'_> {
     type Output = bool;
 
     fn run<F: Field>(self, field: F) -> bool {
-        let a = coefficient(self.curve, |a| field.residue(a));
-        let multiples_of = |point| multiply::odd_multiples::<F, 8>(&import(field, point), &a);
-        let generator_multiples = match self.curve.table {
-            Some(table) => row(table, 0),
-            None => &multiples_of(&self.curve.generator)[..],
-        };
-        let terms = [
-            (self.u1, generator_multiples),
-            (self.u2, &multiples_of(self.point)),
-        ];
-        let sum = multiply::combination_vartime(field, &a, terms);
+        let sum = self
+            .sum_in_lanes(field)
+            .unwrap_or_else(|| self.interleaved_sum(field));
         if sum.is_infinity_vartime() {
             return false;
         }
@@ -135,18 +133,45 @@ impl Job for Verify<'_> {
     }
 }
 
-fn row<T: Plain>(table: &[u64], index: usize) -> &[T] {
-    &table::entries(table)[ROW_LEN * index..][..ROW_LEN]
+impl Verify<'_> {
+    fn sum_in_lanes<F: Field>(&self, field: F) -> Option<Jacobian<F>> {
+        let (order, table) = (&self.curve.order, self.curve.table?);
+        self.curve.field.lanes().map(|kernels| {
+            let mut sum = match *self.u1 == Words::default() {
+                true => Jacobian::infinity(field),
+                false => {
+                    lanes::fixed_base(field, kernels, &Summands::new(field, table, self.u1, order))
+                }
+            };
+            let (u2, point) = (LadderScalar::new(self.u2, order), import(field, self.point));
+            sum.add_jacobian_vartime(
+                &lanes::variable_base(kernels, &u2, &point),
+                &Coefficient::MinusThree,
+            );
+            sum
+        })
+    }
+
+    fn interleaved_sum<F: Field>(&self, field: F) -> Jacobian<F> {
+        let a = coefficient(field, self.curve);
+        let multiples_of = |point| multiply::odd_multiples::<F, 8>(&import(field, point), &a);
+        let generator_multiples = match self.curve.table {
+            Some(table) => &table::entries(table)[..ROW_LEN],
+            None => &multiples_of(&self.curve.generator)[..],
+        };
+        let terms = [
+            (self.u1, generator_multiples),
+            (self.u2, &multiples_of(self.point)),
+        ];
+        multiply::combination_vartime(field, &a, terms)
+    }
 }
 
-fn coefficient<F: Arithmetic>(
-    curve: &PrimeCurve,
-    residue: impl FnOnce(&Words) -> Residue<F>,
-) -> Coefficient<F> {
+fn coefficient<F: Field>(field: F, curve: &PrimeCurve) -> Coefficient<F> {
     match curve.a_kind {
         CoefficientKind::MinusThree => Coefficient::MinusThree,
         CoefficientKind::Zero => Coefficient::Zero,
-        CoefficientKind::Other => Coefficient::Other(residue(&curve.a)),
+        CoefficientKind::Other => Coefficient::Other(field.residue(&curve.a)),
     }
 }
 
@@ -157,19 +182,26 @@ fn import<F: Field>(field: F, point: &Point) -> Affine<F> {
     }
 }
 
-fn export<F: Field>(point: Jacobian<F>) -> Point {
-    let Affine { x, y } = point.to_affine();
+fn export<F: Field>(Affine { x, y }: Affine<F>) -> Point {
     Point {
         x: x.to_words(),
         y: y.to_words(),
     }
 }
 
-fn export_lanes<L: Lanes>(lanes: L, points: Jacobian<L>) -> [Point; LANES] {
-    let Affine { x, y } = points.to_affine();
-    let (x, y) = (lanes.to_words(&x), lanes.to_words(&y));
-    core::array::from_fn(|lane| Point {
-        x: x[lane],
-        y: y[lane],
+/// Montgomery's trick: one inversion serves every point. All are finite, so none spoils another.
+fn export_batch<F: Field>(points: [Jacobian<F>; BATCH]) -> [Point; BATCH] {
+    let mut products = points.map(|point| point.z);
+    for i in 1..BATCH {
+        products[i] = &products[i - 1] * &points[i].z;
+    }
+    let mut inverses = [products[BATCH - 1].invert(); BATCH];
+    for i in (1..BATCH).rev() {
+        inverses[i - 1] = &inverses[i] * &points[i].z;
+        inverses[i] = &inverses[i] * &products[i - 1];
+    }
+    from_fn(|i| {
+        let Jacobian { x, y, .. } = points[i];
+        export(Affine { x, y }.scaled(&inverses[i]))
     })
 }

@@ -7,6 +7,7 @@
 
 mod constants;
 mod jobs;
+mod lanes;
 mod multiply;
 mod named;
 mod point;
@@ -149,8 +150,7 @@ impl Group for PrimeCurve {
     }
 
     fn multiply_base_batch(&self, scalars: [&Words; BATCH]) -> Option<[Point; BATCH]> {
-        self.field
-            .run_in_lanes(jobs::FixedBase(self, scalars, self.table?))
+        self.field.run(jobs::FixedBase(self, scalars, self.table?))
     }
 
     fn multiply_batch(
@@ -158,8 +158,7 @@ impl Group for PrimeCurve {
         scalars: [&Words; BATCH],
         points: [&Point; BATCH],
     ) -> Option<[Point; BATCH]> {
-        self.field
-            .run_in_lanes(jobs::VariableBase(self, scalars, points))
+        self.field.run(jobs::VariableBase(self, scalars, points))
     }
 
     fn combination_has_x_vartime(&self, u1: &Words, u2: &Words, point: &Point, r: &Words) -> bool {

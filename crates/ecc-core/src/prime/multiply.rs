@@ -4,12 +4,13 @@
 //! two points are multiples whose sum and difference are odd and smaller than n, so the points are
 //! neither equal nor opposite. Only the last addition can wrap around n, and it is a complete one.
 
-use limbs::modulus::Words;
-use limbs::prime::{Field, Oblivious};
-use limbs::table::Plain;
+use limbs::modulus::{Modulus, Words};
+use limbs::prime::Field;
+use limbs::prime::lanes::Summand;
+use limbs::table::{self, Plain};
 
 use super::point::{Accumulator, Affine, Coefficient, Entry, Jacobian};
-use super::recode::{Digits, non_adjacent_form_vartime};
+use super::recode::{OddDigits, non_adjacent_form_vartime};
 
 /// Row i of a fixed-base table holds 1, 3, ..., 63 times 2^(6i) G. Seven bits would save a few
 /// additions, and lose them again by scanning twice as much memory.
@@ -17,34 +18,77 @@ pub(super) const FIXED_WIDTH: usize = 6;
 pub(super) const ROW_LEN: usize = 1 << (FIXED_WIDTH - 1);
 const VARIABLE_WIDTH: usize = 5;
 
-/// k·G, by one addition for each row of a table. `look_up` finds an entry in a row.
-pub(super) fn fixed_base<F: Oblivious>(
+/// The multiples of G that add up to k·G: one from each row of the curve's table.
+pub(super) struct Summands<'t, F: Field> {
     field: F,
-    a: &Coefficient<F>,
-    digits: &impl Digits<F, FIXED_WIDTH>,
-    look_up: impl Fn(usize, F::Index) -> Entry<F>,
-) -> Jacobian<F> {
-    let term = |row: usize| {
-        let (index, negative) = digits.get(row);
-        Affine::from_entry(field, look_up(row, index)).negated_if(negative)
-    };
-    let mut sum = Accumulator::new(term(0));
-    let mut pending = term(1);
-    for row in 2..digits.len() {
-        // Scanning a row ahead lets its loads overlap the arithmetic.
-        let next = term(row);
-        sum.add_distinct(&pending);
-        pending = next;
+    table: &'t [u64],
+    digits: OddDigits<FIXED_WIDTH>,
+}
+
+impl<'t, F: Field> Summands<'t, F> {
+    pub(super) fn new(field: F, table: &'t [u64], k: &Words, order: &Modulus) -> Self {
+        Self {
+            field,
+            table,
+            digits: OddDigits::new(k, order),
+        }
     }
-    let mut sum = sum.to_jacobian();
-    sum.add(&pending, a);
-    sum
+
+    pub(super) fn len(&self) -> usize {
+        self.digits.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn choice(&self, position: usize) -> Summand<'t> {
+        let (index, negative) = self.digits.get(position);
+        let len = ROW_LEN * size_of::<Entry<F>>() / 8;
+        Summand {
+            row: &self.table[len * position..][..len],
+            index,
+            negative,
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, position: usize) -> Affine<F> {
+        let Summand {
+            row,
+            index,
+            negative,
+        } = self.choice(position);
+        let entry = self.field.select(table::entries(row), index);
+        Affine::from_entry(self.field, entry).negated_if(negative)
+    }
+
+    /// k·G.
+    pub(super) fn sum(&self, a: &Coefficient<F>) -> Jacobian<F> {
+        self.complete(Accumulator::new(self.get(0)), 1, a)
+    }
+
+    /// k·G, from the sum of the first `done` summands, which are not all of them.
+    pub(super) fn complete(
+        &self,
+        mut sum: Accumulator<F>,
+        done: usize,
+        a: &Coefficient<F>,
+    ) -> Jacobian<F> {
+        let mut pending = self.get(done);
+        for position in done + 1..self.len() {
+            // Scanning a row ahead lets its loads overlap the arithmetic.
+            let next = self.get(position);
+            sum.add_distinct(&pending);
+            pending = next;
+        }
+        let mut sum = sum.to_jacobian();
+        sum.add(&pending, a);
+        sum
+    }
 }
 
 /// k·`point`, by a fixed window over affine multiples.
-pub(super) fn variable_base<F: Oblivious>(
+pub(super) fn variable_base<F: Field>(
     a: &Coefficient<F>,
-    digits: &impl Digits<F, VARIABLE_WIDTH>,
+    digits: &OddDigits<VARIABLE_WIDTH>,
     point: &Affine<F>,
 ) -> Jacobian<F> {
     let field = point.x.field();
@@ -95,7 +139,7 @@ pub(super) fn combination_vartime<F: Field>(
 
 /// 1, 3, 5, ... times a point of order n, made affine by one inversion. That costs less than it
 /// saves in the additions that follow.
-pub(super) fn odd_multiples<F: Oblivious, const COUNT: usize>(
+pub(super) fn odd_multiples<F: Field, const COUNT: usize>(
     point: &Affine<F>,
     a: &Coefficient<F>,
 ) -> [Entry<F>; COUNT] {

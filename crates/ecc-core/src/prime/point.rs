@@ -3,7 +3,9 @@
 //! Statements are ordered so that neighbours do not depend on each other, and the CPU can overlap
 //! them.
 
-use limbs::prime::{Arithmetic, Field, Oblivious, Residue};
+use limbs::ct::Mask;
+use limbs::prime::lanes::Total;
+use limbs::prime::{Arithmetic, Field, Residue};
 
 /// A point other than infinity.
 #[derive(Clone, Copy)]
@@ -44,24 +46,6 @@ impl<F: Arithmetic> Jacobian<F> {
     /// removes its small multiples.
     #[inline(never)]
     pub(super) fn double(&mut self, a: &Coefficient<F>) {
-        self.x.field().formula(
-            #[inline(always)]
-            || self.doubling(a),
-        );
-    }
-
-    /// Adds `other` to a finite point, in 8M + 3S. If the two are equal, the result is all zeros
-    /// instead of their sum.
-    #[inline(never)]
-    pub(super) fn add_distinct(&mut self, other: &Affine<F>) {
-        self.x.field().formula(
-            #[inline(always)]
-            || self.addition(other),
-        );
-    }
-
-    #[inline(always)]
-    fn doubling(&mut self, a: &Coefficient<F>) {
         let Self {
             ref x,
             ref y,
@@ -90,8 +74,10 @@ impl<F: Arithmetic> Jacobian<F> {
         self.y = slope * &run - &yyyy;
     }
 
-    #[inline(always)]
-    fn addition(&mut self, other: &Affine<F>) {
+    /// Adds `other` to a finite point, in 8M + 3S. If the two are equal, the result is all zeros
+    /// instead of their sum.
+    #[inline(never)]
+    pub(super) fn add_distinct(&mut self, other: &Affine<F>) {
         let zz = self.z.square();
         let yz = &other.y * &self.z;
         let (u, s) = (&other.x * &zz, yz * &zz);
@@ -106,7 +92,7 @@ impl<F: Arithmetic> Jacobian<F> {
     }
 }
 
-impl<F: Oblivious> Accumulator<F> {
+impl<F: Field> Accumulator<F> {
     pub(super) fn new(Affine { x, y }: Affine<F>) -> Self {
         let one = x.field().one();
         Self {
@@ -117,26 +103,48 @@ impl<F: Oblivious> Accumulator<F> {
         }
     }
 
+    pub(super) fn from_total(field: F, total: &Total) -> Self {
+        let [x, y, zz, zzz] = total.each_ref().map(|words| field.wrap_words(words));
+        Self { x, y, zz, zzz }
+    }
+
+    pub(super) fn from_jacobian(&Jacobian { x, y, z }: &Jacobian<F>) -> Self {
+        let zz = z.square();
+        Self {
+            x,
+            y,
+            zz,
+            zzz: zz * &z,
+        }
+    }
+
     /// Adds a point that is neither equal nor opposite, in 8M + 2S.
     #[inline(never)]
     pub(super) fn add_distinct(&mut self, other: &Affine<F>) {
-        self.x.field().formula(
+        let (u, s) = (&other.x * &self.zz, &other.y * &self.zzz);
+        add_at_same_z(
+            &mut self.x,
+            &mut self.y,
+            u,
+            s,
             #[inline(always)]
-            || {
-                let (u, s) = (&other.x * &self.zz, &other.y * &self.zzz);
-                add_at_same_z(
-                    &mut self.x,
-                    &mut self.y,
-                    u,
-                    s,
-                    #[inline(always)]
-                    |[_, hh, hhh]| {
-                        self.zz = &self.zz * hh;
-                        self.zzz = &self.zzz * hhh;
-                    },
-                );
+            |[_, hh, hhh]| {
+                self.zz = &self.zz * hh;
+                self.zzz = &self.zzz * hhh;
             },
         );
+    }
+
+    /// Adds another sum, in 12M + 2S. Opposite points give a Z of zero, and equal ones all zeros.
+    #[inline(never)]
+    pub(super) fn merge(&mut self, other: &Self) {
+        // Times the other's Z, this point is the same, and the other looks affine beside it.
+        (self.x, self.y) = (&self.x * &other.zz, &self.y * &other.zzz);
+        self.add_distinct(&Affine {
+            x: other.x,
+            y: other.y,
+        });
+        (self.zz, self.zzz) = (&self.zz * &other.zz, &self.zzz * &other.zzz);
     }
 
     /// The same point, with Z³ as its Z.
@@ -150,7 +158,7 @@ impl<F: Oblivious> Accumulator<F> {
     }
 }
 
-impl<F: Oblivious> Jacobian<F> {
+impl<F: Field> Jacobian<F> {
     /// Adds any `other` to a finite point in constant time, at the price of a doubling.
     pub(super) fn add(&mut self, other: &Affine<F>, a: &Coefficient<F>) {
         let mut doubled = *self;
@@ -170,9 +178,7 @@ impl<F: Oblivious> Jacobian<F> {
         }
         .scaled(&self.z.invert())
     }
-}
 
-impl<F: Field> Jacobian<F> {
     /// Adds any `other` to any public point.
     pub(super) fn add_vartime(&mut self, other: &Affine<F>, a: &Coefficient<F>) {
         if self.is_infinity_vartime() {
@@ -183,6 +189,20 @@ impl<F: Field> Jacobian<F> {
         if self.is_infinity_vartime() && self.x.is_zero().declassify() {
             *self = other.to_jacobian();
             self.double(a);
+        }
+    }
+
+    /// The same for an `other` that is finite, but not affine.
+    pub(super) fn add_jacobian_vartime(&mut self, other: &Self, a: &Coefficient<F>) {
+        if self.is_infinity_vartime() {
+            *self = *other;
+            return;
+        }
+        let mut sum = Accumulator::from_jacobian(self);
+        sum.merge(&Accumulator::from_jacobian(other));
+        match (sum.zz.is_zero() & sum.x.is_zero()).declassify() {
+            true => self.double(a),
+            false => *self = sum.to_jacobian(),
         }
     }
 
@@ -200,7 +220,7 @@ impl<F: Field> Jacobian<F> {
     }
 }
 
-impl<F: Arithmetic> Affine<F> {
+impl<F: Field> Affine<F> {
     pub(super) fn from_entry(field: F, [x, y]: Entry<F>) -> Self {
         Self {
             x: field.wrap(x),
@@ -234,9 +254,7 @@ impl<F: Arithmetic> Affine<F> {
         let y = (&self.x - &x) * &r - &self.y;
         (Self { x, y }, h)
     }
-}
 
-impl<F: Oblivious> Affine<F> {
     pub(super) fn to_jacobian(self) -> Jacobian<F> {
         Jacobian {
             x: self.x,
@@ -246,7 +264,7 @@ impl<F: Oblivious> Affine<F> {
     }
 
     #[inline(always)]
-    pub(super) fn negated_if(mut self, condition: F::Mask) -> Self {
+    pub(super) fn negated_if(mut self, condition: Mask) -> Self {
         let negated = -&self.y;
         self.y.assign_if(condition, &negated);
         self

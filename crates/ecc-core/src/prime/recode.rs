@@ -2,7 +2,6 @@
 
 use limbs::ct::Mask;
 use limbs::modulus::{MAX_WORDS, Modulus, Words};
-use limbs::prime::{Field, LANES, LaneMask, LaneWords, Lanes, Oblivious};
 use limbs::words;
 
 use crate::scalar::Secret;
@@ -30,9 +29,15 @@ impl<const WIDTH: usize> OddDigits<WIDTH> {
         }
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The digit ±(2 · index + 1), as its index and whether it is negative.
+    ///
     /// With kᵢ = (k >> WIDTH i) | 1, the digit is kᵢ - 2^WIDTH kᵢ₊₁, and the last one is kᵢ itself.
     #[inline(always)]
-    fn digit(&self, position: usize) -> (u64, Mask) {
+    pub(super) fn get(&self, position: usize) -> (u64, Mask) {
         let window = words::bits_at(&*self.odd, WIDTH * position + 1, WIDTH);
         let negative = match position + 1 == self.len {
             true => Mask::FALSE,
@@ -40,39 +45,6 @@ impl<const WIDTH: usize> OddDigits<WIDTH> {
         };
         let index = (window ^ negative.word()) & ((1 << (WIDTH - 1)) - 1);
         (index, negative ^ self.negated)
-    }
-}
-
-/// The digits of one scalar, or of one for each lane.
-pub(super) trait Digits<F: Oblivious, const WIDTH: usize> {
-    fn len(&self) -> usize;
-
-    /// The digit ±(2 · index + 1), as its index and whether it is negative.
-    fn get(&self, position: usize) -> (F::Index, F::Mask);
-}
-
-impl<F: Field, const WIDTH: usize> Digits<F, WIDTH> for OddDigits<WIDTH> {
-    fn len(&self) -> usize {
-        self.len
-    }
-
-    #[inline(always)]
-    fn get(&self, position: usize) -> (u64, Mask) {
-        self.digit(position)
-    }
-}
-
-impl<L: Lanes, const WIDTH: usize> Digits<L, WIDTH> for [OddDigits<WIDTH>; LANES] {
-    fn len(&self) -> usize {
-        self[0].len
-    }
-
-    fn get(&self, position: usize) -> (LaneWords, LaneMask) {
-        let digits = self.each_ref().map(|lane| lane.digit(position));
-        (
-            digits.map(|digit| digit.0),
-            digits.map(|digit| digit.1).into(),
-        )
     }
 }
 

@@ -130,6 +130,91 @@ fn multiplication_is_right_on_edge_scalars() {
     }
 }
 
+/// The curves that have kernels in vector lanes.
+fn with_lanes() -> impl Iterator<Item = Oracle> {
+    let curves = [Curve::P256, Curve::P384].map(|curve| named(curve).unwrap());
+    Oracle::all().filter(move |oracle| curves.iter().any(|it| core::ptr::eq(*it, oracle.curve)))
+}
+
+/// A ladder meets infinity near the multiples of n and n/2, unless its scalar is chosen to avoid it.
+#[test]
+fn the_lanes_are_right_near_every_exceptional_scalar() {
+    for oracle in with_lanes() {
+        let Oracle { curve, n, .. } = &oracle;
+        let power = BigUint::from(1u8) << (n.bits() - 1);
+        let centres = [
+            n.clone(),
+            n / 2u8,
+            n / 3u8,
+            n / 4u8,
+            power.clone(),
+            power * 2u8,
+        ];
+        for centre in centres {
+            let scalars = [1u8, 2, 3, 4, 6, 7, 8, 9].map(|step| (&centre + step - 5u8) % n);
+            let scalars = scalars.map(|k| k.max(BigUint::from(1u8)));
+            let expected = scalars.each_ref().map(|k| oracle.times_generator(k));
+            let scalars = scalars.each_ref().map(fixed);
+            let generators = [&curve.generator; BATCH];
+            for backend in Backend::available().skip(1) {
+                let ways: [&dyn Fn() -> [Point; BATCH]; 4] = [
+                    &|| scalars.map(|k| curve.multiply_base(&k)),
+                    &|| {
+                        scalars.map(|k| {
+                            curve
+                                .field
+                                .run(jobs::VariableBase(curve, &k, generators[0]))
+                        })
+                    },
+                    &|| curve.multiply_base_batch(scalars.each_ref()).unwrap(),
+                    &|| {
+                        curve
+                            .multiply_batch(scalars.each_ref(), generators)
+                            .unwrap()
+                    },
+                ];
+                for way in ways {
+                    let (points, used) = backend.limit(way);
+                    assert_eq!(used, backend);
+                    assert_eq!(points.each_ref().map(exact), expected);
+                }
+            }
+        }
+    }
+}
+
+/// The first of these points has x = 0, from which a ladder's Z cannot be found in the usual way.
+#[test]
+fn the_lanes_agree_with_portable_code_on_edge_points() {
+    for oracle in with_lanes() {
+        let (curve, mut random) = (oracle.curve, SeededRandom(8));
+        let origin = curve.decompress(&Words::default(), false).unwrap();
+        for round in 0..12 {
+            let scalars = [(); BATCH].map(|()| fixed(&oracle.edge_scalar(&mut random)));
+            let mut points = [origin; BATCH];
+            for point in &mut points[1..] {
+                let mut draw =
+                    || curve.decompress(&fixed(&oracle.edge_scalar(&mut random)), round % 2 == 0);
+                *point = (0..).find_map(|_| draw().ok()).unwrap();
+            }
+            let singly = || -> [Point; BATCH] {
+                core::array::from_fn(|i| {
+                    curve
+                        .field
+                        .run(jobs::VariableBase(curve, &scalars[i], &points[i]))
+                })
+            };
+            let batch = || curve.multiply_batch(scalars.each_ref(), points.each_ref());
+            let (expected, _) = Backend::Portable.limit(singly);
+            assert!(Backend::Portable.limit(batch).0.is_none());
+            for backend in Backend::available().skip(1) {
+                assert!(backend.limit(singly).0 == expected, "{backend}");
+                assert!(backend.limit(batch).0 == Some(expected), "{backend}");
+            }
+        }
+    }
+}
+
 /// The last addition of the variable-base method doubles when ±k = n + 2d for its digit d. That of
 /// the fixed-base method does when ±k ≡ 2d 2^(6i), for the last row i.
 #[test]
@@ -149,7 +234,12 @@ fn a_last_addition_that_meets_a_doubling_is_right() {
                         let (point, _) = backend.limit(|| curve.multiply_base(&fixed(&k)));
                         assert_eq!(exact(&point), Some([x.clone(), y.clone()]));
                     }
-                    assert_eq!(big(&curve.multiply_x(&fixed(&k), &curve.generator)), x);
+                    // The best back end may use a ladder instead.
+                    for backend in [Backend::Portable, Backend::best()] {
+                        let (shared, _) =
+                            backend.limit(|| curve.multiply_x(&fixed(&k), &curve.generator));
+                        assert_eq!(big(&shared), x);
+                    }
                 }
             }
         }
@@ -181,8 +271,10 @@ fn verification_survives_doublings_and_infinity() {
                     &fixed(r),
                 )
             };
-            assert_eq!(has_x(&r), expected.is_some());
-            assert!(!has_x(&(r + 1u8)));
+            for backend in Backend::available() {
+                assert_eq!(backend.limit(|| has_x(&r)).0, expected.is_some());
+                assert!(!backend.limit(|| has_x(&(&r + 1u8))).0);
+            }
         }
     }
 }

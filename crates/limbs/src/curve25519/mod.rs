@@ -33,10 +33,10 @@ use zeroize::Zeroizing;
 #[cfg(target_arch = "x86_64")]
 use {
     crate::cpu::{Adx, Avx512, Ifma},
+    crate::vector::{Ymm, Zmm},
     quad::Parallel,
     radix25::Radix25,
     radix51::Radix51,
-    vector::{Ymm, Zmm},
 };
 
 use crate::words;

@@ -6,8 +6,8 @@ use super::edwards::{Edwards, TWICE_D};
 use super::field::{A24, Field, Lanes};
 use super::radix51::Radix51;
 use super::table::Entry;
-use super::vector::{Vector, Ymm, unroll};
 use crate::cpu::Ifma;
+use crate::vector::{Quad, Vector, Ymm, unroll};
 
 const ONE: Words = [1, 0, 0, 0];
 

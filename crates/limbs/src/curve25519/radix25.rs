@@ -6,7 +6,8 @@
 use super::Words;
 use super::field::{A24, Field, Lanes};
 use super::table::Entry;
-use super::vector::{Vector, limb_start, pack, unroll};
+use super::vector::{FieldVector, limb_start, pack};
+use crate::vector::{Vector, unroll};
 
 #[derive(Clone, Copy)]
 pub(super) struct Radix25<V: Vector>(pub(super) V::Token);

@@ -6,7 +6,8 @@
 use super::Words;
 use super::field::{A24, Field, Lanes};
 use super::table::Entry;
-use super::vector::{Madd52, pack, unroll};
+use super::vector::{FieldVector, pack};
+use crate::vector::{Madd52, unroll};
 
 #[derive(Clone, Copy)]
 pub(super) struct Radix51<V: Madd52>(pub(super) V::Token);

@@ -2,14 +2,13 @@
 
 #[cfg(target_arch = "x86_64")]
 mod adx;
-mod lanes;
+pub mod lanes;
 mod portable;
 mod residue;
 #[cfg(test)]
 mod tests;
 
-pub use lanes::{LANES, LaneJob, LaneMask, LaneWords, Lanes};
-pub use residue::{Arithmetic, Field, Oblivious, Residue};
+pub use residue::{Arithmetic, Field, Residue};
 
 use self::portable::Portable;
 use crate::modulus::{Modulus, Words};
@@ -57,10 +56,9 @@ impl PrimeField {
         &self.modulus
     }
 
-    /// Runs `job` in vector lanes, if the field is P-256's and the CPU has AVX-512.
-    pub fn run_in_lanes<J: LaneJob>(&self, job: J) -> Option<J::Output> {
-        (self.named && *self.modulus.value() == lanes::P256)
-            .then(|| lanes::run(&self.modulus, job))?
+    /// The vector kernels for this field and CPU, if there are any.
+    pub fn lanes(&self) -> Option<&'static dyn lanes::Lanes> {
+        self.named.then(|| lanes::for_prime(self.modulus.value()))?
     }
 
     /// Runs `job` on the best kernels for this field and CPU.

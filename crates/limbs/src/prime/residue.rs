@@ -1,6 +1,6 @@
 //! Field elements with operators, so that formulas read as they do on paper.
 
-use core::ops::{Add, BitAnd, Mul, Neg, Sub};
+use core::ops::{Add, Mul, Neg, Sub};
 
 use crate::cpu::Adx;
 use crate::ct::{Mask, opaque};
@@ -19,12 +19,6 @@ pub trait Arithmetic: Copy {
     fn sub(self, a: &Self::Repr, b: &Self::Repr) -> Self::Repr;
     fn half(self, a: &Self::Repr) -> Self::Repr;
 
-    /// Runs a formula compiled for the kernels' instruction set, so that operands move in vectors.
-    #[inline(always)]
-    fn formula<T>(self, work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
     /// An element that is already in Montgomery form.
     #[inline(always)]
     fn wrap(self, repr: Self::Repr) -> Residue<Self> {
@@ -32,21 +26,7 @@ pub trait Arithmetic: Copy {
     }
 }
 
-/// The rest of what a constant-time scalar multiplication needs, for one element or for a lane each.
-pub trait Oblivious: Arithmetic {
-    type Mask: Copy + BitAnd<Output = Self::Mask>;
-    type Index: Copy;
-
-    fn one(self) -> Residue<Self>;
-    /// The inverse of an element other than zero.
-    fn invert(self, a: &Self::Repr) -> Self::Repr;
-    fn is_zero(self, a: &Self::Repr) -> Self::Mask;
-    fn assign_if(self, condition: Self::Mask, target: &mut Self::Repr, source: &Self::Repr);
-    /// `table[index]`, found by reading all of the table.
-    fn select(self, table: &[[Self::Repr; 2]], index: Self::Index) -> [Self::Repr; 2];
-}
-
-/// Kernels whose elements are the words of one number.
+/// The kernels with their modulus.
 pub trait Field: Arithmetic {
     fn modulus(&self) -> &Modulus;
 
@@ -66,36 +46,13 @@ pub trait Field: Arithmetic {
         repr.words_mut().copy_from_slice(&value[..len]);
         self.wrap(repr)
     }
-}
-
-impl<F: Field> Oblivious for F {
-    type Mask = Mask;
-    type Index = u64;
 
     #[inline(always)]
     fn one(self) -> Residue<Self> {
         self.wrap_words(self.modulus().r())
     }
 
-    fn invert(self, a: &Self::Repr) -> Self::Repr {
-        let modulus = self.modulus();
-        let inverse = modulus.divide(modulus.r_squared(), &words::resize(a.words()));
-        self.wrap_words(&inverse).repr
-    }
-
-    #[inline(always)]
-    fn is_zero(self, a: &Self::Repr) -> Mask {
-        words::is_zero(a.words())
-    }
-
-    #[inline(always)]
-    fn assign_if(self, condition: Mask, target: &mut Self::Repr, source: &Self::Repr) {
-        for (target, &source) in target.words_mut().iter_mut().zip(source.words()) {
-            // Vectorised, this would stall on loading words that a kernel has just stored singly.
-            *target = opaque(condition.select(source, *target));
-        }
-    }
-
+    /// `table[index]`, found by reading all of the table.
     #[inline(always)]
     fn select(self, table: &[[Self::Repr; 2]], index: u64) -> [Self::Repr; 2] {
         table::select(self.adx(), table, index)
@@ -141,22 +98,31 @@ impl<F: Field> Residue<F> {
     pub fn equals(&self, other: &Self) -> Mask {
         words::equal(self.repr.words(), other.repr.words())
     }
-}
 
-impl<F: Oblivious> Residue<F> {
+    /// The words of the Montgomery form, which [`Field::wrap_words`] takes.
+    #[inline(always)]
+    pub fn montgomery_words(&self) -> Words {
+        words::resize(self.repr.words())
+    }
+
     /// The inverse of an element other than zero.
     pub fn invert(&self) -> Self {
-        self.field.wrap(self.field.invert(&self.repr))
+        let modulus = self.field.modulus();
+        let inverse = modulus.divide(modulus.r_squared(), &self.montgomery_words());
+        self.field.wrap_words(&inverse)
     }
 
     #[inline(always)]
-    pub fn is_zero(&self) -> F::Mask {
-        self.field.is_zero(&self.repr)
+    pub fn is_zero(&self) -> Mask {
+        words::is_zero(self.repr.words())
     }
 
     #[inline(always)]
-    pub fn assign_if(&mut self, condition: F::Mask, other: &Self) {
-        self.field.assign_if(condition, &mut self.repr, &other.repr);
+    pub fn assign_if(&mut self, condition: Mask, other: &Self) {
+        for (target, &source) in self.repr.words_mut().iter_mut().zip(other.repr.words()) {
+            // Vectorised, this would stall on loading words that a kernel has just stored singly.
+            *target = opaque(condition.select(source, *target));
+        }
     }
 }
 

@@ -1,77 +1,97 @@
-//! Eight independent elements of P-256's field, one in each vector lane.
+//! The inner loops of point multiplication on P-256 and P-384, in vector lanes.
+//!
+//! | back end | limbs for P-256 and P-384 | one operation | a batch |
+//! | --- | --- | --- | --- |
+//! | ADX | 9 of 29 bits, 14 of 28 | four AVX2 lanes | four lanes, twice |
+//! | AVX-512 | the same | four lanes | eight lanes |
+//! | IFMA | 5 and 8 of 52 bits | four lanes | eight lanes |
+//!
+//! Numbers come and go fully reduced, in the Montgomery form of the field's one-lane kernels.
 
 #[cfg(target_arch = "x86_64")]
 mod field;
 #[cfg(target_arch = "x86_64")]
 mod kernels;
 #[cfg(target_arch = "x86_64")]
-mod vectors;
-
-use core::ops::BitAnd;
-
-use super::{Oblivious, Residue};
-use crate::ct::Mask;
-use crate::modulus::{Modulus, Words};
-use crate::words;
-
-pub const LANES: usize = 8;
-
-pub(super) const P256: Words =
-    words::from_hex("ffffffff00000001 0000000000000000 00000000ffffffff ffffffffffffffff");
-
-/// One word for each lane.
-pub type LaneWords = [u64; LANES];
-
-/// A secret boolean for each lane.
-#[derive(Clone, Copy)]
-pub struct LaneMask(LaneWords);
-
-impl From<[Mask; LANES]> for LaneMask {
-    fn from(masks: [Mask; LANES]) -> Self {
-        Self(masks.map(Mask::word))
-    }
-}
-
-impl BitAnd for LaneMask {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self(core::array::from_fn(|lane| self.0[lane] & other.0[lane]))
-    }
-}
-
-/// Kernels that work on every lane at once.
-pub trait Lanes: Oblivious<Mask = LaneMask, Index = LaneWords> {
-    /// The elements for numbers below p.
-    fn residues(self, values: [&Words; LANES]) -> Residue<Self>;
-
-    /// The numbers below p that `elements` stand for.
-    fn to_words(self, elements: &Residue<Self>) -> [Words; LANES];
-
-    /// Each lane's own entry of one table in the Montgomery form of a `Field`, all of it read.
-    fn select_from_shared(self, table: &[[[u64; 4]; 2]], index: LaneWords) -> [Self::Repr; 2];
-}
-
-/// Work that is written once for every kind of vector, and compiled for each.
-pub trait LaneJob {
-    type Output;
-
-    fn run<L: Lanes>(self, lanes: L) -> Self::Output;
-}
+mod ladder;
+#[cfg(target_arch = "x86_64")]
+mod product;
+#[cfg(target_arch = "x86_64")]
+mod sum;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests;
 
 #[cfg(target_arch = "x86_64")]
-pub(super) fn run<J: LaneJob>(modulus: &Modulus, job: J) -> Option<J::Output> {
-    use self::field::Constants;
-    use crate::cpu::{Avx512, Ifma};
+use self::kernels::SparsePrime;
+#[cfg(target_arch = "x86_64")]
+pub(super) use self::kernels::for_prime;
+use crate::ct::Mask;
+use crate::modulus::Words;
 
-    // Four lanes of AVX2 are slower than MULX one by one, so there is no such back end.
-    Some(match Ifma::detect() {
-        Some(ifma) => job.run(&Constants::<_, 5>::new(ifma, modulus)),
-        None => job.run(&Constants::<_, 9>::new(Avx512::detect()?, modulus)),
-    })
+/// How many operations a batch holds.
+pub const BATCH: usize = 8;
+
+/// How many lanes share the work of one operation.
+pub const SHARES: usize = 4;
+
+/// The ladder before its first step: Q = P and R = -2P, in Jacobian coordinates with one Z.
+#[derive(Clone, Copy)]
+pub struct Start {
+    /// R's X less P's.
+    pub v: Words,
+    /// The square of `v`.
+    pub gap_squared: Words,
+    /// Twice Q's Y.
+    pub y: Words,
+    /// Twice R's Y.
+    pub w: Words,
+}
+
+/// The ladder after its last step: Q = kP and R = -(k + 1)P, with one Z that is left unstated.
+#[derive(Clone, Copy, Default)]
+pub struct End {
+    /// Q's X less P's.
+    pub u: Words,
+    /// R's X less P's.
+    pub v: Words,
+    /// Twice Q's Y.
+    pub y: Words,
+    /// Twice the slope of the line through P, Q and R.
+    pub slope: Words,
+}
+
+/// A secret choice of a point in a public row of a table, or of its opposite.
+pub struct Summand<'t> {
+    /// The x and y of each point.
+    pub row: &'t [u64],
+    pub index: u64,
+    pub negative: Mask,
+}
+
+/// Gives a lane's summand at a position.
+pub type Summands<'a> = &'a dyn Fn(usize, usize) -> Summand<'a>;
+
+/// X, Y, Z² and Z³ of a point.
+pub type Total = [Words; 4];
+
+/// The kernels for one prime and one back end.
+///
+/// A ladder's scalar is exactly two bits longer than p. None of its shorter prefixes j may have
+/// j + 1 or 2j + 1 as a multiple of the point's order. A summand must be neither equal nor
+/// opposite to the sum of those before it.
+pub trait Lanes {
+    fn ladder(&self, scalar: &Words, start: &Start) -> End;
+
+    fn ladder_batch(&self, scalars: [&Words; BATCH], starts: &[Start; BATCH]) -> [End; BATCH];
+
+    /// The sum of `count` summands in each lane.
+    fn sums(&self, count: usize, summands: Summands<'_>) -> [Total; SHARES];
+
+    /// The same in twice as many lanes.
+    fn sums_batch(&self, count: usize, summands: Summands<'_>) -> [Total; BATCH];
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-pub(super) fn run<J: LaneJob>(_: &Modulus, _: J) -> Option<J::Output> {
+pub(super) fn for_prime(_: &Words) -> Option<&'static dyn Lanes> {
     None
 }
