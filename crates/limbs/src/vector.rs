@@ -21,6 +21,7 @@ pub(crate) struct Ymm<T>(__m256i, T);
 
 /// Eight lanes.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(crate) struct Zmm<T>(__m512i, T);
 
 /// Wrapping arithmetic in each lane.
@@ -237,6 +238,25 @@ vector!(
     ],
     [Shl shl _mm512_sllv_epi64, Shr shr _mm512_srlv_epi64]
 );
+
+impl Zmm<Avx512> {
+    /// Words that fill whole vectors and are aligned for them, as those vectors.
+    #[inline(always)]
+    pub(crate) fn view(_: Avx512, words: &[u64]) -> &[Self] {
+        // SAFETY: any bits make a vector, and the caller holds the token that it implies.
+        let (before, vectors, after) = unsafe { words.align_to() };
+        assert!(before.is_empty() && after.is_empty());
+        vectors
+    }
+
+    #[inline(always)]
+    pub(crate) fn view_mut(_: Avx512, words: &mut [u64]) -> &mut [Self] {
+        // SAFETY: as in `view`, and a vector is nothing but words.
+        let (before, vectors, after) = unsafe { words.align_to_mut() };
+        assert!(before.is_empty() && after.is_empty());
+        vectors
+    }
+}
 
 /// Four lanes that can trade places.
 pub(crate) trait Quad: Vector {

@@ -48,6 +48,7 @@ pub(super) enum Layout {
     Avx2,
     Avx512,
     Ifma,
+    Blocks,
 }
 
 /// The fastest engine for as many of `moduli` as it can take, from the first on.

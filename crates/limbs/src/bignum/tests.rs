@@ -86,6 +86,31 @@ fn avx2_takes_the_sizes_that_it_is_faster_for() {
     }
 }
 
+/// Full limbs make the tallest columns, at the largest and smallest size for each count of blocks.
+#[test]
+fn blocks_take_batches_on_avx512f_and_do_not_overflow() {
+    for bits in (2..=6).flat_map(|blocks| [261 * blocks - 2, 261 * blocks - 1]) {
+        let m: BigUint = (BigUint::from(1u8) << bits) - 1u8;
+        let modulus = Modulus::new(&m.to_u64_digits()).unwrap();
+        Backend::Avx512.limit(|| {
+            let engine = &mut *engine::select(&[&modulus; 8]);
+            let expected = Backend::best() >= Backend::Avx512 && bits < 1565;
+            assert_eq!(engine.layout() == Layout::Blocks, expected, "{bits} bits");
+            let operand = |lane: usize| &m - 1u8 - lane * lane;
+            let [mut a, mut b] = [(); 2].map(|()| Aligned::zero(engine.stride()));
+            (0..engine.lanes())
+                .for_each(|lane| engine.pack(&mut a, lane, &operand(lane).to_u64_digits()));
+            b.copy_from_slice(&a);
+            engine.multiply(&mut a, &b);
+            engine.square(&mut b, 1);
+            for (lane, element) in (0..engine.lanes()).flat_map(|lane| [(lane, &a), (lane, &b)]) {
+                let found = big(&engine.unpack(element, lane)) << engine.radix_bits();
+                assert_eq!(found % &m, operand(lane).pow(2) % &m, "{bits} bits");
+            }
+        });
+    }
+}
+
 #[test]
 fn division_matches() {
     for backend in Backend::available().filter(|&backend| backend <= Backend::Adx) {

@@ -1,7 +1,7 @@
 //! The engine on AVX2 and AVX-512, with residues below twice the modulus.
 //!
 //! An element has one, two or eight lanes. Two hold the halves of one RSA operation, and fill
-//! vectors that either alone would leave part empty.
+//! vectors that either alone would leave part empty. Eight are for batches.
 //!
 //! Consecutive limbs lie in consecutive vectors, at the same place, and form a *run*. After the
 //! last vector the number goes on in the first, at the next place. So shifting down one limb, which
@@ -9,6 +9,7 @@
 
 mod avx2;
 mod avx512;
+mod blocks;
 mod ifma;
 mod lanes;
 
@@ -26,6 +27,8 @@ struct Family {
     detect: fn() -> bool,
     /// The width of a limb for a modulus of so many bits, in so many vectors.
     limb_bits: fn(usize, usize) -> usize,
+    /// The number of limbs is a multiple of this.
+    block: usize,
     /// For one lane and for more. Below it, conversions and latency outweigh a vector's width.
     min_bits: [usize; 2],
     /// In order of preference. Each fits a common key size, and serves the sizes below it too.
@@ -56,11 +59,12 @@ macro_rules! shapes {
     };
 }
 
-static FAMILIES: [Family; 3] = [
+static FAMILIES: [Family; 4] = [
     Family {
         layout: Layout::Ifma,
         detect: || Ifma::detect().is_some(),
         limb_bits: |_, _| ifma::LIMB_BITS,
+        block: 1,
         min_bits: [384, 384],
         shapes: shapes! { ifma, lanes;
             8: 10 15 20;
@@ -68,10 +72,22 @@ static FAMILIES: [Family; 3] = [
             1: 3 4 5 8 10 15 20 40;
         },
     },
+    // In four lanes of AVX2, this method is no faster than that family's two.
+    Family {
+        layout: Layout::Blocks,
+        detect: || Avx512::detect().is_some(),
+        limb_bits: |_, _| blocks::LIMB_BITS,
+        block: blocks::BLOCK,
+        min_bits: [384, 384],
+        shapes: shapes! { blocks, lanes;
+            8: 18 36 54;
+        },
+    },
     Family {
         layout: Layout::Avx512,
         detect: || Avx512::detect().is_some(),
         limb_bits: |bits, _| avx512::limb_bits(bits),
+        block: 1,
         min_bits: [384, 384],
         shapes: shapes! { avx512, lanes;
             2: 5 7 10 14 19;
@@ -82,6 +98,7 @@ static FAMILIES: [Family; 3] = [
         layout: Layout::Avx2,
         detect: || Adx::detect().is_some(),
         limb_bits: |_, vectors| avx2::limb_bits(vectors),
+        block: 1,
         min_bits: [960, 384],
         shapes: shapes! { avx2, avx2;
             2: 9 14 18 27 37;
@@ -119,7 +136,7 @@ impl Family {
             let bits = moduli.get(..shape.lanes)?.iter().map(|m| m.bits()).max()?;
             let limb_bits = (self.limb_bits)(bits, shape.vectors);
             // With R above four times the modulus, no product needs a final subtraction.
-            let limbs = (bits + 2).div_ceil(limb_bits);
+            let limbs = (bits + 2).div_ceil(limb_bits).next_multiple_of(self.block);
             let is_worth_it = bits >= self.min_bits[usize::from(shape.lanes > 1)];
             let fits = is_worth_it && limbs * shape.lanes <= shape.stride();
             fits.then_some((shape, limbs, limb_bits))
