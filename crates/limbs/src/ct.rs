@@ -138,6 +138,18 @@ pub fn opaque(word: u64) -> u64 {
     core::hint::black_box(word)
 }
 
+/// The same reference, whose target the optimiser must load afresh.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn opaque_reference<T>(target: &T) -> &T {
+    let mut pointer = core::ptr::from_ref(target);
+    // SAFETY: the template is a comment, so the pointer is still that of the reference.
+    unsafe {
+        core::arch::asm!("/* {0} */", inout(reg) pointer, options(readonly, nostack, preserves_flags));
+        &*pointer
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -158,17 +170,5 @@ mod tests {
         assert!(Mask::bytes_equal(b"abc", b"abc").declassify());
         assert!(!Mask::bytes_equal(b"abc", b"abd").declassify());
         assert!(!Mask::bytes_equal(b"abc", b"ab").declassify());
-    }
-}
-
-/// The same reference, whose target the optimiser must load afresh.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub(crate) fn opaque_reference<T>(target: &T) -> &T {
-    let mut pointer = core::ptr::from_ref(target);
-    // SAFETY: the template is a comment, so the pointer is still that of the reference.
-    unsafe {
-        core::arch::asm!("/* {0} */", inout(reg) pointer, options(readonly, nostack, preserves_flags));
-        &*pointer
     }
 }

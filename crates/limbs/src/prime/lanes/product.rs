@@ -1,5 +1,7 @@
 //! The Montgomery product of two numbers of `L` limbs in each lane, modulo a sparse prime.
 
+use core::marker::PhantomData;
+
 use super::SparsePrime;
 use crate::ct::opaque_reference;
 use crate::vector::Multiplier;
@@ -58,7 +60,7 @@ struct Columns<V, P, const L: usize> {
     negative: [V; 28],
     /// What the column that was last cancelled gives the next, which the next quotient waits for.
     urgent: (usize, V),
-    prime: core::marker::PhantomData<P>,
+    prime: PhantomData<P>,
 }
 
 impl<V: Multiplier, P: SparsePrime, const L: usize> Columns<V, P, L> {
@@ -71,6 +73,13 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Columns<V, P, L> {
             digits[power / Self::WIDTH] += sign << (power % Self::WIDTH);
             i += 1;
         }
+        // Shifts stand in for the multiplications by these.
+        let mut i = if V::IFMA { 2 } else { L };
+        while i > 0 {
+            i -= 1;
+            assert!(digits[i].unsigned_abs().count_ones() <= 1);
+        }
+        assert!(digits[0] == 0 || (V::IFMA && digits[0] >= 1 << 26));
         digits
     };
     /// The columns below this one are never negative.
@@ -89,7 +98,7 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Columns<V, P, L> {
             high: [zero; _],
             negative: [zero; _],
             urgent: (0, zero),
-            prime: core::marker::PhantomData,
+            prime: PhantomData,
         }
     }
 
@@ -127,69 +136,86 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Columns<V, P, L> {
     fn total(&self, column: usize) -> V {
         let sum = self.low[column] + self.high[column] - self.negative[column];
         match self.urgent {
-            (position, late) if position == column && V::IFMA => sum + late,
             (position, late) if position == column => sum + late,
             _ => sum,
         }
     }
 
     /// Adds the multiple of p that clears the low bits of `column`, and carries the rest up.
+    ///
+    /// That multiple is q (p + 1) - q. Its last term only drops the low bits, as the carry does.
     #[inline(always)]
     fn cancel(&mut self, column: usize) {
-        let sum = self.total(column);
-        let (mut quotient, mut rest) = (sum, sum);
+        let mut sum = self.total(column);
         if Self::DIGITS[0] != 0 {
             // -1/p is 1 + DIGITS[0], as that digit's square has no bits left in the limb.
-            let shifted = Self::low_half(sum, Self::DIGITS[0]);
-            quotient = (sum + shifted).low_bits(Self::WIDTH);
-            rest = sum + shifted;
-        } else if !V::IFMA {
-            quotient = sum.low_bits(Self::WIDTH);
+            sum = sum + Self::low_half(sum, 0);
         }
-        let mut urgent = match column < Self::FIRST_SIGNED {
-            true => rest >> Self::WIDTH,
-            false => rest.shift_signed(Self::WIDTH),
+        let carry = match column < Self::FIRST_SIGNED {
+            true => sum >> Self::WIDTH,
+            false => sum.shift_signed(Self::WIDTH),
         };
-        each_limb!(j < L, {
-            let (digit, at) = (Self::DIGITS[j], column + j);
-            let size = V::splat(sum.token(), digit.unsigned_abs());
-            match (V::IFMA, j, digit > 0) {
-                _ if digit == 0 => {}
-                (false, _, true) => {
-                    self.low[at] = (self.low[at] + (quotient << Self::shift_of(digit))).opaque()
-                }
-                (false, _, false) => {
-                    self.low[at] = (self.low[at] - (quotient << Self::shift_of(digit))).opaque()
-                }
-                (true, 0, _) => {
-                    urgent = urgent + (quotient >> (Self::WIDTH - Self::shift_of(digit)))
-                }
-                (true, 1, true) => {
-                    urgent = urgent + Self::low_half(quotient, digit);
-                    self.high[at + 1] = self.high[at + 1].add_overflow(quotient, size);
-                }
-                (true, 1, false) => {
-                    urgent = urgent - Self::low_half(quotient, digit);
-                    self.negative[at + 1] = self.negative[at + 1].add_overflow(quotient, size);
-                }
-                (true, _, true) => self.add(at, quotient, size),
-                (true, _, false) => {
-                    self.negative[at] = self.negative[at].add_product(quotient, size);
-                    self.negative[at + 1] = self.negative[at + 1].add_overflow(quotient, size);
-                }
+        let urgent = match V::IFMA {
+            true => carry + self.add_multiple_in_halves(column, sum),
+            false => {
+                self.add_multiple(column, sum.low_bits(Self::WIDTH));
+                carry
             }
-        });
+        };
         self.urgent = (column + 1, urgent);
     }
 
-    /// What `add_product` would add for a power of two, sooner.
+    /// Adds `quotient · (p + 1)` from `column` on.
     #[inline(always)]
-    fn low_half(limb: V, digit: i64) -> V {
+    fn add_multiple(&mut self, column: usize, quotient: V) {
+        each_limb!(j < L, {
+            let (sum, part) = (self.low[column + j], quotient << Self::shift_of(j));
+            match Self::DIGITS[j] {
+                0 => {}
+                1.. => self.low[column + j] = (sum + part).opaque(),
+                _ => self.low[column + j] = (sum - part).opaque(),
+            }
+        });
+    }
+
+    /// The same with IFMA, which ignores the quotient's high bits. The part that belongs in the
+    /// next column comes sooner by shifts, and is returned instead.
+    #[inline(always)]
+    fn add_multiple_in_halves(&mut self, column: usize, quotient: V) -> V {
+        let mut next = V::splat(quotient.token(), 0);
+        if Self::DIGITS[0] != 0 {
+            next = quotient.low_bits(Self::WIDTH) >> (Self::WIDTH - Self::shift_of(0));
+        }
+        each_limb!(j < L, {
+            let (digit, at) = (Self::DIGITS[j], column + j);
+            let size = V::splat(quotient.token(), digit.unsigned_abs());
+            match (j, digit) {
+                (0, _) | (_, 0) => {}
+                (1, 1..) => next = next + Self::low_half(quotient, j),
+                (1, _) => next = next - Self::low_half(quotient, j),
+                (_, 1..) => self.low[at] = self.low[at].add_product(quotient, size),
+                _ => self.negative[at] = self.negative[at].add_product(quotient, size),
+            }
+            if j > 0 && digit != 0 {
+                let sums = if digit > 0 {
+                    &mut self.high
+                } else {
+                    &mut self.negative
+                };
+                sums[at + 1] = sums[at + 1].add_overflow(quotient, size);
+            }
+        });
+        next
+    }
+
+    /// The low limb of `limb` times the magnitude of a digit.
+    #[inline(always)]
+    fn low_half(limb: V, digit: usize) -> V {
         (limb << Self::shift_of(digit)).low_bits(Self::WIDTH)
     }
 
     #[inline(always)]
-    fn shift_of(digit: i64) -> usize {
-        digit.trailing_zeros() as usize
+    fn shift_of(digit: usize) -> usize {
+        Self::DIGITS[digit].trailing_zeros() as usize
     }
 }

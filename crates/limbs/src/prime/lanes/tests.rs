@@ -94,7 +94,7 @@ fn compare<V: Multiplier, P: SparsePrime, const L: usize>(token: V::Token) {
         for terms in [
             ab,
             ab - aa,
-            ab - ab,
+            ab - &b * &a,
             largest,
             largest.negated_if(everywhere),
         ] {

@@ -4,13 +4,14 @@
 //! subtracted limb by limb, and [`Terms::carry`] makes [`Factors`] of a sum of up to four products
 //! and a few factors. So a formula pays for one carry after each layer of additions.
 
+mod convert;
+
 use core::marker::PhantomData;
 use core::ops::{Add, Mul, Sub};
 
+use super::SparsePrime;
 use super::product::{self, each_limb};
-use super::{BATCH, SparsePrime};
-use crate::modulus::Words;
-use crate::vector::{Multiplier, Quad, unroll};
+use crate::vector::{Multiplier, Quad};
 
 /// The field modulo `P`, in `L` limbs that are each a vector `V`.
 #[derive(Clone, Copy)]
@@ -24,73 +25,16 @@ pub(super) struct Factors<V, P, const L: usize>([V; L], PhantomData<P>);
 #[derive(Clone, Copy)]
 pub(super) struct Terms<V, P, const L: usize>([V; L], PhantomData<P>);
 
-/// Numbers below the radix, with every limb carried. They can be multiplied by [`Factors`] alone,
-/// and such a product counts as two.
-#[derive(Clone, Copy)]
-pub(super) struct Imported<V, P, const L: usize>([V; L], PhantomData<P>);
-
 impl<V: Multiplier, P: SparsePrime, const L: usize> Field<V, P, L> {
     const WIDTH: usize = product::limb_width::<V, P, L>();
-    /// By this many bits the radix exceeds that of the one-lane kernels, which is 2^BITS.
-    const SPARE_BITS: usize = L * Self::WIDTH - P::BITS;
 
     pub(super) fn new(token: V::Token) -> Self {
         Self(token, PhantomData)
     }
 
-    /// Takes a number for each lane, in the Montgomery form of the one-lane kernels.
-    #[inline(always)]
-    pub(super) fn import<'a>(self, number: impl Fn(usize) -> &'a [u64]) -> Imported<V, P, L> {
-        let zero = V::splat(self.0, 0);
-        let mut limbs = [zero; L];
-        each_limb!(i < P::BITS / 64, {
-            let word = V::gather(
-                self.0,
-                #[inline(always)]
-                |lane| number(lane)[i],
-            );
-            // A shift changes the radix. Each word falls into four limbs at most.
-            let start = 64 * i + Self::SPARE_BITS;
-            let (first, offset) = (start / Self::WIDTH, start % Self::WIDTH);
-            limbs[first] = limbs[first] | (word << offset).low_bits(Self::WIDTH);
-            unroll!(j in [1 2 3] {
-                if Self::WIDTH * j - offset < 64 {
-                    let part = (word >> (Self::WIDTH * j - offset)).low_bits(Self::WIDTH);
-                    limbs[first + j] = limbs[first + j] | part;
-                }
-            });
-        });
-        Imported(limbs, PhantomData)
-    }
-
-    /// [`Self::import`] outside a loop, for any use.
-    #[inline(always)]
-    pub(super) fn factors<'a>(self, number: impl Fn(usize) -> &'a [u64]) -> Factors<V, P, L> {
-        Terms(
-            self.montgomery_apart::<false>(&self.import(number).0, &self.one().0),
-            PhantomData,
-        )
-        .carry()
-    }
-
-    /// One, in Montgomery form.
-    #[inline(always)]
-    pub(super) fn one(self) -> Factors<V, P, L> {
-        let mut limbs = [V::splat(self.0, 0); L];
-        // The radix is 2^SPARE_BITS (2^BITS - p), and p brings it within the bounds.
-        limbs[0] = V::splat(self.0, (1 << Self::SPARE_BITS) - 1);
-        let mut one = Terms(limbs, PhantomData);
-        for &(sign, power) in P::POWERS {
-            one.add_power(sign, power, V::splat(self.0, 1));
-            if power < P::BITS {
-                one.add_power(-sign, power + Self::SPARE_BITS, V::splat(self.0, 1));
-            }
-        }
-        one.carry()
-    }
-
     #[inline(always)]
     fn product<const SQUARE: bool>(self, a: &[V; L], b: &[V; L]) -> Terms<V, P, L> {
+        // A debug build compiles each product once, to save time.
         let limbs = match L < 10 && !cfg!(debug_assertions) {
             true => product::montgomery::<V, P, L, SQUARE>(a, b),
             false => self.montgomery_apart::<SQUARE>(a, b),
@@ -191,45 +135,6 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Factors<V, P, L> {
         Self(mask.select(&set.0, &clear.0), PhantomData)
     }
 
-    /// Each lane, fully reduced, in the Montgomery form of the one-lane kernels.
-    #[inline(never)]
-    pub(super) fn export(&self) -> [Words; BATCH] {
-        let (field, width) = (self.field(), Field::<V, P, L>::WIDTH);
-        let mut numbers = [Words::default(); BATCH];
-        V::enable(
-            field.0,
-            #[inline(always)]
-            || {
-                let mut old_radix = [V::splat(field.0, 0); L];
-                old_radix[L - 1] = V::splat(field.0, 1 << (P::BITS % width));
-                let product = field.montgomery_apart::<false>(&self.0, &old_radix);
-                // It is below 2p.
-                let mut kept = Terms::<V, P, L>(product, PhantomData);
-                let mut less_p = kept;
-                less_p.subtract_multiple(V::splat(field.0, 1));
-                each_limb!(i < L - 1, {
-                    kept.carry_limb(i);
-                    less_p.carry_limb(i);
-                });
-                let below_p = less_p.0[L - 1].shift_signed(63).opaque();
-                let limbs = below_p.select(&kept.0, &less_p.0);
-                for i in 0..P::BITS / 64 {
-                    let (first, offset) = (64 * i / width, 64 * i % width);
-                    let mut word = limbs[first] >> offset;
-                    unroll!(j in [1 2 3] {
-                        if width * j - offset < 64 {
-                            word = word | limbs[first + j] << (width * j - offset);
-                        }
-                    });
-                    for (lane, number) in numbers[..V::WIDTH].iter_mut().enumerate() {
-                        number[i] = word.lane(lane);
-                    }
-                }
-            },
-        );
-        numbers
-    }
-
     #[inline(always)]
     fn field(&self) -> Field<V, P, L> {
         Field::new(self.0[0].token())
@@ -242,15 +147,6 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Mul for &Factors<V, P, L> {
     #[inline(always)]
     fn mul(self, other: Self) -> Self::Output {
         self.field().product::<false>(&self.0, &other.0)
-    }
-}
-
-impl<V: Multiplier, P: SparsePrime, const L: usize> Mul<&Factors<V, P, L>> for Imported<V, P, L> {
-    type Output = Terms<V, P, L>;
-
-    #[inline(always)]
-    fn mul(self, other: &Factors<V, P, L>) -> Self::Output {
-        other.field().product::<false>(&self.0, &other.0)
     }
 }
 

@@ -1,9 +1,14 @@
 //! Vectors of 64-bit words. Each holds the token that proves its instructions can run.
 
+mod multiplier;
+mod quad;
+
 use core::arch::asm;
 use core::arch::x86_64::*;
 use core::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
 
+pub(crate) use self::multiplier::Multiplier;
+pub(crate) use self::quad::Quad;
 use crate::cpu::{Adx, Avx512, Ifma};
 
 /// Repeats a block for each index, since the optimiser gives up on unrolling loops this large.
@@ -82,6 +87,7 @@ macro_rules! proven {
         unsafe { $call }
     };
 }
+use proven;
 
 macro_rules! vector {
     (
@@ -257,109 +263,3 @@ impl Zmm<Avx512> {
         vectors
     }
 }
-
-/// Four lanes that can trade places.
-pub(crate) trait Quad: Vector {
-    /// In each lane, the lane of `self` that `sources` names. The time does not depend on them.
-    fn permute(self, sources: Self) -> Self;
-
-    /// `other` in the lanes whose bit is set in the constant `lanes`, and `self` in the rest.
-    #[inline(always)]
-    fn blend(self, lanes: u8, other: Self) -> Self {
-        let mask = Self::gather(self.token(), |lane| {
-            u64::from(lanes >> lane & 1).wrapping_neg()
-        });
-        mask.select(&[other], &[self])[0]
-    }
-}
-
-impl Quad for Ymm<Adx> {
-    /// AVX2 can only choose halves of words by a vector.
-    #[inline(always)]
-    fn permute(self, sources: Self) -> Self {
-        let halves = sources << 1 | sources << 33 | Self::splat(self.1, 1 << 32);
-        let permuted = proven!(_mm256_permutevar8x32_epi32(self.0, halves.0));
-        Self(permuted, self.1)
-    }
-}
-
-macro_rules! quad_with_avx512 {
-    ($($token:ident),*) => {$(
-        impl Quad for Ymm<$token> {
-            #[inline(always)]
-            fn permute(self, sources: Self) -> Self {
-                Self(proven!(_mm256_permutexvar_epi64(sources.0, self.0)), self.1)
-            }
-        }
-    )*};
-}
-quad_with_avx512!(Avx512, Ifma);
-
-/// The widest multiplier that a token allows, for code that is written once for both.
-pub(crate) trait Multiplier: Vector {
-    /// Whether it is that of IFMA, which reads 52 bits and gives a product in two halves.
-    const IFMA: bool;
-    /// Whether `shift_signed` is one instruction.
-    const SHIFTS_SIGNED: bool = false;
-
-    /// `self` plus the whole product of 32-bit factors, or the low half with IFMA.
-    fn add_product(self, a: Self, b: Self) -> Self;
-    /// `self` plus what `add_product` left out.
-    fn add_overflow(self, a: Self, b: Self) -> Self;
-
-    /// Shifts right, repeating the sign. AVX2 has no instruction for it.
-    #[inline(always)]
-    fn shift_signed(self, count: usize) -> Self {
-        let sign = Self::splat(self.token(), 1 << 63);
-        ((self ^ sign) >> count) - (sign >> count)
-    }
-}
-
-macro_rules! multiplier {
-    ($type:ty, $multiply:tt $(, $shift:ident)?) => {
-        impl Multiplier for $type {
-            multiplier!(@products $multiply);
-
-            $(const SHIFTS_SIGNED: bool = true;
-
-            #[inline(always)]
-            fn shift_signed(self, count: usize) -> Self {
-                let count = Self::splat(self.1, count as u64);
-                Self(proven!($shift(self.0, count.0)), self.1)
-            })?
-        }
-    };
-    (@products Madd52) => {
-        const IFMA: bool = true;
-
-        #[inline(always)]
-        fn add_product(self, a: Self, b: Self) -> Self {
-            self.add_low(a, b)
-        }
-
-        #[inline(always)]
-        fn add_overflow(self, a: Self, b: Self) -> Self {
-            self.add_high(a, b)
-        }
-    };
-    (@products $multiply:ident) => {
-        const IFMA: bool = false;
-
-        #[inline(always)]
-        fn add_product(self, a: Self, b: Self) -> Self {
-            // The optimiser would otherwise form all the products first, and run out of registers.
-            (self + Self(proven!($multiply(a.0, b.0)), self.1)).opaque()
-        }
-
-        #[inline(always)]
-        fn add_overflow(self, _: Self, _: Self) -> Self {
-            self
-        }
-    };
-}
-
-multiplier!(Ymm<Adx>, _mm256_mul_epu32);
-multiplier!(Ymm<Avx512>, _mm256_mul_epu32, _mm256_srav_epi64);
-multiplier!(Zmm<Avx512>, _mm512_mul_epu32, _mm512_srav_epi64);
-multiplier!(Ymm<Ifma>, Madd52, _mm256_srav_epi64);
-multiplier!(Zmm<Ifma>, Madd52, _mm512_srav_epi64);
