@@ -117,17 +117,17 @@ impl Job for Operations {
 /// The ladders and sums in vector lanes, whose portable twins are the windowed methods.
 fn nist_curves(size: u8, mut operands: Operands<'_>) {
     let (curve, len) = *pick(&[(Curve::P256, 32), (Curve::P384, 48)], size);
-    let [scalar, x, digest] = [(); 3].map(|()| operands.bytes::<48>());
+    let [scalar, x, digest, nonce] = [(); 4].map(|()| operands.bytes::<48>());
     let compressed = [&[2 | size >> 7], &x[..len]].concat();
     same_everywhere(|| {
         let key = SecretKey::from_bytes(curve, &scalar[..len]).ok()?;
-        let signature = key.sign_digest_with_nonce(&digest, &x[..len]).ok()?;
-        assert_eq!(key.public_key().verify_digest(&digest, &signature), Ok(()));
-        let peer = PublicKey::from_sec1_bytes(curve, &compressed).ok()?;
-        Some((
-            signature,
-            key.diffie_hellman(&peer).ok()?.as_bytes().to_vec(),
-        ))
+        let signature = key.sign_digest_with_nonce(&digest, &nonce[..len]).ok();
+        if let Some(signature) = &signature {
+            assert_eq!(key.public_key().verify_digest(&digest, signature), Ok(()));
+        }
+        let peer = PublicKey::from_sec1_bytes(curve, &compressed).ok();
+        let shared = peer.map(|peer| key.diffie_hellman(&peer).expect("one curve"));
+        Some((signature, shared.map(|it| it.as_bytes().to_vec())))
     });
 }
 

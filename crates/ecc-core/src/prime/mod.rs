@@ -18,6 +18,7 @@ mod tests;
 
 use limbs::modulus::{Modulus, Words};
 use limbs::prime::PrimeField;
+use limbs::prime::lanes::Lanes;
 use limbs::words;
 
 pub(crate) use self::named::named;
@@ -33,7 +34,7 @@ pub(crate) struct PrimeCurve {
     generator: Point,
     order: Modulus,
     cofactor: u64,
-    /// Multiples of the generator, as `multiply::fixed_base` reads them.
+    /// Multiples of the generator, as `multiply::Summands` reads them.
     table: Option<&'static [u64]>,
 }
 
@@ -79,6 +80,14 @@ impl PrimeCurve {
             cofactor: numbers.cofactor,
             table,
         }
+    }
+
+    /// The vector kernels, for a curve that is as the `lanes` module assumes.
+    fn lanes(&self) -> Option<&'static dyn Lanes> {
+        let (n, bits) = (self.order.value(), self.field_bits());
+        let is_just_under = self.order.bits() == bits && words::bits_at(n, bits - 2, 2) == 0b11;
+        let suits = matches!(self.a_kind, CoefficientKind::MinusThree) && is_just_under;
+        suits.then(|| self.field.lanes())?
     }
 
     fn contains(&self, point: &Point) -> bool {

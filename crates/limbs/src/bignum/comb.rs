@@ -18,7 +18,7 @@ pub struct Comb {
 
 impl Comb {
     /// The number of different layouts.
-    pub const LAYOUTS: usize = 4;
+    pub const LAYOUTS: usize = engine::Layout::Blocks as usize;
 
     /// Which layout this thread would use now for `modulus`.
     pub fn layout(modulus: &Modulus) -> usize {

@@ -48,6 +48,7 @@ pub(super) enum Layout {
     Avx2,
     Avx512,
     Ifma,
+    /// For batches alone. It stays last, because `Comb::LAYOUTS` counts those before it.
     Blocks,
 }
 

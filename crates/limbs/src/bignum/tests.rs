@@ -90,8 +90,8 @@ fn avx2_takes_the_sizes_that_it_is_faster_for() {
 #[test]
 fn blocks_take_batches_on_avx512f_and_do_not_overflow() {
     for bits in (2..=6).flat_map(|blocks| [261 * blocks - 2, 261 * blocks - 1]) {
-        // Its inverse, and so the quotient, has large limbs, unlike that of a number of all ones.
-        let m: BigUint = (BigUint::from(1u8) << bits) - 7u8;
+        // 233 divides 2^29 - 1, which makes the quotient's limbs almost full too.
+        let m: BigUint = (BigUint::from(1u8) << bits) - 233u8;
         let modulus = Modulus::new(&m.to_u64_digits()).unwrap();
         Backend::Avx512.limit(|| {
             let engine = &mut *engine::select(&[&modulus; 8]);

@@ -52,8 +52,8 @@ impl PrivateKey {
 
     /// Signs several digests as [`Self::sign_digest`] does, with a result for each.
     ///
-    /// With AVX-512 and a key of up to 2048 bits, four signatures run side by side in vector
-    /// lanes, so give a multiple of four. A bad digest does not affect the others.
+    /// With AVX-512 and a key of up to 2048 bits (3072 without IFMA), four signatures run side by
+    /// side in vector lanes, so give a multiple of four. A bad digest does not affect the others.
     ///
     /// ```
     /// use rsa_core::{OsRandom, Padding, PrivateKey, SHA256};
