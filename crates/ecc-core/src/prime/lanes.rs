@@ -5,8 +5,8 @@ use core::array::from_fn;
 
 use limbs::ct::Mask;
 use limbs::modulus::{Modulus, Words};
-use limbs::prime::Field;
 use limbs::prime::lanes::{BATCH, End, Lanes, SHARES, Start};
+use limbs::prime::{Field, Residue};
 use limbs::words;
 
 use super::multiply::Summands;
@@ -89,7 +89,6 @@ impl LadderScalar {
 
 /// The tangent at P, with Z = 2y.
 fn start<F: Field>(Affine { x, y }: &Affine<F>) -> Start {
-    let triple = |value| &value + &value + &value;
     let slope = triple(x.square() - &x.field().one());
     let zz = (y + y).square();
     let v = slope.square() - &triple(x * &zz);
@@ -105,7 +104,6 @@ fn start<F: Field>(Affine { x, y }: &Affine<F>) -> Start {
 /// Finds the ladder's Z from Z³, which P's own Y gives, and Z⁴, which the coefficient a gives.
 /// Neither is ever zero, whereas P's X can be.
 fn finish<F: Field>(point: &Affine<F>, k: &LadderScalar, end: &End) -> Jacobian<F> {
-    let triple = |value| &value + &value + &value;
     let field = point.x.field();
     let [u, v, twice_y, twice_slope] =
         [end.u, end.v, end.y, end.slope].map(|it| field.wrap_words(&it));
@@ -128,4 +126,8 @@ fn finish<F: Field>(point: &Affine<F>, k: &LadderScalar, end: &End) -> Jacobian<
         y,
         z,
     }
+}
+
+fn triple<F: Field>(value: Residue<F>) -> Residue<F> {
+    value + &value + &value
 }

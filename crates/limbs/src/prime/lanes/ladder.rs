@@ -25,13 +25,12 @@ pub(super) fn spread<V: Multiplier + Quad, P: SparsePrime, const L: usize>(
 ) -> End {
     let lanes = |words: [u64; 4]| V::gather(field.0, |lane| words[lane]);
     let numbers = [&start.gap_squared, &start.y, &start.v, &start.w];
-    let one = field.one();
     // G, y, v, w
     let mut state = field.factors(|lane| numbers[lane]);
     // D, W, u, M; at first only u counts, which is zero.
-    let mut middle = (one.terms() - one.terms()).carry();
-    for position in (1..=P::BITS + 1).rev() {
-        let swap = V::splat(field.0, swap_before(scalar, position - 1) & 2);
+    let mut middle = field.zero();
+    for position in (0..P::BITS + 1).rev() {
+        let swap = V::splat(field.0, swap_before(scalar, position) & 2);
         // u, y, v, w
         let points = state.blend([1, 0, 0, 0], middle.take([2; 4]));
         // vG, L, H, uG
@@ -65,15 +64,14 @@ pub(super) fn side_by_side<V: Multiplier, P: SparsePrime, const L: usize>(
     starts: &[Start],
     ends: &mut [End],
 ) {
-    let one = field.one();
     let mut g = field.factors(|lane| &starts[lane].gap_squared);
     let mut y = field.factors(|lane| &starts[lane].y);
     let mut v = field.factors(|lane| &starts[lane].v);
     let mut w = field.factors(|lane| &starts[lane].w);
-    let mut u = (one.terms() - one.terms()).carry();
+    let mut u = field.zero();
     let mut slope = u;
-    for position in (1..=P::BITS + 1).rev() {
-        let swap = V::gather(field.0, |lane| swap_before(scalars[lane], position - 1)).opaque();
+    for position in (0..P::BITS + 1).rev() {
+        let swap = V::gather(field.0, |lane| swap_before(scalars[lane], position)).opaque();
         let doubled_w = Factors::select(swap, &y, &w);
         let (l, h) = (&y * &w, doubled_w.square());
         let j = &Factors::select(swap, &u, &v) * &g - l;

@@ -68,6 +68,11 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Field<V, P, L> {
         .carry()
     }
 
+    #[inline(always)]
+    pub(in crate::prime::lanes) fn zero(self) -> Factors<V, P, L> {
+        Terms([V::splat(self.0, 0); L], PhantomData).carry()
+    }
+
     /// One, in Montgomery form.
     #[inline(always)]
     pub(in crate::prime::lanes) fn one(self) -> Factors<V, P, L> {
