@@ -88,6 +88,21 @@ std::thread_local! {
     static HIGHEST_USED: core::cell::Cell<Backend> = const { core::cell::Cell::new(Backend::Portable) };
 }
 
+/// Starts the caller's stack frame on a cache line.
+///
+/// The compiler does that for aligned variables, but not for the vectors that it spills. In a few
+/// launches of a hundred one of those then lies across two pages, and the kernel takes half as
+/// long again.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn align_frame() {
+    let anchor = core::mem::MaybeUninit::<crate::table::Aligned<u8>>::uninit();
+    // SAFETY: the template is a comment, so it executes nothing.
+    unsafe {
+        core::arch::asm!("/* {} */", in(reg) anchor.as_ptr(), options(readonly, nostack, preserves_flags));
+    }
+}
+
 macro_rules! token {
     ($name:ident, $features:literal) => {
         #[doc = concat!("Proof that the CPU has `", $features, "`.")]
@@ -107,6 +122,7 @@ macro_rules! token {
             pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
                 #[target_feature(enable = $features)]
                 fn enabled<T>(work: impl FnOnce() -> T) -> T {
+                    align_frame();
                     work()
                 }
                 // SAFETY: `self` proves that the CPU has the features.

@@ -7,6 +7,7 @@ use core::arch::x86_64::*;
 
 use super::Moduli;
 use super::lanes::*;
+use crate::cpu::align_frame;
 
 /// The widest limb for which a column, two products for each limb of the modulus, fits in a word.
 pub(super) const fn limb_bits(modulus_bits: usize) -> usize {
@@ -16,6 +17,7 @@ pub(super) const fn limb_bits(modulus_bits: usize) -> usize {
 /// `a = a * b / R`.
 #[target_feature(enable = "avx512f")]
 pub(super) fn multiply<const L: usize, const V: usize>(moduli: &Moduli, a: &mut [u64], b: &[u64]) {
+    align_frame();
     let (a, b) = (vectors_mut::<V>(a), vectors::<V>(b));
     let mut columns = Columns::<L, V>::new(moduli);
     for (run, rows) in runs::<L, V>(moduli) {
@@ -29,6 +31,7 @@ pub(super) fn multiply<const L: usize, const V: usize>(moduli: &Moduli, a: &mut 
 /// `a = a * a / R`, `times` over. A limb meets its own vector once and twice those after it.
 #[target_feature(enable = "avx512f")]
 pub(super) fn square<const L: usize, const V: usize>(moduli: &Moduli, a: &mut [u64], times: usize) {
+    align_frame();
     let a = vectors_mut::<V>(a);
     let mut forms = Forms([[[0; 8]; 2]; V]);
     for _ in 0..times {

@@ -4,6 +4,7 @@ use core::arch::x86_64::*;
 
 use super::Moduli;
 use super::lanes::*;
+use crate::cpu::align_frame;
 
 pub(super) const LIMB_BITS: usize = 52;
 const LIMB_MASK: u64 = (1 << LIMB_BITS) - 1;
@@ -11,6 +12,7 @@ const LIMB_MASK: u64 = (1 << LIMB_BITS) - 1;
 /// `a = a * b / R`.
 #[target_feature(enable = "avx512f,avx512dq,avx512ifma")]
 pub(super) fn multiply<const L: usize, const V: usize>(moduli: &Moduli, a: &mut [u64], b: &[u64]) {
+    align_frame();
     let (a, b) = (vectors_mut::<V>(a), vectors::<V>(b));
     let mut state = Accumulator::<L, V>::new(moduli);
     for (run, rows) in runs::<L, V>(moduli) {
@@ -27,6 +29,7 @@ pub(super) fn multiply<const L: usize, const V: usize>(moduli: &Moduli, a: &mut 
 /// must stay within 52 bits, so doubling moves each top bit to the next limb.
 #[target_feature(enable = "avx512f,avx512dq,avx512ifma")]
 pub(super) fn square<const L: usize, const V: usize>(moduli: &Moduli, a: &mut [u64], times: usize) {
+    align_frame();
     let zero = _mm512_setzero_si512();
     let a = vectors_mut::<V>(a);
     // Each vector as it is, doubled, and doubled with the top bits of the one before.

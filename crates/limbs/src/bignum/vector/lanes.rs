@@ -4,6 +4,7 @@ use core::arch::x86_64::*;
 use core::mem::transmute;
 
 use super::Moduli;
+use crate::cpu::align_frame;
 
 /// Words in a vector.
 pub(super) const WIDTH: usize = 8;
@@ -45,6 +46,7 @@ pub(super) fn lookup<const L: usize, const V: usize>(
     table: &[u64],
     indices: &[u64],
 ) {
+    align_frame();
     let mut countdown = load(&core::array::from_fn(|i| indices[i % L]));
     let mut found = [_mm512_setzero_si512(); V];
     for entry in table.as_chunks::<8>().0.as_chunks::<V>().0 {
