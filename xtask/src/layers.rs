@@ -1,6 +1,8 @@
 //! Checks that dependencies point the way that docs/architecture.md says.
 
 use std::collections::BTreeSet;
+use std::path::Path;
+use std::{fs, io};
 
 use crate::{Stop, cargo};
 
@@ -25,12 +27,15 @@ const NEVER_IN_A_PRODUCT: [&str; 9] = [
     "crypto-bigint",
     "curve25519-dalek",
     "elliptic-curve",
-    "graviola",
     "num-bigint",
     "openssl",
     "openssl-sys",
     "rsa",
+    "rustls-graviola",
 ];
+
+/// graviola has curves and RSA too, so a product may name only these parts of it.
+const GRAVIOLA_PARTS: [&str; 2] = ["::key_agreement::mlkem768::", "::util::"];
 
 /// What the cores must do without when their default features are off.
 const NEEDS_AN_OS: [&str; 3] = ["getrandom", "libc", "ring"];
@@ -53,6 +58,11 @@ pub(crate) fn check() -> Result<(), Stop> {
     for core in ["ecc-core", "rsa-core"] {
         forbid(core, &["--no-default-features"], &NEEDS_AN_OS)?;
     }
+    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates");
+    for package in LAYERS {
+        let sources = crates.join(package).join("src");
+        find_graviola(&sources, &mut faults).map_err(Stop::cannot_start)?;
+    }
     faults.iter().for_each(|fault| eprintln!("{fault}"));
     if faults.is_empty() {
         Ok(())
@@ -74,4 +84,45 @@ fn dependencies(package: &str, flags: &[&str]) -> Result<BTreeSet<String>, Stop>
         .lines()
         .filter_map(|line| Some(line.split_once(' ')?.0.to_owned()))
         .collect())
+}
+
+fn find_graviola(path: &Path, faults: &mut Vec<String>) -> io::Result<()> {
+    if path.is_dir() {
+        return fs::read_dir(path)?.try_for_each(|entry| find_graviola(&entry?.path(), faults));
+    }
+    if path.extension().is_some_and(|extension| extension == "rs") {
+        for (line, number) in fs::read_to_string(path)?.lines().zip(1..) {
+            if names_more_than_ml_kem(line) {
+                let path = path.display();
+                faults.push(format!(
+                    "{path}:{number} takes more than ML-KEM from graviola"
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn names_more_than_ml_kem(line: &str) -> bool {
+    let is_allowed = |rest: &str| GRAVIOLA_PARTS.iter().any(|part| rest.starts_with(part));
+    !line.trim_start().starts_with("//") && !line.split("graviola").skip(1).all(is_allowed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_ml_kem_may_come_from_graviola() {
+        for (line, is_fault) in [
+            ("use graviola::key_agreement::mlkem768::DecapKey;", false),
+            ("    // graviola is faster", false),
+            ("use graviola::key_agreement::x25519;", true),
+            ("use graviola::key_agreement::{mlkem768, p256};", true),
+            ("use graviola as other;", true),
+            ("graviola::util::f(); graviola::signing::g();", true),
+        ] {
+            assert_eq!(names_more_than_ml_kem(line), is_fault, "{line}");
+        }
+    }
 }
