@@ -34,7 +34,10 @@ const NEVER_IN_A_PRODUCT: [&str; 9] = [
     "rustls-graviola",
 ];
 
-/// graviola has curves and RSA too, so a product may name only these parts of it.
+/// The provider takes ML-KEM from it. The cores must do without it.
+const GRAVIOLA: &str = "graviola";
+
+/// It has curves and RSA too, so a product may name only these parts of it.
 const GRAVIOLA_PARTS: [&str; 2] = ["::key_agreement::mlkem768::", "::util::"];
 
 /// What the cores must do without when their default features are off.
@@ -57,6 +60,7 @@ pub(crate) fn check() -> Result<(), Stop> {
     }
     for core in ["ecc-core", "rsa-core"] {
         forbid(core, &["--no-default-features"], &NEEDS_AN_OS)?;
+        forbid(core, &["--all-features"], &[GRAVIOLA])?;
     }
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates");
     for package in LAYERS {
@@ -105,7 +109,7 @@ fn find_graviola(path: &Path, faults: &mut Vec<String>) -> io::Result<()> {
 
 fn names_more_than_ml_kem(line: &str) -> bool {
     let is_allowed = |rest: &str| GRAVIOLA_PARTS.iter().any(|part| rest.starts_with(part));
-    !line.trim_start().starts_with("//") && !line.split("graviola").skip(1).all(is_allowed)
+    !line.trim_start().starts_with("//") && !line.split(GRAVIOLA).skip(1).all(is_allowed)
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use zeroize::{Zeroize as _, Zeroizing};
 use super::{DecapsulationKey, KemSecret, Library, MlKem};
 use crate::exchange::{INVALID_SHARE, no_randomness};
 
+#[derive(Debug)]
 pub(super) struct Libcrux(pub(super) MlKem);
 
 /// Evaluates `body` with `kem` standing for libcrux's module, since the two have no common trait.

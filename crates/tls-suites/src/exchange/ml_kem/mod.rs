@@ -6,6 +6,8 @@ mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
+use std::fmt::Debug;
+
 use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, SharedSecret, SupportedKxGroup};
 use rustls::ffdhe_groups::FfdheGroup;
 use rustls::{Error, NamedGroup, ProtocolVersion};
@@ -25,7 +27,7 @@ pub(super) enum MlKem {
 pub(super) type KemSecret = Zeroizing<[u8; 32]>;
 
 /// One parameter set, as one library implements it.
-pub(super) trait Library {
+pub(super) trait Library: Debug {
     /// A private key, and the public key that is the client's share.
     fn generate(&self) -> Result<(DecapsulationKey, Vec<u8>), Error>;
 
