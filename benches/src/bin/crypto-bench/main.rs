@@ -39,12 +39,12 @@ fn run(args: &Args) -> Outcome {
         warn("this is a debug build, whose figures mean nothing; add --release");
     }
     let needs_openssl = works.iter().any(|work| work.is_legacy());
-    let mut openssl = needs_openssl.then(OpenSsl::find).flatten();
+    let openssl = needs_openssl.then(OpenSsl::find).flatten();
     let mut keys = Keys::default();
     print(table::header())?;
     for work in works {
         let row = match work.is_legacy() {
-            true => beside_openssl(work, &mut keys, openssl.as_mut(), args.row_time),
+            true => beside_openssl(work, &mut keys, openssl.as_ref(), args.row_time),
             false => beside_providers(work, &mut keys, args.row_time),
         };
         print(row)?;
@@ -66,20 +66,19 @@ fn beside_providers(work: Work, keys: &mut Keys, time: Duration) -> Row {
     }
 }
 
-/// `openssl speed` runs for whole seconds, so ours is timed just before it and just after.
-fn beside_openssl(work: Work, keys: &mut Keys, peer: Option<&mut OpenSsl>, time: Duration) -> Row {
-    let mut sample = || {
-        let [samples] = measure::interleave([work.prepare(Library::Ours, keys)], time / 8);
-        samples
-    };
-    let before = sample();
-    let openssl = peer.and_then(|peer| peer.microseconds(work, time));
-    let ours = measure::median([before, sample()].concat());
-    Row {
-        work,
-        ratio: openssl.zip(ours).map(|(theirs, ours)| theirs / ours),
-        providers: [ours, None, None, None],
-        openssl,
+fn beside_openssl(work: Work, keys: &mut Keys, peer: Option<&OpenSsl>, time: Duration) -> Row {
+    let runner = work.prepare(Library::Ours, keys);
+    match peer
+        .zip(runner)
+        .and_then(|(peer, mut runner)| peer.race(work, &mut runner, time))
+    {
+        Some((ours, theirs)) => Row {
+            work,
+            ratio: Some(theirs / ours),
+            providers: [Some(ours), None, None, None],
+            openssl: Some(theirs),
+        },
+        None => beside_providers(work, keys, time),
     }
 }
 

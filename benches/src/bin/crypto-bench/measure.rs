@@ -29,6 +29,17 @@ pub(crate) fn interleave<const N: usize>(
     samples
 }
 
+/// The mean microseconds of one operation, over as many slices as it takes until `is_over`.
+pub(crate) fn mean_until(runner: &mut Runner, mut is_over: impl FnMut() -> bool) -> f64 {
+    let count = count_for_a_slice(runner);
+    let (mut time, mut total) = (runner(count), count);
+    while !is_over() {
+        time += runner(count);
+        total += count;
+    }
+    1e6 * time.as_secs_f64() / total as f64
+}
+
 /// The speed of the first over that of the fastest of the others, compared round by round.
 pub(crate) fn ratio(samples: &[Vec<f64>]) -> Option<f64> {
     let (ours, peers) = samples.split_first()?;

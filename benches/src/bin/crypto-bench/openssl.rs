@@ -1,17 +1,18 @@
 //! `openssl speed`, the peer for small keys and binary curves.
 
-use std::collections::HashMap;
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::thread;
 use std::time::Duration;
 
-use benches::Work;
+use benches::{Runner, Work};
 use tls_suites::catalogue::{Curve, Group, KeyType};
-use tool_support::warn;
+use tool_support::{allowed_cores, pin_to_cores, warn};
+
+use crate::measure;
 
 pub(crate) struct OpenSsl {
     version: String,
-    /// By algorithm, since one run of an RSA size times both signing and verifying.
-    reports: HashMap<String, Option<String>>,
 }
 
 impl OpenSsl {
@@ -22,7 +23,6 @@ impl OpenSsl {
         };
         Some(Self {
             version: Vec::from_iter(version.split(' ').take(2)).join(" "),
-            reports: HashMap::new(),
         })
     }
 
@@ -30,19 +30,56 @@ impl OpenSsl {
         &self.version
     }
 
-    /// The time of one operation, if `openssl speed` has it.
-    pub(crate) fn microseconds(&mut self, work: Work, time: Duration) -> Option<f64> {
+    /// Our microseconds for one operation and OpenSSL's, if `openssl speed` has it.
+    ///
+    /// That program cannot be asked to take turns. So it shares a core with `ours`, and the
+    /// scheduler deals them out.
+    pub(crate) fn race(&self, work: Work, ours: &mut Runner, time: Duration) -> Option<(f64, f64)> {
         let (algorithm, column) = match work {
             Work::Agree(curve) => (ecdh_name(curve)?, 0),
             Work::Sign(key @ KeyType::Rsa(_)) => (key.to_string(), 0),
             Work::Verify(key @ KeyType::Rsa(_)) => (key.to_string(), 1),
             _ => return None,
         };
-        let seconds = time.as_secs().max(1).to_string();
-        let speed = |algorithm: &String| run(&["speed", "-mr", "-seconds", &seconds, algorithm]);
-        let report = self.reports.entry(algorithm).or_insert_with_key(speed);
-        Some(1e6 / rate(report.as_ref()?, column)?)
+        let cores = allowed_cores();
+        pin_to_cores(cores.get(..1)?).ok()?;
+        let times = beside_speed(&algorithm, column, ours, time);
+        pin_to_cores(&cores).ok()?;
+        times
     }
+}
+
+/// Runs `ours` for just as long as `openssl speed` works on one column of its report.
+fn beside_speed(
+    algorithm: &str,
+    column: usize,
+    ours: &mut Runner,
+    time: Duration,
+) -> Option<(f64, f64)> {
+    let seconds = time.as_secs().max(1).to_string();
+    let mut command = Command::new("openssl");
+    command.args(["speed", "-mr", "-seconds", &seconds, algorithm]);
+    let mut speed = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .ok()?;
+    // It prints a line as it starts on a column, and another as it ends.
+    let mut progress = BufReader::new(speed.stderr.as_mut()?)
+        .lines()
+        .map_while(Result::ok);
+    let start = progress
+        .by_ref()
+        .filter(|line| line.starts_with("+DT"))
+        .nth(column);
+    let ours = start.map(|_| {
+        thread::scope(|scope| {
+            let end = scope.spawn(|| progress.next());
+            measure::mean_until(ours, || end.is_finished())
+        })
+    });
+    let report = speed.wait_with_output().ok()?.stdout;
+    Some((ours?, 1e6 / rate(str::from_utf8(&report).ok()?, column)?))
 }
 
 /// `ecdhp192` for P-192, `ecdhk163` for K-163, and so on.

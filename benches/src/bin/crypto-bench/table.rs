@@ -53,9 +53,10 @@ pub(crate) fn method(backend: Backend, openssl: Option<&str>) -> String {
     );
     if let Some(version) = openssl {
         text += &format!(
-            "\n\nThe OpenSSL column is `openssl speed` of {version}, with ours timed just before \
-             and after it. ECDH is the agreement alone, and RSA under 2048 bits signs with PKCS#1 \
-             v1.5. Our times include hashing and reading the public key; OpenSSL's do not."
+            "\n\nThe OpenSSL column is `openssl speed` of {version}, which shares one core with \
+             ours for the whole row; both are mean CPU times. ECDH is the agreement alone, and RSA \
+             under 2048 bits signs with PKCS#1 v1.5. Our times include hashing and reading the \
+             public key; OpenSSL's do not."
         );
     }
     text
