@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use rustls::crypto::SupportedKxGroup;
 use rustls::{Error, PeerMisbehaved, ProtocolVersion};
+use zeroize::Zeroize as _;
 
 use crate::catalogue::{Curve, Group, Version};
 use crate::interner::Interner;
@@ -67,6 +68,13 @@ fn usable(group: Group, version: ProtocolVersion) -> bool {
 /// The length of a share on `curve`, or on X25519.
 fn share_len(curve: Option<Curve>) -> usize {
     curve.map_or(32, |curve| 1 + 2 * curve.field_len())
+}
+
+/// Takes the last key, and wipes the bytes that moving it out leaves behind.
+fn pop_and_wipe<T>(keys: &mut Vec<T>) -> Option<T> {
+    let key = keys.pop()?;
+    keys.spare_capacity_mut()[0].zeroize();
+    Some(key)
 }
 
 /// Making a key can fail in no other way.

@@ -6,7 +6,8 @@ use std::thread::LocalKey;
 
 use ecc_core::{BATCH, Curve, EphemeralSecret, Error, x25519};
 use pk_common::OsRandom;
-use zeroize::Zeroize as _;
+
+use super::pop_and_wipe;
 
 pub(super) fn x25519() -> Result<x25519::EphemeralSecret, Error> {
     thread_local!(static POOL: RefCell<Pool<x25519::EphemeralSecret>> = Pool::new().into());
@@ -54,10 +55,7 @@ impl<T> Pool<T> {
         if self.keys.is_empty() {
             self.keys.extend(batch()?);
         }
-        let key = self.keys.pop().expect("a batch is not empty");
-        // Moving the key out left its bytes behind.
-        self.keys.spare_capacity_mut()[0].zeroize();
-        Ok(key)
+        Ok(pop_and_wipe(&mut self.keys).expect("a batch is not empty"))
     }
 }
 

@@ -2,10 +2,10 @@
 
 use graviola::key_agreement::mlkem768::{Ciphertext, DecapKey, EncapKey};
 use rustls::Error;
-use zeroize::{Zeroize as _, Zeroizing};
+use zeroize::Zeroizing;
 
 use super::{DecapsulationKey, KemSecret, Library};
-use crate::exchange::{INVALID_SHARE, no_randomness};
+use crate::exchange::{INVALID_SHARE, no_randomness, pop_and_wipe};
 
 /// Proof that the CPU has the instructions that graviola needs.
 #[derive(Debug)]
@@ -26,8 +26,7 @@ impl Library for Graviola {
         let public = slot[0].encapsulation_key().as_bytes().to_vec();
         let key = Box::new(move |ciphertext: &[u8]| {
             let ciphertext: [u8; _] = ciphertext.try_into().map_err(|_| INVALID_SHARE)?;
-            let private = slot.pop().expect("it is used once");
-            slot.spare_capacity_mut()[0].zeroize();
+            let private = pop_and_wipe(&mut slot).expect("it is used once");
             let secret = private.decaps(&Ciphertext::from(ciphertext));
             Ok(Zeroizing::new(*secret.as_ref()))
         });
