@@ -31,8 +31,18 @@ pub(super) fn subtract(asm: &mut Assembler, a: &[Register], b: Register, prime: 
     if let Prime::Known(_, Shape::Mersenne) = prime {
         return borrow_mod_2_521(asm, a);
     }
-    emit!(asm, "sbb {b}, {b}");
-    add_masked_prime(asm, a, b, prime);
+    add_prime_if_borrowed(asm, a, b, prime);
+}
+
+/// Brings `a`, with the carry flag as its sign, from between -p and p into [0, p).
+pub(super) fn add_prime_if_borrowed(
+    asm: &mut Assembler,
+    a: &[Register],
+    spare: Register,
+    prime: Prime<'_>,
+) {
+    emit!(asm, "sbb {spare}, {spare}");
+    add_masked_prime(asm, a, spare, prime);
 }
 
 pub(super) fn halve(asm: &mut Assembler, a: &[Register], prime: Prime<'_>) {

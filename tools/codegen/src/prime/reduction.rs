@@ -1,7 +1,8 @@
 //! Montgomery reduction of a double-length product, for each shape of prime.
 //!
 //! The low half w is reduced alone: `len` times, w becomes (w + q p) / 2^64 for the q that makes
-//! this exact. That leaves at most p, and adding the high half leaves less than 2p.
+//! this exact. That leaves at most p, and adding the high half leaves less than 2p. P-224 and
+//! P-521 take all the steps at once.
 
 use super::assembler::{Assembler, Place, Register, emit, words_at};
 use super::linear::{self, Prime};
@@ -28,7 +29,7 @@ pub(super) fn reduce(asm: &mut Assembler, product: &[Place], prime: Prime<'_>) -
     let mut w: Vec<Register> = low.iter().map(|&word| asm.load(word)).collect();
     match prime {
         Prime::Known(_, Shape::Mersenne) => return reduce_mersenne(asm, w, high),
-        Prime::Known(_, Shape::P224) => steps_p224(asm, &mut w),
+        Prime::Known(_, Shape::P224) => return reduce_p224(asm, &w, high, prime),
         Prime::Known(p, Shape::P256) => steps_p256(asm, &mut w, p[3]),
         Prime::Known(p, Shape::Complement) => steps_complement(asm, &mut w, p),
         Prime::At(modulus) => steps_dense(asm, &mut w, modulus),
@@ -78,25 +79,6 @@ fn steps_p256(asm: &mut Assembler, w: &mut [Register], p3: u64) {
         w.copy_from_slice(&[w1, w2, w3, top]);
     }
     asm.release(&[low, shifted]);
-}
-
-/// q = -w0, and (w + q p) / 2^64 = (w >> 64) + (w0 ≠ 0) + q 2^160 - q 2^32.
-fn steps_p224(asm: &mut Assembler, w: &mut [Register]) {
-    let (low, high) = (asm.take(), asm.take());
-    emit!(asm, "mov rdx, {:#x}", 1u64 << 32);
-    for _ in 0..w.len() {
-        let &mut [q, w1, w2, w3] = w else {
-            unreachable!("P-224 has four words")
-        };
-        emit!(asm, "neg {q}; mulx {high}, {low}, {q}; mov {q}, {high}");
-        emit!(asm, "adc {w1}, 0; adc {w2}, 0; adc {w3}, {low}; adc {q}, 0");
-        emit!(
-            asm,
-            "sub {w1}, {low}; sbb {w2}, {high}; sbb {w3}, 0; sbb {q}, 0"
-        );
-        w.rotate_left(1);
-    }
-    asm.release(&[low, high]);
 }
 
 /// The low word of q c equals w0, so (w + q p) / 2^64 = (w >> 64) + q 2^(64 (len - 1)) - (q c >> 64).
@@ -151,6 +133,39 @@ fn high_words_of_multiple(asm: &mut Assembler, q: Register, c: &[u64]) -> Vec<Re
         }
         _ => unreachable!("no curve has this complement"),
     }
+}
+
+/// For q = w/p mod 2^256 and s = q 2^32, the product less q p is the product + s 2^64 - s 2^192 - q.
+/// Its low half is zero, so each word of q is that word of the rest, and needs only lower words of
+/// s. Its high half lies between -p and p.
+fn reduce_p224(
+    asm: &mut Assembler,
+    w: &[Register],
+    high: &[Place],
+    prime: Prime<'_>,
+) -> Vec<Register> {
+    let &[w0, w1, w2, w3] = w else {
+        unreachable!("P-224 has four words")
+    };
+    let high: Vec<Register> = high.iter().map(|&word| asm.load(word)).collect();
+    let (spill, other) = (asm.take(), asm.take());
+    // Words of s replace those of q. MULX, LEA and NOT leave the carry alone.
+    emit!(asm, "mov rdx, {:#x}", 1u64 << 32);
+    emit!(asm, "mulx {spill}, {w0}, {w0}; add {w1}, {w0}");
+    for (q, next, below, above) in [(w1, w2, spill, other), (w2, w3, other, spill)] {
+        emit!(asm, "mulx {above}, {q}, {q}; lea {q}, [{q}+{below}]");
+        emit!(asm, "adc {next}, {q}");
+    }
+    // The last word of q is w3 - s0.
+    let (s3, s4) = (other, "rdx");
+    emit!(asm, "mov {s3}, {w0}; not {s3}; lea {s3}, [{w3}+{s3}+1]");
+    emit!(asm, "mulx {s4}, {s3}, {s3}; lea {s3}, [{s3}+{spill}]");
+    asm.chain(["adc", "adc"], &high, [s3, s4, "0", "0"]);
+    emit!(asm, "cmp {w3}, {w0}");
+    asm.chain(["sbb", "sbb"], &high, [w1, w2, s3, s4]);
+    asm.release(&[w0, w1, w2, w3, other]);
+    linear::add_prime_if_borrowed(asm, &high, spill, prime);
+    high
 }
 
 /// -1/p = 1 + 2^521, so all nine steps at once take q = w + (w << 521), and give
