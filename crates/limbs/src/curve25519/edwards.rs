@@ -131,12 +131,16 @@ pub(super) struct Addend<F: Field> {
 impl<F: Field> Point<F> {
     #[inline(always)]
     fn xyz(&self) -> [Term<F>; 3] {
-        [self.e * self.f, self.g * self.h, self.f * self.g]
+        [
+            self.e.times(&self.f),
+            self.g.times(&self.h),
+            self.f.times(&self.g),
+        ]
     }
 
     #[inline(always)]
     fn t(&self) -> Factor<F> {
-        (self.e * self.h).factor()
+        self.e.times(&self.h).factor()
     }
 }
 
@@ -192,9 +196,9 @@ impl<F: Field> Edwards for Serial<F> {
         let [x, y, z] = point.xyz();
         let t = point.t();
         // Negating a point exchanges Y - X with Y + X and negates T, which exchanges F with G.
-        let a = (y - x) * Factor::select(negate, addend.sum, addend.difference);
-        let b = (y + x) * Factor::select(negate, addend.difference, addend.sum);
-        let c = t * addend.t;
+        let a = (y - x).times(&Factor::select(negate, addend.sum, addend.difference));
+        let b = (y + x).times(&Factor::select(negate, addend.difference, addend.sum));
+        let c = t.times(&addend.t);
         let d = match addend.z {
             Some(other) => z.factor() * other,
             None => z,

@@ -27,6 +27,8 @@ pub(super) trait Lanes: Copy {
 pub(super) trait Field: Copy {
     type Lanes: Lanes;
     type Limbs: Copy;
+    /// Whether `to_factor` has nothing to do.
+    const TERMS_ARE_FACTORS: bool = false;
 
     fn splat(self, word: u64) -> Self::Lanes;
     /// Puts one number in each lane. There are `Lanes::COUNT` of them.
@@ -44,6 +46,12 @@ pub(super) trait Field: Copy {
     fn square(self, a: &Self::Limbs) -> Self::Limbs;
     fn mul_a24(self, a: &Self::Limbs) -> Self::Limbs;
     fn select(self, mask: Self::Lanes, set: &Self::Limbs, clear: &Self::Limbs) -> Self::Limbs;
+
+    /// Runs a product, which a back end may keep out of line.
+    #[inline(always)]
+    fn large<T>(self, product: impl FnOnce() -> T) -> T {
+        product()
+    }
 
     /// Brings a term within the bounds of a factor.
     #[inline(always)]
@@ -76,6 +84,15 @@ impl<F: Field> Term<F> {
         Factor(self.1.to_factor(&self.0), self.1)
     }
 
+    /// The product of the two as factors. It copies them only if they must change.
+    #[inline(always)]
+    pub(super) fn times(&self, other: &Self) -> Self {
+        match F::TERMS_ARE_FACTORS {
+            true => multiply(self.1, &self.0, &other.0),
+            false => self.factor() * other.factor(),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn lane(&self, lane: usize) -> Words {
         self.1.pack(&self.0, lane)
@@ -94,9 +111,18 @@ impl<F: Field> Factor<F> {
         Term(self.1.to_term(&self.0), self.1)
     }
 
+    /// `self * other`, without the copies that passing values to a call would make.
     #[inline(always)]
-    pub(super) fn square(self) -> Term<F> {
-        Term(self.1.square(&self.0), self.1)
+    pub(super) fn times(&self, other: &Self) -> Term<F> {
+        multiply(self.1, &self.0, &other.0)
+    }
+
+    #[inline(always)]
+    pub(super) fn square(&self) -> Term<F> {
+        self.1.large(
+            #[inline(always)]
+            move || Term(self.1.square(&self.0), self.1),
+        )
     }
 
     #[inline(always)]
@@ -110,16 +136,37 @@ impl<F: Field> Factor<F> {
     }
 }
 
-macro_rules! operators {
-    ($($operator:ident $method:ident: $input:ident -> $output:ident),*) => {$(
-        impl<F: Field> $operator for $input<F> {
-            type Output = $output<F>;
+impl<F: Field> Add for Term<F> {
+    type Output = Factor<F>;
 
-            #[inline(always)]
-            fn $method(self, other: Self) -> $output<F> {
-                $output(self.1.$method(&self.0, &other.0), self.1)
-            }
-        }
-    )*};
+    #[inline(always)]
+    fn add(self, other: Self) -> Factor<F> {
+        Factor(self.1.add(&self.0, &other.0), self.1)
+    }
 }
-operators!(Add add: Term -> Factor, Sub sub: Term -> Factor, Mul mul: Factor -> Term);
+
+impl<F: Field> Sub for Term<F> {
+    type Output = Factor<F>;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Factor<F> {
+        Factor(self.1.sub(&self.0, &other.0), self.1)
+    }
+}
+
+impl<F: Field> Mul for Factor<F> {
+    type Output = Term<F>;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Term<F> {
+        self.times(&other)
+    }
+}
+
+#[inline(always)]
+fn multiply<F: Field>(field: F, a: &F::Limbs, b: &F::Limbs) -> Term<F> {
+    field.large(
+        #[inline(always)]
+        move || Term(field.mul(a, b), field),
+    )
+}

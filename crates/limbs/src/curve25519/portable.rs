@@ -23,7 +23,6 @@ pub(super) trait WordKernels: Copy {
     fn sub(self, a: &Words, b: &Words) -> Words;
     fn mul(self, a: &Words, b: &Words) -> Words;
     fn square(self, a: &Words) -> Words;
-    fn mul_a24(self, a: &Words) -> Words;
     /// Brings any number under 2^255 + 19.
     fn fold(self, a: &Words) -> Words;
     fn select(self, mask: u64, set: &Words, clear: &Words) -> Words;
@@ -78,13 +77,6 @@ impl WordKernels for Portable {
     }
 
     #[inline(always)]
-    fn mul_a24(self, a: &Words) -> Words {
-        let mut low = [0; 4];
-        let top = add_multiple(&mut low, a, A24);
-        fold(low, top)
-    }
-
-    #[inline(always)]
     fn fold(self, a: &Words) -> Words {
         fold(*a, 0)
     }
@@ -108,7 +100,14 @@ impl<K: WordKernels> Field for K {
     type Lanes = u64;
     type Limbs = Words;
 
-    forward!(add(a, b), sub(a, b), mul(a, b), square(a), mul_a24(a));
+    forward!(add(a, b), sub(a, b), mul(a, b), square(a));
+
+    #[inline(always)]
+    fn mul_a24(self, a: &Words) -> Words {
+        let mut low = [0; 4];
+        let top = add_multiple(&mut low, a, A24);
+        fold(low, top)
+    }
 
     #[inline(always)]
     fn splat(self, word: u64) -> u64 {

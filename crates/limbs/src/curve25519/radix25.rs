@@ -7,36 +7,68 @@ use super::Words;
 use super::field::{A24, Field, Lanes};
 use super::table::Entry;
 use super::vector::{FieldVector, limb_start, pack};
-use crate::vector::{Vector, unroll};
+use crate::ct::opaque_reference;
+use crate::vector::{Multiplier, Vector, unroll};
 
 #[derive(Clone, Copy)]
 pub(super) struct Radix25<V: Vector>(pub(super) V::Token);
 
-impl<V: Vector> Radix25<V> {
-    /// Adds `a[i] * b[j] << doublings` to its column.
+impl<V: Multiplier> Radix25<V> {
+    /// AVX2 has sixteen registers, which hold little more than the sums of a product.
+    const FEW_REGISTERS: bool = V::WIDTH == 4;
+
+    /// The columns of `a · b`, before their carries. For a square, `b` is `a`. Only the low half
+    /// of each word counts.
     #[inline(always)]
-    fn accumulate(
-        self,
-        sum: &mut [V; 10],
-        (a, b): (&[V; 10], &[V; 10]),
-        (i, j): (usize, usize),
-        doublings: usize,
-    ) {
-        // Two odd limbs each start half a bit late, and columns past the top wrap as 2^255 = 19.
-        let left = a[i] << (doublings + (i & j & 1));
-        let right = if i + j < 10 {
-            b[j]
-        } else {
-            b[j].mul32(self.splat(19))
-        };
-        // The optimiser would otherwise form all the products first, and run out of registers.
-        sum[(i + j) % 10] = (sum[(i + j) % 10] + left.mul32(right)).opaque();
+    pub(super) fn columns<const SQUARE: bool>(self, a: &[V; 10], b: &[V; 10]) -> [V; 10] {
+        // Columns past the top wrap, as 2^255 = 19.
+        let mut wrapped = [self.splat(0); 10];
+        unroll!(j in [1 2 3 4 5 6 7 8 9] {
+            if !SQUARE || j >= 5 {
+                wrapped[j] = b[j].mul32(self.splat(19));
+            }
+        });
+        let mut sums = [self.splat(0); 10];
+        let (mut b, mut wrapped) = (b, &wrapped);
+        unroll!(i in [0 1 2 3 4 5 6 7 8 9] {
+            (b, wrapped) = (Self::in_memory(b), Self::in_memory(wrapped));
+            let limb = if SQUARE { b[i] } else { a[i] };
+            unroll!(j in [0 1 2 3 4 5 6 7 8 9] {
+                if !SQUARE || i <= j {
+                    // Two odd limbs each start half a bit late.
+                    let left = limb << (usize::from(SQUARE && i < j) + (i & j & 1));
+                    let right = if i + j < 10 { b[j] } else { wrapped[j] };
+                    sums[(i + j) % 10] = Self::accumulate(sums[(i + j) % 10], left, right);
+                }
+            });
+        });
+        sums
+    }
+
+    /// Keeps the optimiser from holding limbs in registers that the sums need.
+    #[inline(always)]
+    fn in_memory(limbs: &[V; 10]) -> &[V; 10] {
+        match Self::FEW_REGISTERS {
+            true => opaque_reference(limbs),
+            false => limbs,
+        }
+    }
+
+    /// Only `add_product` can take a factor straight from memory.
+    #[inline(always)]
+    fn accumulate(sum: V, a: V, b: V) -> V {
+        match Self::FEW_REGISTERS {
+            true => sum.add_product(a, b),
+            // The optimiser would otherwise form all the products first, and spill them.
+            false => (sum + a.mul32(b)).opaque(),
+        }
     }
 }
 
-impl<V: Vector> Field for Radix25<V> {
+impl<V: Multiplier> Field for Radix25<V> {
     type Lanes = V;
     type Limbs = [V; 10];
+    const TERMS_ARE_FACTORS: bool = true;
 
     #[inline(always)]
     fn splat(self, word: u64) -> V {
@@ -77,47 +109,18 @@ impl<V: Vector> Field for Radix25<V> {
     #[inline(always)]
     fn sub(self, a: &[V; 10], b: &[V; 10]) -> [V; 10] {
         let mut difference = *a;
-        unroll!(i in [0 1 2 3 4 5 6 7 8 9] {
-            let twice_p = 2 * ((1 << width(i)) - if i == 0 { 19 } else { 1 });
-            difference[i] = a[i] + self.splat(twice_p) - b[i];
-        });
+        unroll!(i in [0 1 2 3 4 5 6 7 8 9] { difference[i] = a[i] + self.splat(twice_p(i)) - b[i] });
         difference
     }
 
     #[inline(always)]
     fn mul(self, a: &[V; 10], b: &[V; 10]) -> [V; 10] {
-        V::large(
-            self.0,
-            #[inline(always)]
-            || {
-                let mut sum = [self.splat(0); 10];
-                unroll!(i in [0 1 2 3 4 5 6 7 8 9] {
-                    unroll!(j in [0 1 2 3 4 5 6 7 8 9] {
-                        self.accumulate(&mut sum, (a, b), (i, j), 0);
-                    });
-                });
-                self.to_term(&sum)
-            },
-        )
+        self.to_term(&self.columns::<false>(a, b))
     }
 
     #[inline(always)]
     fn square(self, a: &[V; 10]) -> [V; 10] {
-        V::large(
-            self.0,
-            #[inline(always)]
-            || {
-                let mut sum = [self.splat(0); 10];
-                unroll!(i in [0 1 2 3 4 5 6 7 8 9] {
-                    unroll!(j in [0 1 2 3 4 5 6 7 8 9] {
-                        if i <= j {
-                            self.accumulate(&mut sum, (a, a), (i, j), usize::from(i < j));
-                        }
-                    });
-                });
-                self.to_term(&sum)
-            },
-        )
+        self.to_term(&self.columns::<true>(a, a))
     }
 
     #[inline(always)]
@@ -132,6 +135,20 @@ impl<V: Vector> Field for Radix25<V> {
         mask.select(set, clear)
     }
 
+    #[inline(always)]
+    fn large<T>(self, product: impl FnOnce() -> T) -> T {
+        /// A loop of inlined AVX2 products outgrows the CPU's cache of decoded instructions.
+        #[inline(never)]
+        fn call<V: Vector, T>(token: V::Token, product: impl FnOnce() -> T) -> T {
+            V::enable(token, product)
+        }
+        // A debug build compiles each product once, to save time.
+        match Self::FEW_REGISTERS || cfg!(debug_assertions) {
+            true => call::<V, T>(self.0, product),
+            false => product(),
+        }
+    }
+
     /// Takes any 63-bit limbs. Two chains of carries run side by side.
     #[inline(always)]
     fn to_term(self, factor: &[V; 10]) -> [V; 10] {
@@ -139,10 +156,19 @@ impl<V: Vector> Field for Radix25<V> {
         unroll!(i in [0 5 1 6 2 7 3 8 4 9 5 0] {
             let carry = limbs[i] >> width(i);
             limbs[i] = limbs[i].low_bits(width(i));
-            limbs[(i + 1) % 10] = limbs[(i + 1) % 10] + if i == 9 { carry.times_19() } else { carry };
+            limbs[(i + 1) % 10] = limbs[(i + 1) % 10] + carry;
+            if i == 9 {
+                // 18 times more, which the optimiser would make a slow 64-bit multiplication.
+                limbs[0] = limbs[0] + (carry + carry).opaque() + (carry << 4).opaque();
+            }
         });
         limbs
     }
+}
+
+/// A limb of 2p, which is larger than that limb of any term.
+pub(super) const fn twice_p(index: usize) -> u64 {
+    2 * ((1 << width(index)) - if index == 0 { 19 } else { 1 })
 }
 
 const fn width(index: usize) -> usize {

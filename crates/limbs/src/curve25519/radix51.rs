@@ -7,7 +7,7 @@ use super::Words;
 use super::field::{A24, Field, Lanes};
 use super::table::Entry;
 use super::vector::{FieldVector, pack};
-use crate::vector::{Madd52, unroll};
+use crate::vector::{Madd52, Vector, unroll};
 
 #[derive(Clone, Copy)]
 pub(super) struct Radix51<V: Madd52>(pub(super) V::Token);
@@ -25,7 +25,7 @@ impl<V: Madd52> Radix51<V> {
         let mut term = [self.splat(0); 5];
         unroll!(i in [0 1 2 3 4] {
             let wrapped = low[i + 5] + (high[i + 5] << 1);
-            term[i] = low[i] + (high[i] << 1) + wrapped.times_19();
+            term[i] = low[i] + (high[i] << 1) + times_19(wrapped);
         });
         term
     }
@@ -138,4 +138,11 @@ impl<V: Madd52> Field for Radix51<V> {
     fn to_term(self, factor: &[V; 5]) -> [V; 5] {
         *factor
     }
+}
+
+#[inline(always)]
+fn times_19<V: Vector>(limb: V) -> V {
+    // Left alone, the optimiser makes this a 64-bit multiplication, which is slow on Intel.
+    let four = V::splat(limb.token(), crate::ct::opaque(4));
+    limb + limb.shift_each(four >> 2) + limb.shift_each(four)
 }

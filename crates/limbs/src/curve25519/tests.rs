@@ -222,6 +222,20 @@ fn ladders_tables_and_batches_agree_on_edge_inputs() {
     }
 }
 
+/// Limbs that are all ones or all zeros take the packed sums to the ends of their bounds.
+#[test]
+fn single_ladders_agree_on_full_and_empty_limbs() {
+    let mut random = SeededRandom(6);
+    for pattern in 0..1 << 10 {
+        let limb_is_full = |bit: usize| pattern >> (bit * 10 / 255) & 1 == 1;
+        let mut u = [0; 32];
+        (0..255).for_each(|bit| u[bit / 8] |= u8::from(limb_is_full(bit)) << (bit % 8));
+        let scalar = edge_bytes(&mut random);
+        let (expected, _) = Backend::Portable.limit(|| x25519(&scalar, &u));
+        on_each_backend(single, || assert_eq!(x25519(&scalar, &u), expected));
+    }
+}
+
 #[test]
 fn decoding_finds_a_root_exactly_when_there_is_one() {
     let (mut random, p) = (SeededRandom(5), p());

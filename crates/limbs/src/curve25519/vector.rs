@@ -15,13 +15,6 @@ pub(super) trait FieldVector: Vector {
         words
     }
 
-    #[inline(always)]
-    fn times_19(self) -> Self {
-        // Left alone, the optimiser makes this a 64-bit multiplication, which is slow on Intel.
-        let four = Self::splat(self.token(), crate::ct::opaque(4));
-        self + self.shift_each(four >> 2) + self.shift_each(four)
-    }
-
     /// The entry that each lane names. Reads every entry of the row.
     #[inline(always)]
     fn lookup(self, row: &[Entry]) -> [[Self; 4]; 3] {

@@ -47,8 +47,6 @@ pub(crate) trait Vector:
     fn gather(token: Self::Token, word_of_lane: impl Fn(usize) -> u64) -> Self;
     /// Calls `work` compiled for the token's instructions, as far as it is inlined.
     fn enable<T>(token: Self::Token, work: impl FnOnce() -> T) -> T;
-    /// Inlines a large kernel in a release build. A debug build compiles it once, to save time.
-    fn large<T>(token: Self::Token, kernel: impl FnOnce() -> T) -> T;
     fn token(self) -> Self::Token;
     fn lane(self, lane: usize) -> u64;
     /// Shifts each lane left by its own count.
@@ -118,12 +116,6 @@ macro_rules! vector {
             #[inline(always)]
             fn enable<T>(token: $token, work: impl FnOnce() -> T) -> T {
                 token.run(work)
-            }
-
-            #[cfg_attr(debug_assertions, inline(never))]
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn large<T>(token: $token, kernel: impl FnOnce() -> T) -> T {
-                if cfg!(debug_assertions) { token.run(kernel) } else { kernel() }
             }
 
             #[inline(always)]
