@@ -27,7 +27,7 @@ pub(super) trait Lanes: Copy {
 pub(super) trait Field: Copy {
     type Lanes: Lanes;
     type Limbs: Copy;
-    /// Whether `to_factor` has nothing to do.
+    /// Set to skip `to_factor` where it would only make a costly copy.
     const TERMS_ARE_FACTORS: bool = false;
 
     fn splat(self, word: u64) -> Self::Lanes;

@@ -63,7 +63,7 @@ impl Packed {
         Self(words)
     }
 
-    /// For the multiplier alone, which ignores the odd limb that is left above each even one.
+    /// For products alone, which ignore the odd limb that is left above each even one.
     #[inline(always)]
     fn limbs(self) -> Limbs {
         let mut limbs = [self.0[0]; 10];
@@ -96,5 +96,50 @@ impl Packed {
     fn blend(mut self, lanes: u8, other: Self) -> Self {
         unroll!(i in [0 1 2 3 4] { self.0[i] = self.0[i].blend(lanes, other.0[i]) });
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use num_bigint::BigUint;
+    use pk_common::SeededRandom;
+
+    use super::super::portable::P;
+    use super::super::vector::limb_start;
+    use super::*;
+    use crate::oracle::big;
+
+    #[test]
+    #[ignore = "needs a CPU with ADX and AVX2"]
+    fn terms_at_the_ends_of_their_bounds_do_not_overflow() {
+        let adx = Adx::detect().unwrap();
+        let (field, p) = (Radix25::<Ymm<Adx>>(adx), big(&P));
+        let mut random = SeededRandom(7);
+        for _ in 0..2000 {
+            // For each lane, which of its limbs are as large as a term's can be. The rest are zero.
+            let full = [(); 4].map(|()| random.edge_word());
+            let limb = |lane: usize, i: usize| {
+                (full[lane] >> i & 1) * ((1 << (26 - i % 2)) + (1 << 18) - 1)
+            };
+            let value = |lane: usize| -> BigUint {
+                let part = |i| BigUint::from(limb(lane, i)) << limb_start::<10>(i);
+                (0..10).map(part).sum()
+            };
+            let terms = core::array::from_fn(|i| Ymm::gather(adx, |lane| limb(lane, i)));
+            let sums = Packed::new(&terms).sums_and_differences().limbs();
+            let product = field.mul(&sums, &sums);
+            let square = field.square(&sums);
+            for lane in 0..4 {
+                let (a, b) = (value(lane & 2), value(lane | 1));
+                let root = if lane % 2 == 0 {
+                    a + b
+                } else {
+                    a + &p + &p - b
+                };
+                for found in [&product, &square] {
+                    assert_eq!(big(&field.pack(found, lane)) % &p, root.pow(2) % &p);
+                }
+            }
+        }
     }
 }

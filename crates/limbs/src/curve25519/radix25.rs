@@ -15,10 +15,10 @@ pub(super) struct Radix25<V: Vector>(pub(super) V::Token);
 
 impl<V: Multiplier> Radix25<V> {
     /// AVX2 has sixteen registers, which hold little more than the sums of a product.
-    const FEW_REGISTERS: bool = V::WIDTH == 4;
+    const FEW_REGISTERS: bool = V::WIDTH == 4 && !V::IFMA;
 
-    /// The columns of `a · b`, before their carries. For a square, `b` is `a`. Only the low half
-    /// of each word counts.
+    /// The columns of `a · b`, before their carries. For a square, `b` is `a`. The low half of each
+    /// word is a factor's limb, and the high half is ignored.
     #[inline(always)]
     pub(super) fn columns<const SQUARE: bool>(self, a: &[V; 10], b: &[V; 10]) -> [V; 10] {
         // Columns past the top wrap, as 2^255 = 19.

@@ -222,7 +222,6 @@ fn ladders_tables_and_batches_agree_on_edge_inputs() {
     }
 }
 
-/// Limbs that are all ones or all zeros take the packed sums to the ends of their bounds.
 #[test]
 fn single_ladders_agree_on_full_and_empty_limbs() {
     let mut random = SeededRandom(6);

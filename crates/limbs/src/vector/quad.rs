@@ -24,7 +24,9 @@ impl Quad for Ymm<Adx> {
     /// AVX2 can only choose halves of words by a vector.
     #[inline(always)]
     fn permute(self, sources: Self) -> Self {
-        let halves = sources << 1 | sources << 33 | Self::splat(self.1, 1 << 32);
+        // A shift would do for this shuffle, but the optimiser makes that a multiplication.
+        let twice = proven!(_mm256_shuffle_epi32::<0b10_10_00_00>((sources << 1).0));
+        let halves = Self(twice, self.1) | Self::splat(self.1, 1 << 32);
         let permuted = proven!(_mm256_permutevar8x32_epi32(self.0, halves.0));
         Self(permuted, self.1)
     }
