@@ -21,7 +21,11 @@ pub(super) fn multiply<F: Field>(field: F, scalars: &[Words], u: &[Words], out: 
         // Neighbouring operations are independent, so that the CPU can overlap them.
         let (b, a, c, d) = (x2 - z2, x2 + z2, x3 + z3, x3 - z3);
         let (plus, minus) = (Factor::select(swap, c, a), Factor::select(swap, d, b));
-        let (cb, aa, bb, da) = (c.times(&b), plus.square(), minus.square(), d.times(&a));
+        // In a tuple, these would be copied.
+        let cb = c.times(&b);
+        let aa = plus.square();
+        let bb = minus.square();
+        let da = d.times(&a);
         x2 = aa.times(&bb);
         let (e, difference) = (aa - bb, da - cb);
         let (scaled, sum) = (e.mul_a24(), da + cb);
