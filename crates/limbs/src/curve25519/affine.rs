@@ -1,15 +1,14 @@
 //! The way in and out of projective coordinates: square roots and divisions.
 
-use super::Words;
 use super::edwards::D;
 use super::field::{Factor, Field, Term};
 use super::portable::{P, Portable, WordKernels};
+use super::{ONE, Words};
 use crate::modulus::Modulus;
 use crate::words::{self, from_hex};
 
 static MODULUS: Modulus = Modulus::new(words::resize(&P), 4);
 
-const ONE: Words = [1, 0, 0, 0];
 const ROOT_OF_MINUS_ONE: Words =
     from_hex("2b8324804fc1df0b 2b4d00993dfbd7a7 2f431806ad2fe478 c4ee1b274a0ea0b0");
 

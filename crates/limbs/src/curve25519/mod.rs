@@ -51,6 +51,8 @@ pub const BATCH: usize = 8;
 
 type Words = [u64; 4];
 
+const ONE: Words = [1, 0, 0, 0];
+
 /// Returns `body`, compiled for the token's instructions, if the CPU has them.
 macro_rules! return_with {
     ($token:ident: $type:ident => $body:expr) => {

@@ -3,13 +3,12 @@
 //! A step is a product, a square and a product. Between them two limbs share each word, which
 //! halves the additions and the shuffles.
 
-use super::Words;
 use super::field::{A24, Field, Lanes};
 use super::radix25::{Radix25, twice_p};
+use super::vector::{blend, permute};
+use super::{ONE, Words};
 use crate::cpu::Adx;
 use crate::vector::{Quad, Vector, Ymm, unroll};
-
-const ONE: Words = [1, 0, 0, 0];
 
 type Limbs = [Ymm<Adx>; 10];
 
@@ -36,7 +35,7 @@ pub(super) fn ladder(adx: Adx, scalar: &Words, u: &Words) -> [Words; 2] {
         let left = sums.permute(lanes([0, 1, 3, 2]) ^ swap).limbs();
         let right = sums.permute(lanes([0, 1, 0, 1]) ^ swap).limbs();
         // AA, BB, DA, CB
-        let first = field.to_term(&field.columns::<false>(&left, &right));
+        let first = field.mul(&left, &right);
         let packed = Packed::new(&first);
         // AA + BB, E, DA + CB, DA - CB
         let sums = packed.sums_and_differences();
@@ -50,7 +49,7 @@ pub(super) fn ladder(adx: Adx, scalar: &Words, u: &Words) -> [Words; 2] {
             let scaled = first[i] + sums[i].mul32(lanes([0, A24 + 1, 0, 0]));
             left[i] = left[i].blend(0b0011, scaled);
         });
-        state = field.to_term(&field.columns::<false>(&field.to_term(&left), &right));
+        state = field.mul(&field.to_term(&left), &right);
     }
     [field.pack(&state, 0), field.pack(&state, 1)]
 }
@@ -86,16 +85,13 @@ impl Packed {
     }
 
     #[inline(always)]
-    fn permute(mut self, sources: Ymm<Adx>) -> Self {
-        unroll!(i in [0 1 2 3 4] { self.0[i] = self.0[i].permute(sources) });
-        self
+    fn permute(self, sources: Ymm<Adx>) -> Self {
+        Self(permute(self.0, sources))
     }
 
-    /// `other` in the lanes whose bit is set in `lanes`.
     #[inline(always)]
-    fn blend(mut self, lanes: u8, other: Self) -> Self {
-        unroll!(i in [0 1 2 3 4] { self.0[i] = self.0[i].blend(lanes, other.0[i]) });
-        self
+    fn blend(self, lanes: u8, other: Self) -> Self {
+        Self(blend(self.0, lanes, other.0))
     }
 }
 

@@ -1,15 +1,14 @@
 //! One computation spread over four IFMA lanes, which do the four multiplications of a layer of
 //! the ladder or of the Edwards formulas at once.
 
-use super::Words;
 use super::edwards::{Edwards, TWICE_D};
 use super::field::{A24, Field, Lanes};
 use super::radix51::Radix51;
 use super::table::Entry;
+use super::vector::{blend, permute};
+use super::{ONE, Words};
 use crate::cpu::Ifma;
-use crate::vector::{Quad, Vector, Ymm, unroll};
-
-const ONE: Words = [1, 0, 0, 0];
+use crate::vector::{Vector, Ymm, unroll};
 
 #[derive(Clone, Copy)]
 pub(super) struct Parallel(pub(super) Ifma);
@@ -195,18 +194,10 @@ impl Factors {
         Self(permute(self.0, sources))
     }
 
-    /// `other` in the lanes whose bit is set in `lanes`.
     #[inline(always)]
-    fn blend(mut self, lanes: u8, other: Self) -> Self {
-        unroll!(i in [0 1 2 3 4] { self.0[i] = self.0[i].blend(lanes, other.0[i]) });
-        self
+    fn blend(self, lanes: u8, other: Self) -> Self {
+        Self(blend(self.0, lanes, other.0))
     }
-}
-
-#[inline(always)]
-fn permute(mut limbs: Limbs, sources: Ymm<Ifma>) -> Limbs {
-    unroll!(i in [0 1 2 3 4] { limbs[i] = limbs[i].permute(sources) });
-    limbs
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use super::Words;
 use super::field::Lanes;
 use super::portable::fold;
 use super::table::Entry;
-use crate::vector::{Vector, unroll};
+use crate::vector::{Quad, Vector, unroll};
 use crate::words;
 
 pub(super) trait FieldVector: Vector {
@@ -36,6 +36,20 @@ pub(super) trait FieldVector: Vector {
 }
 
 impl<V: Vector> FieldVector for V {}
+
+/// In each lane, the element that `sources` names.
+#[inline(always)]
+pub(super) fn permute<V: Quad>(mut words: [V; 5], sources: V) -> [V; 5] {
+    unroll!(i in [0 1 2 3 4] { words[i] = words[i].permute(sources) });
+    words
+}
+
+/// `other` in the lanes whose bit is set in `lanes`.
+#[inline(always)]
+pub(super) fn blend<V: Quad>(mut words: [V; 5], lanes: u8, other: [V; 5]) -> [V; 5] {
+    unroll!(i in [0 1 2 3 4] { words[i] = words[i].blend(lanes, other[i]) });
+    words
+}
 
 /// Where limb `index` starts, when `N` limbs share 255 bits.
 pub(super) const fn limb_start<const N: usize>(index: usize) -> usize {
