@@ -1,0 +1,1 @@
+//! Bounded reading and atomic writing of files.

@@ -1,0 +1,1 @@
+//! TLS clients and servers on either engine, from a typed offer.

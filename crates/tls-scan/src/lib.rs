@@ -1,0 +1,1 @@
+//! Surveys the TLS configuration of servers.

@@ -1,0 +1,1 @@
+//! What the tests share: child processes, peers and namespaces.
