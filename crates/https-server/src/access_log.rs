@@ -17,12 +17,12 @@ use http::header::{HOST, REFERER, USER_AGENT};
 use http::request::Parts;
 use http::{HeaderName, StatusCode, Version};
 use serde::Serialize;
+use tls_endpoint::Negotiated;
 use tool_support::Failure;
 
 use crate::clock::Timestamp;
 use crate::metrics::Metrics;
 use crate::settings::LogFormat;
-use crate::transport::Negotiated;
 
 const BATCH_SIZE: usize = 32 * 1024;
 

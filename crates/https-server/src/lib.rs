@@ -15,9 +15,9 @@
 
 pub mod child;
 #[doc(hidden)]
-pub mod engine;
-#[doc(hidden)]
-pub mod transport;
+pub mod engine {
+    pub use tls_endpoint::Choice;
+}
 
 mod access_log;
 mod body;

@@ -11,6 +11,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use slab::Slab;
+use tls_endpoint::{Socket, register};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
@@ -26,7 +27,6 @@ use crate::metrics::{Metrics, WorkerCounters};
 use crate::settings::Limits;
 use crate::site::{Plan, Site};
 use crate::tls::CurrentEngines;
-use crate::transport::{Socket, register};
 
 /// How often time limits are checked and the access log is handed over.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(200);

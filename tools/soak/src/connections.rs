@@ -5,10 +5,10 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::time::Duration;
 
-use https_server::transport::Session;
 use loadgen::{HttpVersion, Load};
 use rustls::version::{TLS12, TLS13};
 use socket2::SockRef;
+use tls_endpoint::Session;
 
 use crate::process::wait_until;
 use crate::server::{Server, without_failure};

@@ -6,10 +6,10 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
+use tls_endpoint::Transport;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::Connection;
-use crate::transport::Transport;
 
 pub(crate) type SharedTransport = Rc<RefCell<dyn Transport>>;
 

@@ -15,6 +15,7 @@ use std::task::{Context, Poll, ready};
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use tls_endpoint::{Negotiated, Protocol, Socket};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 pub(crate) use self::io::SharedTransport;
@@ -22,7 +23,6 @@ use self::io::{Io, SameThread};
 use self::watch::{Order, Stage, Watch};
 use crate::listen::Role;
 use crate::settings::Limits;
-use crate::transport::{Negotiated, Socket};
 use crate::worker::Worker;
 
 /// How much of a response hyper may hold for one connection or stream.
@@ -103,7 +103,9 @@ impl Connection {
     }
 
     fn is_http2(&self) -> bool {
-        self.tls.get().is_some_and(|tls| tls.http2)
+        self.tls
+            .get()
+            .is_some_and(|tls| tls.protocol == Some(Protocol::Http2))
     }
 
     async fn shake_hands(&self, transport: &SharedTransport) -> IoResult {

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use http::header::{ACCEPT, ACCEPT_RANGES, ALLOW, ETAG, HOST, LAST_MODIFIED, RETRY_AFTER};
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Response, StatusCode, Version};
+use tls_endpoint::Negotiated;
 use tool_support::Failure;
 
 use self::budget::Budget;
@@ -28,7 +29,6 @@ use self::lookup::{Disk, Resource};
 pub(crate) use self::side_ports::{monitoring, redirect_to_https};
 use crate::body::{Content, Piece};
 use crate::settings::{ContentFlags, Limits};
-use crate::transport::Negotiated;
 
 /// The checked content settings, from which each worker makes its [`Site`].
 #[derive(Clone, Debug)]

@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use tls_endpoint::Negotiated;
 use tool_support::{escape_html, format_size, parse_size};
 
 use crate::body::{Content, Piece, Source};
-use crate::transport::Negotiated;
 
 pub(super) const HTML: &str = "text/html; charset=utf-8";
 pub(super) const TEXT: &str = "text/plain; charset=utf-8";

@@ -5,10 +5,10 @@ use std::io::{self, IoSlice, Read, Write};
 use std::rc::Rc;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use tls_endpoint::{Negotiated, Session, Socket, TlsStream};
 use tokio::io::ReadBuf;
 
 use crate::connection::SharedTransport;
-use crate::transport::{Negotiated, Session, Socket, TlsStream};
 
 /// A longer hello gets the first configuration's answer.
 const MAX_RECORDED: usize = 16 * 1024;

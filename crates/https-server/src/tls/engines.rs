@@ -8,6 +8,7 @@ use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::{RootCertStore, ServerConfig};
 use tls_classic::{TrustedRoots, can_serve};
+use tls_endpoint::{Offer, WEAK_DH_BITS};
 use tls_suites::ProviderBuilder;
 use tls_suites::catalogue::{Engine, Group, KeyType, Version};
 use tool_support::Failure;
@@ -16,7 +17,6 @@ use super::Material;
 use super::accept::Config;
 use super::certificates::{ByName, Resolver};
 use super::sessions::Stores;
-use crate::engine::{Offer, WEAK_DH_BITS};
 use crate::settings::ClientAuth;
 
 impl Material {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pki::{Certificate, DevelopmentCa, Identity};
+use tls_endpoint::Choice;
 use tls_suites::catalogue::{KeyExchange, KeyType};
 use tool_support::{Failure, read_password};
 
@@ -20,7 +21,6 @@ pub(crate) use self::reload::Reloader;
 use self::reload::Stamps;
 use self::sessions::Stores;
 use crate::Settings;
-use crate::engine::Choice;
 use crate::settings::{CertificateFiles, TlsFlags};
 
 /// What is in use, and where it came from.

@@ -3,7 +3,7 @@
 use std::io::BufRead;
 use std::net::TcpListener;
 
-use https_server::engine::Choice;
+use tls_endpoint::Choice;
 use tls_suites::catalogue::{Engine, KeyType};
 
 use crate::client::Client;

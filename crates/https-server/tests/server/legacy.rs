@@ -3,9 +3,9 @@
 use std::io::{BufRead, Read, Write};
 use std::sync::Arc;
 
-use https_server::transport::{Negotiated, Socket, TlsStream, Transport};
 use pki::Strength;
 use tls_classic::{ClientConfig, Connection, Session, TrustedRoots};
+use tls_endpoint::{Negotiated, Socket, TlsStream, Transport};
 use tls_suites::catalogue::{Engine, Group, Suite, Version};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 

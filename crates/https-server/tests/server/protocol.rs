@@ -5,9 +5,9 @@ use std::future::Future;
 use bytes::Bytes;
 use http::Request;
 use http_body_util::{BodyExt, Empty};
-use https_server::transport::{Socket, TlsStream, Transport};
 use hyper::client::conn::http2::{Builder, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use tls_endpoint::{Protocol, Socket, TlsStream, Transport};
 use tls_suites::catalogue::Version;
 
 use crate::client::{Connection, tcp};
@@ -28,7 +28,7 @@ pub(crate) async fn connect_http2(server: &Running) -> SendRequest<Empty<Bytes>>
     socket.set_nonblocking(true).unwrap();
     let mut stream = TlsStream::new(client.session(), Socket::new(socket));
     stream.handshake().await.unwrap();
-    assert!(stream.negotiated().unwrap().http2);
+    assert_eq!(stream.negotiated().unwrap().protocol, Some(Protocol::Http2));
     let mut builder = Builder::new(TokioExecutor::new());
     builder.initial_stream_window_size(65_535);
     let (sender, connection) = builder.handshake(TokioIo::new(stream)).await.unwrap();

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use https_server::transport::Negotiated;
+use tls_endpoint::Negotiated;
 use tls_suites::catalogue::{Group, Suite, Version};
 
 use crate::net::{Fault, Opening};

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use https_server::transport::{Negotiated, Socket, TlsStream, Transport};
+use tls_endpoint::{Negotiated, Protocol, Socket, TlsStream, Transport};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
 use super::http1::{self, Afterwards};
@@ -72,7 +72,7 @@ impl Link {
                 afterwards: Afterwards::Reusable,
             }));
         }
-        if negotiated.is_some_and(|agreed| !agreed.http2) {
+        if negotiated.is_some_and(|agreed| agreed.protocol != Some(Protocol::Http2)) {
             return Err(Fault::new(
                 Cause::BadResponse,
                 "the server does not offer HTTP/2",

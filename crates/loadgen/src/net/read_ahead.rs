@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::io::{self, IoSlice, Read, Write};
 use std::ops::Range;
 
-use https_server::transport::{Negotiated, Session};
 use rustls::ClientConnection;
+use tls_endpoint::{Negotiated, Session};
 use tokio::io::ReadBuf;
 
 const BUFFER_SIZE: usize = 64 * 1024;

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use https_server::transport::Negotiated;
 use rustls::client::{
     ClientSessionStore, Resumption, Tls12ClientSessionValue, Tls12Resumption,
     Tls13ClientSessionValue,
 };
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, NamedGroup};
+use tls_endpoint::Negotiated;
 use tls_suites::catalogue::Group;
 
 use super::Fault;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use https_server::engine::{Choice, Offer};
 use rustls::client::Tls12Resumption;
 use rustls::pki_types::ServerName;
 use rustls::sign::SingleCertAndKey;
+use tls_endpoint::{Choice, Offer};
 use tls_suites::ProviderBuilder;
 use tls_suites::catalogue::{Engine, Group, KeyType, SignatureScheme, Version};
 

@@ -12,9 +12,8 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use session::{Negotiated, Session};
-pub use socket::Socket;
-pub(crate) use socket::register;
+pub use session::{Negotiated, Protocol, Session};
+pub use socket::{Socket, register};
 pub use stream::TlsStream;
 
 /// A connection that may need a handshake before it carries data.

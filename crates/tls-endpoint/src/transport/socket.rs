@@ -43,7 +43,7 @@ impl Socket {
     }
 
     /// Whether the peer has sent nothing that is still unread, as far as the reactor knows.
-    pub(crate) fn is_quiet(&self, cx: &mut Context<'_>) -> bool {
+    pub fn is_quiet(&self, cx: &mut Context<'_>) -> bool {
         self.drained
             && match &self.state {
                 State::Watched(watched, _) => watched.poll_read_ready(cx).is_pending(),
@@ -52,7 +52,7 @@ impl Socket {
     }
 
     /// Whether the peer began with a capital letter, as HTTP does and TLS cannot.
-    pub(crate) fn speaks_plain_http(&self) -> bool {
+    pub fn speaks_plain_http(&self) -> bool {
         self.first_byte
             .is_some_and(|byte| byte.is_ascii_uppercase())
     }
@@ -63,12 +63,12 @@ impl Socket {
     }
 
     /// Lets the kernel hold back a last short packet until the FIN that is about to follow.
-    pub(crate) fn prepare_to_close(&mut self) {
+    pub fn prepare_to_close(&mut self) {
         self.closing = true;
     }
 
     /// Sends FIN.
-    pub(crate) fn shut_down_writes(&self) -> io::Result<()> {
+    pub fn shut_down_writes(&self) -> io::Result<()> {
         self.stream()?.shutdown(Shutdown::Write)
     }
 
@@ -198,7 +198,7 @@ impl AsyncWrite for Socket {
     deprecated,
     reason = "the hazard is a borrowed descriptor, and `T` owns its own"
 )]
-pub(crate) fn register<T: AsRawFd + Into<OwnedFd>>(
+pub fn register<T: AsRawFd + Into<OwnedFd>>(
     socket: T,
     interest: Interest,
 ) -> io::Result<AsyncFd<T>> {

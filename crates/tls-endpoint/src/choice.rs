@@ -5,10 +5,11 @@
 use std::fmt::Display;
 
 use tls_suites::catalogue::{Cipher, Engine, Group, KeyExchange, KeyType, Suite, Version};
-use tool_support::Failure;
+
+use crate::Error;
 
 /// The size of the one finite-field group that has no name.
-pub(crate) const WEAK_DH_BITS: usize = 1024;
+pub const WEAK_DH_BITS: usize = 1024;
 
 const FINITE_FIELD_GROUPS: [(usize, Group); 5] = [
     (2048, Group::Ffdhe2048),
@@ -52,7 +53,7 @@ pub struct Offer {
 
 impl Choice {
     /// The offer of the first engine that can do all that was named; failing that, of both.
-    pub fn offers(&self) -> Result<Vec<Offer>, Failure> {
+    pub fn offers(&self) -> Result<Vec<Offer>, Error> {
         self.check_strength()?;
         let groups = self.named_groups()?;
         let engines = Engine::all().filter(|e| self.engine.is_none_or(|forced| forced == *e));
@@ -63,22 +64,22 @@ impl Choice {
         }
         match self.unserved(&offers) {
             None => Ok(offers),
-            Some(problem) => Err(Failure::usage(problem)),
+            Some(problem) => Err(Error::new(problem)),
         }
     }
 
     /// The offer of a client, which has to speak through one engine.
-    pub fn client_offer(&self) -> Result<Offer, Failure> {
+    pub fn client_offer(&self) -> Result<Offer, Error> {
         match <[Offer; 1]>::try_from(self.offers()?) {
             Ok([offer]) => Ok(offer),
-            Err(_) => Err(Failure::usage(
+            Err(_) => Err(Error::new(
                 "these versions and suites need both engines; run them one at a time",
             )),
         }
     }
 
     /// The engine of [`client_offer`](Self::client_offer).
-    pub fn engine(&self) -> Result<Engine, Failure> {
+    pub fn engine(&self) -> Result<Engine, Error> {
         Ok(self.client_offer()?.engine)
     }
 
@@ -128,10 +129,10 @@ impl Choice {
         }
     }
 
-    fn check_strength(&self) -> Result<(), Failure> {
+    fn check_strength(&self) -> Result<(), Error> {
         match self.weaknesses() {
             weak if weak.is_empty() || self.legacy => Ok(()),
-            weak => Err(Failure::usage(format!(
+            weak => Err(Error::new(format!(
                 "{}; add --legacy to use weak cryptography anyway",
                 weak.join("; ")
             ))),
@@ -139,12 +140,12 @@ impl Choice {
     }
 
     /// `--group`, and the group of `--dh-bits` if it has a name.
-    fn named_groups(&self) -> Result<Vec<Group>, Failure> {
+    fn named_groups(&self) -> Result<Vec<Group>, Error> {
         let sized = FINITE_FIELD_GROUPS
             .iter()
             .find(|g| Some(g.0) == self.dh_bits);
         if sized.is_none() && self.dh_bits.is_some_and(|bits| bits != WEAK_DH_BITS) {
-            return Err(Failure::usage(
+            return Err(Error::new(
                 "--dh-bits is 1024, 2048, 3072, 4096, 6144 or 8192",
             ));
         }

@@ -53,10 +53,40 @@ pub struct Negotiated {
     pub group: Option<Group>,
     /// Whether an earlier session was resumed.
     pub resumed: bool,
-    /// Whether ALPN chose HTTP/2.
-    pub http2: bool,
+    /// What ALPN chose.
+    pub protocol: Option<Protocol>,
     /// Whether the peer proved a certificate, now or in the resumed session.
     pub peer_certified: bool,
+}
+
+/// What runs over a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Protocol {
+    /// HTTP/1.0.
+    Http10,
+    /// HTTP/1.1.
+    Http11,
+    /// HTTP/2.
+    Http2,
+    /// HTTP/3, which needs QUIC.
+    Http3,
+}
+
+impl Protocol {
+    /// Its name in ALPN.
+    pub fn alpn(self) -> &'static [u8] {
+        match self {
+            Self::Http10 => b"http/1.0",
+            Self::Http11 => b"http/1.1",
+            Self::Http2 => b"h2",
+            Self::Http3 => b"h3",
+        }
+    }
+
+    pub(crate) fn from_alpn(name: Option<&[u8]>) -> Option<Self> {
+        let all = [Self::Http10, Self::Http11, Self::Http2, Self::Http3];
+        all.into_iter().find(|known| Some(known.alpn()) == name)
+    }
 }
 
 /// rustls's two connection types share their methods through `Deref` alone.
@@ -151,7 +181,7 @@ impl Session for tls_classic::Connection {
             suite: facts.suite,
             group: facts.group,
             resumed: facts.resumed,
-            http2: facts.alpn_protocol.as_deref() == Some(b"h2"),
+            protocol: Protocol::from_alpn(facts.alpn_protocol.as_deref()),
             peer_certified: !self.peer_certificates().is_empty(),
         })
     }
@@ -182,7 +212,7 @@ fn negotiated<D>(tls: &ConnectionCommon<D>) -> Option<Negotiated> {
             .negotiated_key_exchange_group()
             .and_then(|group| Group::from_id(group.name().into())),
         resumed: tls.handshake_kind() == Some(HandshakeKind::Resumed),
-        http2: tls.alpn_protocol() == Some(b"h2"),
+        protocol: Protocol::from_alpn(tls.alpn_protocol()),
         peer_certified: tls.peer_certificates().is_some(),
     })
 }
