@@ -40,6 +40,21 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+impl From<file_io::Error> for Failure {
+    fn from(error: file_io::Error) -> Self {
+        Self::usage(error)
+    }
+}
+
+/// clap's message without its prefix and its advice on `--help`.
+impl From<clap::Error> for Failure {
+    fn from(error: clap::Error) -> Self {
+        let text = error.to_string();
+        let message = text.split("\n\n").next().unwrap_or_default();
+        Self::usage(message.trim_start_matches("error: ").trim_end())
+    }
+}
+
 /// Reports a failure on stderr and gives the status for `main` to return.
 pub fn exit_code(outcome: Outcome) -> ExitCode {
     let Err(failure) = outcome else {

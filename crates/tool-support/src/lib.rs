@@ -4,15 +4,21 @@
 
 mod exit;
 mod files;
-mod output;
+mod flag_file;
+mod input;
+mod outputs;
 mod process;
+mod text;
 mod units;
 
 pub use exit::{Failure, Outcome, exit_code};
-pub use files::{check_writable, read_bytes, read_password, read_text, write_atomically};
-pub use output::{csv_cell, escape_html, note, print, printable, warn, write_json, write_output};
+pub use files::{check_writable, write_json, write_output, write_output as write_atomically};
+pub use flag_file::{FlagFile, Section, Setting};
+pub use input::{read_bytes, read_password, read_text};
+pub use outputs::{Output, OutputKind, Outputs, write_together};
 pub use process::{
     allowed_cores, own_cpu_time, peak_memory, pin_to_cores, process_cpu_time,
     raise_descriptor_limit, thread_cpu_time,
 };
+pub use text::{csv_cell, escape_html, note, print, printable, text_table, warn};
 pub use units::{format_size, parse_duration, parse_size};

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
 
-use crate::{Failure, Outcome, write_atomically};
+use comfy_table::{CellAlignment, Table, presets};
+
+use crate::{Failure, Outcome};
 
 /// Prints `text` and a newline on stdout. A reader that has gone away, as `head` does, is not a
 /// failure; a full disk is.
@@ -22,21 +23,6 @@ pub fn note(text: impl Display) {
 /// Prints `warning: text` on stderr.
 pub fn warn(text: impl Display) {
     note(format_args!("warning: {text}"));
-}
-
-/// Writes `contents` to the file at `path`, or to stdout if `path` is `-`.
-pub fn write_output(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Outcome {
-    if path.as_ref() == Path::new("-") {
-        write_stdout(contents.as_ref())
-    } else {
-        write_atomically(path, contents)
-    }
-}
-
-/// Does what `--json FILE` and `--json -` ask for.
-pub fn write_json(path: impl AsRef<Path>, value: &impl serde::Serialize) -> Outcome {
-    let json = serde_json::to_string_pretty(value).map_err(Failure::failed)?;
-    write_output(path, json + "\n")
 }
 
 /// Makes `text` safe as HTML content or as a quoted attribute.
@@ -78,7 +64,26 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-fn write_stdout(bytes: &[u8]) -> Outcome {
+/// Rows in aligned columns, without a final newline. `is_flush_right` is asked for each column.
+pub fn text_table<Row: AsRef<[String]>>(
+    rows: impl IntoIterator<Item = Row>,
+    is_flush_right: impl Fn(usize) -> bool,
+) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING);
+    for row in rows {
+        table.add_row(row.as_ref().iter().map(|cell| printable(cell)));
+    }
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if is_flush_right(index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+pub(crate) fn write_stdout(bytes: &[u8]) -> Outcome {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -98,5 +103,12 @@ mod tests {
         assert_eq!(csv_cell("=1+1"), "'=1+1");
         assert_eq!(csv_cell("-1.5"), "-1.5");
         assert_eq!(printable("é\x1b[2J\n"), "é\\u{1b}[2J\\n");
+    }
+
+    #[test]
+    fn columns_line_up_by_their_width_on_a_terminal() {
+        let rows = [["名前", "ms"], ["a\tb", "1.25"]].map(|row| row.map(String::from));
+        let table = text_table(rows, |column| column > 0);
+        assert_eq!(table, "名前    ms\na\\tb  1.25");
     }
 }
