@@ -4,20 +4,24 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::{Stop, cargo};
+use crate::{Stop, cargo, folders};
 
 /// Each crate may depend on those before it.
-const LAYERS: [&str; 11] = [
+const LAYERS: [&str; 15] = [
     "limbs",
     "pk-common",
     "ecc-core",
     "rsa-core",
+    "file-io",
     "tls-suites",
     "tool-support",
+    "net-emulator",
     "pki",
     "tls-classic",
+    "tls-endpoint",
     "https-server",
     "loadgen",
+    "tls-scan",
     "tls-lab",
 ];
 
@@ -62,10 +66,12 @@ pub(crate) fn check() -> Result<(), Stop> {
         forbid(core, &["--no-default-features"], &NEEDS_AN_OS)?;
         forbid(core, &["--all-features"], &[GRAVIOLA])?;
     }
+    forbid("net-emulator", &["--all-features"], &["rustls"])?;
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates");
     for package in LAYERS {
         let sources = crates.join(package).join("src");
         find_graviola(&sources, &mut faults).map_err(Stop::cannot_start)?;
+        faults.extend(folders::faults(package, &sources).map_err(Stop::cannot_start)?);
     }
     faults.iter().for_each(|fault| eprintln!("{fault}"));
     if faults.is_empty() {
@@ -90,12 +96,9 @@ fn dependencies(package: &str, flags: &[&str]) -> Result<BTreeSet<String>, Stop>
         .collect())
 }
 
-fn find_graviola(path: &Path, faults: &mut Vec<String>) -> io::Result<()> {
-    if path.is_dir() {
-        return fs::read_dir(path)?.try_for_each(|entry| find_graviola(&entry?.path(), faults));
-    }
-    if path.extension().is_some_and(|extension| extension == "rs") {
-        for (line, number) in fs::read_to_string(path)?.lines().zip(1..) {
+fn find_graviola(sources: &Path, faults: &mut Vec<String>) -> io::Result<()> {
+    for path in folders::rust_files(sources)? {
+        for (line, number) in fs::read_to_string(&path)?.lines().zip(1..) {
             if names_more_than_ml_kem(line) {
                 let path = path.display();
                 faults.push(format!(

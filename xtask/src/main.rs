@@ -1,5 +1,6 @@
 //! Runs the maintenance tasks. Each is a package of its own, so that this launcher builds at once.
 
+mod folders;
 mod fuzz;
 mod layers;
 mod peers;
@@ -16,7 +17,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   dist                                     an archive of the programs, man pages and completions
   fuzz SECONDS [NAME...]                   each fuzz target for that long; needs cargo-fuzz
   interop                                  handshakes with OpenSSL, NSS, Go and aws-lc-rs
-  layers                                   check which crate depends on which
+  layers                                   check which crate and which folder depends on which
   peers                                    install OpenSSL 1.0.2 and 4, and print their variables
   soak [NAME...]                           long loads and faults, on loopback
   study [ARG...]                           `tls-lab study`, into target/study unless --out is given
