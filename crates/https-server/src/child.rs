@@ -7,20 +7,23 @@
 //! https_server::child::run_if_requested();
 //!
 //! let server = https_server::child::Child::spawn(["--key-type", "rsa2048", "--workers", "1"])?;
-//! println!("https://{} is process {}", server.addr(), server.pid());
+//! println!("https://{} has used {:?}", server.addr(), server.cpu_time()?);
 //! # Ok::<(), https_server::Failure>(())
 //! ```
 
+use std::env;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Stdio};
-use std::sync::mpsc;
+use std::process::{self, Command};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use std::{env, thread};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tool_support::Failure;
 
@@ -32,6 +35,9 @@ const MARKER: &str = "--hidden-https-server";
 /// Long enough to generate the largest keys on a busy machine.
 const START_TIME: Duration = Duration::from_secs(300);
 
+/// A child that takes longer to tell its CPU time is stuck.
+const ANSWER_TIME: Duration = Duration::from_secs(30);
+
 /// If [`Child::spawn`] started this process, serves until the parent goes away, then exits.
 /// Otherwise returns at once.
 pub fn run_if_requested() {
@@ -41,25 +47,36 @@ pub fn run_if_requested() {
     }
     let started = Settings::from_args(args).and_then(|settings| Server::start(&settings));
     let report = started.as_ref().map(Ready::of).map_err(Failure::to_string);
-    let line = serde_json::to_string(&report).unwrap_or_default();
-    if tool_support::print(line).is_err() || started.is_err() {
+    if !tell(&report) || started.is_err() {
         process::exit(2);
     }
-    // The pipe closes however the parent ends, even by SIGKILL.
-    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    // Each byte asks for the CPU time. The input ends however the parent does, even by SIGKILL.
+    while matches!(io::stdin().read(&mut [0]), Ok(1)) {
+        // This thread's own time is the cost of asking, not of serving.
+        let asking = tool_support::thread_cpu_time();
+        if !tell(&tool_support::own_cpu_time().saturating_sub(asking)) {
+            break;
+        }
+    }
     process::exit(0);
+}
+
+fn tell(answer: &impl Serialize) -> bool {
+    serde_json::to_string(answer).is_ok_and(|line| tool_support::print(line).is_ok())
 }
 
 /// A running server process. Dropping it ends the process.
 #[derive(Debug)]
 pub struct Child {
     process: Process,
+    line: Mutex<BufReader<UnixStream>>,
     ready: Ready,
 }
 
 impl Child {
     /// Starts a server with the flags of `https-server` (`--pin` among them) and waits until it
-    /// listens. Without `--listen` it takes a free loopback port. It prints no warnings.
+    /// listens. Without `--listen` it takes a free loopback port. It prints no warnings, and
+    /// ignores `SSLKEYLOGFILE`.
     pub fn spawn(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Self, Failure> {
         let program = env::current_exe().map_err(cannot_start)?;
         Self::spawn_program(program, args)
@@ -70,19 +87,51 @@ impl Child {
         program: impl AsRef<Path>,
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Result<Self, Failure> {
+        Self::spawn_command(Command::new(program.as_ref()), args)
+    }
+
+    /// Like [`spawn_program`](Self::spawn_program), for a program that needs a wrapper or an
+    /// environment of its own.
+    pub fn spawn_command(
+        mut command: Command,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Result<Self, Failure> {
         let mut args: Vec<OsString> = args.into_iter().map(|a| a.as_ref().into()).collect();
         let names_address = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"--listen");
         if !args.iter().any(names_address) {
             args.extend(["--listen".into(), "127.0.0.1:0".into()]);
         }
-        let mut command = Command::new(program.as_ref());
         command.arg(MARKER).args(args);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let (ours, theirs) = UnixStream::pair().map_err(cannot_start)?;
+        command.stdin(OwnedFd::from(theirs.try_clone().map_err(cannot_start)?));
+        command.stdout(OwnedFd::from(theirs));
+        // The variable was meant for the parent, and nobody would see the child's warning.
+        command.env_remove("SSLKEYLOGFILE");
         // Ctrl-C then reaches only the parent, which may still want the child's CPU time.
         command.process_group(0);
-        let mut process = Process(command.spawn().map_err(cannot_start)?);
-        let ready = wait_until_ready(process.0.stdout.take())?;
-        Ok(Self { process, ready })
+        let process = Process(command.spawn().map_err(cannot_start)?);
+        // With our copies of its end closed, a child that dies ends the wait.
+        drop(command);
+        let mut line = BufReader::new(ours);
+        let report: Result<Ready, String> = hear(&mut line, START_TIME).map_err(cannot_start)?;
+        Ok(Self {
+            process,
+            line: Mutex::new(line),
+            ready: report.map_err(Failure::usage)?,
+        })
+    }
+
+    /// The user and system time of the server's threads so far, by the server's own clock. It
+    /// leaves out the cost of starting and of answering this question.
+    ///
+    /// It is exact while the server is idle. A thread that is running on another core may be
+    /// counted up to a scheduler tick late.
+    pub fn cpu_time(&self) -> Result<Duration, Failure> {
+        let mut line = self.line.lock().unwrap_or_else(PoisonError::into_inner);
+        let asked = line.get_mut().write_all(b"?").map_err(|_| ENDED);
+        (asked.and_then(|()| hear(&mut line, ANSWER_TIME))).map_err(|cause| {
+            Failure::failed(format!("the server process told no CPU time: {cause}"))
+        })
     }
 
     /// The first HTTPS address.
@@ -100,7 +149,7 @@ impl Child {
         self.ready.metrics_addr
     }
 
-    /// The process id, for reading its CPU time.
+    /// The process id.
     pub fn pid(&self) -> u32 {
         self.process.0.id()
     }
@@ -141,21 +190,19 @@ impl Ready {
     }
 }
 
-fn wait_until_ready(pipe: Option<impl Read + Send + 'static>) -> Result<Ready, Failure> {
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        let mut line = String::new();
-        if let Some(pipe) = pipe {
-            let _ = BufReader::new(pipe).read_line(&mut line);
-        }
-        let _ = sender.send(line);
-    });
-    let line = receiver
-        .recv_timeout(START_TIME)
-        .map_err(|_| cannot_start("it was not ready after 5 minutes"))?;
-    serde_json::from_str::<Result<Ready, String>>(&line)
-        .map_err(|_| cannot_start("it ended, or its `main` does not call `run_if_requested`"))?
-        .map_err(Failure::usage)
+const ENDED: &str = "it ended, or its `main` does not call `run_if_requested`";
+
+fn hear<T: DeserializeOwned>(
+    line: &mut BufReader<UnixStream>,
+    limit: Duration,
+) -> Result<T, &'static str> {
+    let mut answer = String::new();
+    let heard =
+        (line.get_ref().set_read_timeout(Some(limit))).and_then(|()| line.read_line(&mut answer));
+    match heard {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err("it does not answer"),
+        _ => serde_json::from_str(&answer).map_err(|_| ENDED),
+    }
 }
 
 fn cannot_start(cause: impl std::fmt::Display) -> Failure {

@@ -3,13 +3,14 @@
 use std::fs;
 use std::io;
 use std::net::TcpStream;
+use std::time::Duration;
 
 use http_body_util::BodyExt;
 use https_server::child::Child;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::client::Connection;
-use crate::harness::{Folder, PROGRAM, assert_has, eventually};
+use crate::harness::{Folder, PROGRAM, assert_has, eventually, words};
 use crate::protocol::{block_on, connect_http2, request};
 
 const PINNED: &str = "--suite TLS_AES_128_GCM_SHA256 --group x25519";
@@ -186,6 +187,27 @@ fn a_child_serves_reports_errors_and_ends_with_its_handle() {
 
     let failure = Child::spawn_program(PROGRAM, ["--key-type", "rsa1024"]).unwrap_err();
     assert_has(&failure.to_string(), "--legacy");
+}
+
+#[test]
+fn a_child_tells_its_cpu_time_and_keeps_no_key_log() {
+    let folder = Folder::new();
+    let mut command = folder.command(PROGRAM);
+    command.env("SSLKEYLOGFILE", "keys.log");
+    let child = Child::spawn_command(command, words("--root www --cert localhost.pem")).unwrap();
+    let before = child.cpu_time().unwrap();
+    for _ in 0..20 {
+        folder.client().fetch(child.addr()).unwrap();
+    }
+    let after = child.cpu_time().unwrap();
+    assert!(after - before > Duration::from_micros(20 * 20));
+    assert!(
+        after <= tool_support::process_cpu_time(child.pid()).unwrap() + Duration::from_millis(20)
+    );
+    assert!(!folder.path("keys.log").exists());
+
+    kill_process(Pid::from_raw(child.pid() as i32).unwrap(), Signal::KILL).unwrap();
+    eventually("the question fails", || child.cpu_time().is_err());
 }
 
 #[test]
