@@ -157,7 +157,10 @@ impl Draft {
         let usage = KeyUsage(match key {
             PublicKey::Ec(_) => KeyUsages::DigitalSignature | KeyUsages::KeyAgreement,
             PublicKey::Rsa(_) => KeyUsages::DigitalSignature | KeyUsages::KeyEncipherment,
-            _ => KeyUsages::DigitalSignature.into(),
+            PublicKey::Ed25519(_)
+            | PublicKey::RsaPss(_)
+            | PublicKey::MlDsa(_)
+            | PublicKey::Dsa(_) => KeyUsages::DigitalSignature.into(),
         });
         if profile.purposes.is_empty() {
             let message = "a certificate needs a purpose: servers, clients or mail";
@@ -199,7 +202,7 @@ impl Draft {
         let body = Body {
             version: Version::V3,
             serial: serial()?,
-            algorithm: Algorithm::for_key(key.key_type()).identifier(),
+            algorithm: Algorithm::for_key(key).identifier()?,
             issuer: issuer.map_or(&self.subject, |c| c.tbs().subject()).clone(),
             validity: validity(self.days, issuer)?,
             subject: self.subject,

@@ -6,9 +6,10 @@ use std::time::SystemTime;
 
 use const_oid::db::rfc5280 as oids;
 use const_oid::{AssociatedOid, ObjectIdentifier};
+use der::asn1::UintRef;
 use der::{Decode, DecodeOwned, Encode};
 use rustls::pki_types::CertificateDer;
-use tls_suites::catalogue::KeyType;
+use tls_suites::catalogue::{KeyType, oid};
 use tls_suites::keys::PublicKey;
 use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{
@@ -86,6 +87,42 @@ impl Certificate {
         }
     }
 
+    /// The key's algorithm, as [`KeyType::algorithm_name`] gives it, and the bits of its modulus or
+    /// curve. This works for keys that are too weak to load, such as RSA-512 and secp160k1.
+    /// ML-DSA, which has no such size, gives its security level.
+    pub fn key_size(&self) -> Option<(&'static str, usize)> {
+        if let Some(key_type) = self.key_type() {
+            let bits = match key_type {
+                KeyType::Ec(curve) => curve.field_bits(),
+                KeyType::Ed25519 => 255,
+                KeyType::Rsa(bits) | KeyType::RsaPss(bits) | KeyType::Dsa(bits) => bits,
+                KeyType::MlDsa(_) => key_type.security_bits() as usize,
+            };
+            return Some((key_type.algorithm_name(), bits));
+        }
+        let info = self.tbs().subject_public_key_info();
+        let key = info.subject_public_key.as_bytes()?;
+        let modulus_bits = |sequence: &[u8]| {
+            let integers = Vec::<UintRef<'_>>::from_der(sequence).ok()?;
+            let modulus = integers.first()?.as_bytes();
+            Some(8 * modulus.len() - modulus.first()?.leading_zeros() as usize)
+        };
+        Some(match info.algorithm.oid {
+            oid::RSA => ("RSA", modulus_bits(key)?),
+            oid::RSA_PSS => ("RSA-PSS", modulus_bits(key)?),
+            oid::DSA => (
+                "DSA",
+                modulus_bits(&info.algorithm.parameters.as_ref()?.to_der().ok()?)?,
+            ),
+            // A point is a byte for its form, then one coordinate or both.
+            oid::EC => match key.split_first()? {
+                (2 | 3, x) => ("ECDSA", 8 * x.len()),
+                (_, both) => ("ECDSA", 4 * both.len()),
+            },
+            _ => return None,
+        })
+    }
+
     /// The subject, in the form of RFC 4514.
     pub fn subject(&self) -> String {
         names::printable(&self.tbs().subject().to_string())
@@ -132,7 +169,8 @@ impl Certificate {
         self.alt_names().iter().filter_map(names::display).collect()
     }
 
-    /// Whether it is for this host name or IP address. As in browsers, the subject does not count.
+    /// Whether it is for this host name or IP address. As in browsers, the subject does not count,
+    /// unless the certificate is of version 1 and so has nowhere else to name a host.
     pub fn matches_host(&self, host: &str) -> bool {
         let mut names = self.alt_names().iter();
         names.any(|name| names::matches_host(name, host))
@@ -175,7 +213,7 @@ impl Certificate {
 
     /// The kind of key that signed it, if the algorithm is supported.
     pub fn signer(&self) -> Option<Signer> {
-        self.algorithm().map(|algorithm| algorithm.signer)
+        self.algorithm().map(Algorithm::signer)
     }
 
     /// Why its key or signature is below today's safe minimum, if either is.
@@ -317,7 +355,12 @@ impl Parsed {
             basic: extension(tbs)?,
             usage: extension(tbs)?,
             purposes: extension(tbs)?,
-            alt_names: extension(tbs)?,
+            alt_names: match tbs.version() {
+                Version::V3 => extension(tbs)?,
+                Version::V1 | Version::V2 => {
+                    Some(SubjectAltName(names::common_hosts(tbs.subject())))
+                }
+            },
             constraints: extension(tbs)?,
             certificate,
         })

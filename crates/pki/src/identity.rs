@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use const_oid::db::rfc4519::COMMON_NAME;
 use rustls::pki_types::CertificateDer;
 use rustls::sign::CertifiedKey;
 use tls_suites::keys::PrivateKey;
@@ -32,8 +31,7 @@ impl Identity {
 
     /// Finds the certificate of `key` and puts its issuers in order after it.
     ///
-    /// It is an error if that certificate is out of date, of version 1, or a CA's that names
-    /// no host.
+    /// It is an error if that certificate is out of date, or is a CA's that names no host.
     pub fn new(certificates: Vec<Certificate>, key: PrivateKey) -> Result<Self, Error> {
         pair(&certificates, &[key])?.checked()
     }
@@ -88,12 +86,11 @@ impl Identity {
         let (leaf, now) = (self.certificate().clone(), SystemTime::now());
         verify::check_validity(&leaf, now).map_err(|e| Error::Unusable(e.to_string()))?;
         if leaf.version() < 3 {
-            return Err(Error::Unusable(format!(
-                "{leaf} is of X.509 version {}, which cannot name a host and which clients \
-                 refuse; issue it again with a subjectAltName, for example with \
-                 `tls-lab cert sign`",
+            self.warnings.push(format!(
+                "{leaf} is of X.509 version {}, which browsers and rustls refuse; issue it again \
+                 with a subjectAltName, for example with `tls-lab cert sign`",
                 leaf.version()
-            )));
+            ));
         }
         if leaf.is_ca() {
             self.warnings.push(ca_as_leaf(&leaf)?);
@@ -201,11 +198,8 @@ fn mismatch(certificates: &[Certificate], key: &PrivateKey) -> Error {
 /// `openssl req -x509` marks a server's own certificate as a CA, and many clients put up with
 /// that. A real CA's certificate, which names no host or may not sign handshakes, never works.
 fn ca_as_leaf(leaf: &Certificate) -> Result<String, Error> {
-    let is_host = |name: String| {
-        name == "localhost" || (name.contains(['.', ':']) && names::parse_host(&name).is_ok())
-    };
-    let names_a_host = !leaf.names().is_empty()
-        || names::attributes(leaf.tbs().subject(), COMMON_NAME).any(is_host);
+    let names_a_host =
+        !leaf.names().is_empty() || !names::common_hosts(leaf.tbs().subject()).is_empty();
     if names_a_host && leaf.allows(KeyUse::Signature) {
         return Ok(format!(
             "{leaf} is a CA certificate used as a leaf, which Firefox and rustls clients refuse; \

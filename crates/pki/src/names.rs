@@ -89,6 +89,13 @@ pub(crate) fn common_name(text: &str) -> Result<Name, Error> {
     Ok(Name::from_der(&[only].to_der()?)?)
 }
 
+/// The common names that can only be meant as hosts.
+pub(crate) fn common_hosts(subject: &Name) -> Vec<GeneralName> {
+    let is_qualified = |name: &String| name == "localhost" || name.contains(['.', ':']);
+    let names = attributes(subject, COMMON_NAME).filter(is_qualified);
+    names.flat_map(|name| parse_host(&name)).collect()
+}
+
 /// The values of one kind of attribute in a distinguished name.
 pub(crate) fn attributes(
     name: &Name,

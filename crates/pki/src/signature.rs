@@ -3,13 +3,12 @@
 use std::fmt;
 
 use const_oid::ObjectIdentifier;
-use const_oid::db::{DB, rfc5912 as oids, rfc8410};
+use const_oid::db::DB;
 use der::asn1::{Any, AnyRef, BitStringRef};
 use der::{Decode, Encode, Sequence};
-use tls_suites::catalogue::KeyType;
-use tls_suites::keys::{
-    Hash, HashAlgorithm, Padding, PrivateKey, PublicKey, SHA1, SHA224, SHA256, SHA384, SHA512,
-};
+use rustls::pki_types::alg_id;
+use tls_suites::catalogue::{KeyType, SignatureAlgorithm, SignatureScheme, oid};
+use tls_suites::keys::{Hash, HashAlgorithm, Padding, PrivateKey, PublicKey, pss_parameters};
 use x509_cert::AlgorithmIdentifier;
 
 use crate::Error;
@@ -26,116 +25,130 @@ pub enum Signer {
     Dsa,
     /// Ed25519.
     Ed25519,
+    /// ML-DSA at any level.
+    MlDsa,
 }
 
-impl Signer {
-    fn of(key_type: KeyType) -> Self {
-        match key_type {
-            KeyType::Rsa(_) => Self::Rsa,
-            KeyType::Dsa(_) => Self::Dsa,
-            KeyType::Ed25519 => Self::Ed25519,
-            _ => Self::Ecdsa,
-        }
-    }
-}
-
-/// A signature algorithm that is supported.
+/// A row of the catalogue's table, with the salt that X.509 leaves open for PSS.
 #[derive(Clone, Copy)]
 pub(crate) struct Algorithm {
-    pub(crate) signer: Signer,
-    pub(crate) hash: &'static dyn Hash,
+    scheme: SignatureScheme,
     padding: Padding,
 }
 
 impl Algorithm {
-    /// What a key of this type signs with: the hash matches the curve, as browsers demand.
-    pub(crate) fn for_key(key_type: KeyType) -> Self {
-        let hash = match key_type {
-            KeyType::Ed25519 => SHA512,
-            KeyType::Ec(_) if key_type.security_bits() >= 256 => SHA512,
-            KeyType::Ec(_) if key_type.security_bits() >= 192 => SHA384,
-            _ => SHA256,
-        };
-        Self::new(Signer::of(key_type), hash)
-    }
-
-    fn new(signer: Signer, hash: &'static dyn Hash) -> Self {
-        Self {
-            signer,
-            hash,
-            padding: Padding::Pkcs1,
-        }
+    /// What `key` signs with: the hash matches the curve, as browsers demand.
+    pub(crate) fn for_key(key: &PrivateKey) -> Self {
+        use SignatureScheme as Scheme;
+        let key_type = key.key_type();
+        Self::new(match key_type {
+            KeyType::Ec(_) if key_type.security_bits() >= 256 => Scheme::EcdsaSha512,
+            KeyType::Ec(_) if key_type.security_bits() >= 192 => Scheme::EcdsaSha384,
+            KeyType::Ec(_) => Scheme::EcdsaSha256,
+            KeyType::Ed25519 => Scheme::Ed25519,
+            KeyType::Rsa(_) => Scheme::RsaPkcs1Sha256,
+            KeyType::RsaPss(_) => (Scheme::all().find(|&scheme| key.allows(scheme)))
+                .unwrap_or(Scheme::RsaPssPssSha256),
+            KeyType::MlDsa(level) => level.scheme(),
+            KeyType::Dsa(_) => Scheme::DsaSha256,
+        })
     }
 
     /// CMS names the hash apart, and may name just the type of key for the signature.
-    pub(crate) fn from_cms(
-        identifier: &AlgorithmIdentifier,
-        hash: &'static dyn Hash,
-    ) -> Option<Self> {
+    pub(crate) fn from_cms(identifier: &AlgorithmIdentifier, hash: &dyn Hash) -> Option<Self> {
         match identifier.oid {
-            oids::RSA_ENCRYPTION => Some(Self::new(Signer::Rsa, hash)),
-            oids::ID_EC_PUBLIC_KEY => Some(Self::new(Signer::Ecdsa, hash)),
-            oids::ID_DSA => Some(Self::new(Signer::Dsa, hash)),
+            oid::RSA => Self::with_hash(SignatureAlgorithm::RsaPkcs1, hash),
+            oid::EC => Self::with_hash(SignatureAlgorithm::Ecdsa, hash),
+            oid::DSA => Self::with_hash(SignatureAlgorithm::Dsa, hash),
             _ => Self::from_identifier(identifier),
         }
     }
 
     pub(crate) fn from_identifier(identifier: &AlgorithmIdentifier) -> Option<Self> {
-        match identifier.oid {
-            rfc8410::ID_ED_25519 => Some(Self::new(Signer::Ed25519, SHA512)),
-            oids::ID_RSASSA_PSS => Self::pss(identifier.parameters.as_ref()?.decode_as().ok()?),
-            oid => hashes().into_iter().find_map(|row| {
-                let (signer, _) = row.signatures().find(|&(_, known)| known == oid)?;
-                Some(Self::new(signer, row.hash))
-            }),
+        if identifier.oid != oid::RSA_PSS {
+            return SignatureScheme::all()
+                .find(|scheme| scheme.oid() == identifier.oid)
+                .map(Self::new);
         }
+        let (hash, salt_len) = pss_parameters(identifier.parameters.as_ref()?.into())?;
+        Some(Self {
+            padding: Padding::PssWithSaltLen(salt_len),
+            ..Self::with_hash(SignatureAlgorithm::RsaPss, hash)?
+        })
     }
 
     /// The identifier of an algorithm from [`Self::for_key`].
-    pub(crate) fn identifier(self) -> AlgorithmIdentifier {
-        let mut known = row(self.hash).signatures();
-        let oid = known.find(|&(signer, _)| signer == self.signer);
-        AlgorithmIdentifier {
-            oid: oid.map_or(rfc8410::ID_ED_25519, |(_, oid)| oid),
-            parameters: (self.signer == Signer::Rsa).then(Any::null),
+    pub(crate) fn identifier(self) -> der::Result<AlgorithmIdentifier> {
+        if self.scheme.oid() != oid::RSA_PSS {
+            return Ok(AlgorithmIdentifier {
+                oid: self.scheme.oid(),
+                parameters: (self.signer() == Signer::Rsa).then(Any::null),
+            });
+        }
+        let fields = match self.hash().algorithm() {
+            HashAlgorithm::Sha256 => alg_id::RSA_PSS_SHA256,
+            HashAlgorithm::Sha384 => alg_id::RSA_PSS_SHA384,
+            _ => alg_id::RSA_PSS_SHA512,
+        };
+        AnyRef::new(der::Tag::Sequence, &fields)?.decode_as()
+    }
+
+    pub(crate) fn signer(self) -> Signer {
+        use SignatureAlgorithm::{Dsa, Ecdsa, Ed25519, MlDsa, RsaPkcs1, RsaPss, RsaPssPss};
+        match self.scheme.algorithm() {
+            Ecdsa => Signer::Ecdsa,
+            Ed25519 => Signer::Ed25519,
+            RsaPss | RsaPssPss | RsaPkcs1 => Signer::Rsa,
+            Dsa => Signer::Dsa,
+            MlDsa(_) => Signer::MlDsa,
         }
     }
 
+    pub(crate) fn hash(self) -> &'static dyn Hash {
+        self.scheme.hash()
+    }
+
     pub(crate) fn hash_name(self) -> &'static str {
-        row(self.hash).name
+        oid::of_hash(self.hash()).0
     }
 
     pub(crate) fn is_weak(self) -> bool {
-        self.hash.algorithm() == HashAlgorithm::Sha1
+        self.hash().algorithm() == HashAlgorithm::Sha1
     }
 
     pub(crate) fn sign(self, key: &PrivateKey, message: &[u8]) -> Result<Vec<u8>, Error> {
-        key.sign(self.padding, self.hash, message)
-            .map_err(Error::crypto)
+        key.sign_scheme(self.scheme, message).map_err(Error::crypto)
     }
 
     pub(crate) fn verifies(self, key: &PublicKey, message: &[u8], signature: &[u8]) -> bool {
-        self.signer == Signer::of(key.key_type())
-            && (key.verify(self.padding, self.hash, message, signature)).is_ok()
+        // X.509 has one name for PSS, whichever kind of RSA key made it.
+        let is_pss = self.scheme.oid() == oid::RSA_PSS && matches!(key, PublicKey::RsaPss(_));
+        (is_pss || self.scheme.algorithm().is_for(key.key_type()))
+            && (key.verify(self.padding, self.hash(), message, signature)).is_ok()
     }
 
-    /// PSS with one hash for both the message and the mask.
-    fn pss(parameters: PssParameters) -> Option<Self> {
-        let hash = hash_from_oid(parameters.hash.oid)?;
-        let mask_hash: AlgorithmIdentifier = parameters.mask.parameters?.decode_as().ok()?;
-        let uniform = parameters.mask.oid == oids::ID_MGF_1 && mask_hash.oid == parameters.hash.oid;
-        uniform.then_some(Self {
-            signer: Signer::Rsa,
-            hash,
-            padding: Padding::PssWithSaltLen(parameters.salt_len.unwrap_or(20).into()),
-        })
+    fn new(scheme: SignatureScheme) -> Self {
+        let padding = if scheme.oid() == oid::RSA_PSS {
+            Padding::Pss
+        } else {
+            Padding::Pkcs1
+        };
+        Self { scheme, padding }
+    }
+
+    fn with_hash(algorithm: SignatureAlgorithm, hash: &dyn Hash) -> Option<Self> {
+        let mut schemes = SignatureScheme::all().filter(|scheme| scheme.algorithm() == algorithm);
+        schemes
+            .find(|scheme| scheme.hash().algorithm() == hash.algorithm())
+            .map(Self::new)
     }
 }
 
 impl fmt::Display for Algorithm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = match self.signer {
+        let name = match self.signer() {
             Signer::Ed25519 => return f.write_str("Ed25519"),
+            Signer::MlDsa => return f.write_str(&self.scheme.name().replace("mldsa", "ML-DSA-")),
             Signer::Rsa if self.padding != Padding::Pkcs1 => "RSA-PSS",
             Signer::Rsa => "RSA",
             Signer::Ecdsa => "ECDSA",
@@ -156,11 +169,11 @@ pub(crate) struct Signed<'a> {
 impl Signed<'_> {
     /// Signs the DER `body` and wraps it.
     pub(crate) fn create(body: &[u8], key: &PrivateKey) -> Result<Vec<u8>, Error> {
-        let algorithm = Algorithm::for_key(key.key_type());
+        let algorithm = Algorithm::for_key(key);
         let signature = algorithm.sign(key, body)?;
         let signed = Signed {
             body: AnyRef::from_der(body)?,
-            algorithm: algorithm.identifier(),
+            algorithm: algorithm.identifier()?,
             signature: BitStringRef::from_bytes(&signature)?,
         };
         Ok(signed.to_der()?)
@@ -178,14 +191,9 @@ impl Signed<'_> {
     }
 }
 
-pub(crate) fn hash_from_oid(oid: ObjectIdentifier) -> Option<&'static dyn Hash> {
-    let row = hashes().into_iter().find(|row| row.oid == oid)?;
-    Some(row.hash)
-}
-
 pub(crate) fn hash_identifier(hash: &dyn Hash) -> AlgorithmIdentifier {
     AlgorithmIdentifier {
-        oid: row(hash).oid,
+        oid: oid::of_hash(hash).1,
         parameters: None,
     }
 }
@@ -193,51 +201,4 @@ pub(crate) fn hash_identifier(hash: &dyn Hash) -> AlgorithmIdentifier {
 /// Its name if it has one, or else its number.
 pub(crate) fn oid_name(oid: ObjectIdentifier) -> String {
     DB.by_oid(&oid).map_or_else(|| oid.to_string(), Into::into)
-}
-
-/// RFC 4055's default hash is SHA-1, which nobody pairs with PSS, so the hashes must be stated.
-#[derive(Sequence)]
-struct PssParameters {
-    #[asn1(context_specific = "0")]
-    hash: AlgorithmIdentifier,
-    #[asn1(context_specific = "1")]
-    mask: AlgorithmIdentifier,
-    #[asn1(context_specific = "2", optional = "true")]
-    salt_len: Option<u16>,
-}
-
-struct HashRow {
-    hash: &'static dyn Hash,
-    name: &'static str,
-    oid: ObjectIdentifier,
-    /// With RSA, ECDSA and DSA.
-    signatures: [ObjectIdentifier; 3],
-}
-
-impl HashRow {
-    fn signatures(&self) -> impl Iterator<Item = (Signer, ObjectIdentifier)> + use<> {
-        std::iter::zip([Signer::Rsa, Signer::Ecdsa, Signer::Dsa], self.signatures)
-    }
-}
-
-fn row(hash: &dyn Hash) -> HashRow {
-    let mut rows = hashes().into_iter();
-    rows.find(|row| row.hash.algorithm() == hash.algorithm())
-        .expect("every hash in this crate comes from the table")
-}
-
-#[rustfmt::skip]
-fn hashes() -> [HashRow; 5] {
-    use oids::*;
-    const ECDSA_WITH_SHA_1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.4.1");
-    const DSA_WITH_SHA_384: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.3.3");
-    const DSA_WITH_SHA_512: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.3.4");
-    [
-        (SHA256, "SHA-256", ID_SHA_256, [SHA_256_WITH_RSA_ENCRYPTION, ECDSA_WITH_SHA_256, DSA_WITH_SHA_256]),
-        (SHA384, "SHA-384", ID_SHA_384, [SHA_384_WITH_RSA_ENCRYPTION, ECDSA_WITH_SHA_384, DSA_WITH_SHA_384]),
-        (SHA512, "SHA-512", ID_SHA_512, [SHA_512_WITH_RSA_ENCRYPTION, ECDSA_WITH_SHA_512, DSA_WITH_SHA_512]),
-        (SHA224, "SHA-224", ID_SHA_224, [SHA_224_WITH_RSA_ENCRYPTION, ECDSA_WITH_SHA_224, DSA_WITH_SHA_224]),
-        (SHA1, "SHA-1", ID_SHA_1, [SHA_1_WITH_RSA_ENCRYPTION, ECDSA_WITH_SHA_1, DSA_WITH_SHA_1]),
-    ]
-    .map(|(hash, name, oid, signatures)| HashRow { hash, name, oid, signatures })
 }

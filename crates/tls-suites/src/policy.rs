@@ -25,19 +25,26 @@ impl Policy {
     pub(crate) fn accept(&mut self, key_type: KeyType) {
         match key_type {
             KeyType::Ec(curve) if !self.curves.contains(&curve) => self.curves.push(curve),
-            KeyType::Rsa(bits) => {
+            KeyType::Rsa(bits) | KeyType::RsaPss(bits) => {
                 self.rsa_bits = bits.min(*self.rsa_bits.start())..=bits.max(*self.rsa_bits.end());
             }
-            _ => {}
+            KeyType::Ec(_) | KeyType::Ed25519 | KeyType::MlDsa(_) | KeyType::Dsa(_) => {}
         }
     }
 
     pub(crate) fn accepts(&self, key_type: KeyType) -> bool {
         match key_type {
             KeyType::Ec(curve) => self.curves.contains(&curve),
-            KeyType::Ed25519 => true,
-            KeyType::Rsa(bits) => self.rsa_bits.contains(&bits),
+            KeyType::Ed25519 | KeyType::MlDsa(_) => true,
+            KeyType::Rsa(bits) | KeyType::RsaPss(bits) => self.rsa_bits.contains(&bits),
             KeyType::Dsa(_) => false,
         }
     }
+}
+
+pub(crate) fn default_schemes() -> Vec<SignatureScheme> {
+    SignatureScheme::all()
+        .filter(|scheme| scheme.legacy_reason().is_none())
+        .filter(|&scheme| scheme != SignatureScheme::EcdsaBrainpoolP256r1Sha256)
+        .collect()
 }

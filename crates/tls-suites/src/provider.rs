@@ -11,7 +11,7 @@ use crate::catalogue::{
     Curve, Engine, Group, KeyExchange, KeyType, SignatureScheme, Suite, UnknownName,
 };
 use crate::exchange::{self, KeySource};
-use crate::policy::Policy;
+use crate::policy::{Policy, default_schemes};
 use crate::{sign, suites, verify};
 
 /// A provider for TLS 1.2, TLS 1.3 and QUIC with safe defaults.
@@ -20,7 +20,7 @@ use crate::{sign, suites, verify};
 /// | --- | --- |
 /// | ciphers | AES-128-GCM, AES-256-GCM, ChaCha20-Poly1305 |
 /// | groups | X25519MLKEM768, X25519, P-256, P-384, SecP256r1MLKEM768 |
-/// | signatures | ECDSA on P-256, P-384 and P-521; Ed25519; RSA of 2048 to 8192 bits |
+/// | signatures | ECDSA on P-256, P-384 and P-521; Ed25519; RSA of 2048 to 8192 bits; ML-DSA |
 ///
 /// Every handshake gets a fresh ephemeral key.
 pub fn default_provider() -> CryptoProvider {
@@ -82,17 +82,17 @@ impl ProviderBuilder {
         self
     }
 
-    /// [`suites`](Self::suites), from names separated by commas.
+    /// [`suites`](Self::suites), from names separated by commas or colons.
     pub fn suite_names(self, names: &str) -> Result<Self, BuildError> {
         Ok(self.suites(parse_list(names)?))
     }
 
-    /// [`groups`](Self::groups), from names separated by commas.
+    /// [`groups`](Self::groups), from names separated by commas or colons.
     pub fn group_names(self, names: &str) -> Result<Self, BuildError> {
         Ok(self.groups(parse_list(names)?))
     }
 
-    /// [`signature_schemes`](Self::signature_schemes), from names separated by commas.
+    /// [`signature_schemes`](Self::signature_schemes), from names separated by commas or colons.
     pub fn signature_scheme_names(self, names: &str) -> Result<Self, BuildError> {
         Ok(self.signature_schemes(parse_list(names)?))
     }
@@ -260,13 +260,6 @@ const DEFAULT_GROUPS: [Group; 5] = [
 ];
 const DEFAULT_DHE_GROUPS: [Group; 3] = [Group::Ffdhe2048, Group::Ffdhe3072, Group::Ffdhe4096];
 
-pub(crate) fn default_schemes() -> Vec<SignatureScheme> {
-    SignatureScheme::all()
-        .filter(|scheme| scheme.legacy_reason().is_none())
-        .filter(|&scheme| scheme != SignatureScheme::EcdsaBrainpoolP256r1Sha256)
-        .collect()
-}
-
 fn example_group(suite: Suite) -> Group {
     match suite.key_exchange() {
         KeyExchange::DheRsa => Group::Ffdhe2048,
@@ -275,7 +268,9 @@ fn example_group(suite: Suite) -> Group {
 }
 
 fn parse_list<T: FromStr>(names: &str) -> Result<Vec<T>, T::Err> {
-    let names = names.split(',').filter(|name| !name.trim().is_empty());
+    let names = names
+        .split([',', ':'])
+        .filter(|name| !name.trim().is_empty());
     names.map(str::parse).collect()
 }
 

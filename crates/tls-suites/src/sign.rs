@@ -10,19 +10,21 @@ use zeroize::Zeroizing;
 use crate::catalogue::{KeyType, SignatureScheme, Version};
 use crate::interner::Interner;
 use crate::keys::PrivateKey;
-use crate::policy::Policy;
-use crate::provider::default_schemes;
+use crate::policy::{Policy, default_schemes};
 
 pub(crate) fn key_provider(policy: &Policy) -> &'static dyn KeyProvider {
     static LOADERS: Interner<Policy, KeyLoader> = Interner::new();
     LOADERS.get(policy, || KeyLoader(policy.clone()))
 }
 
-/// A key that signs with any safe scheme.
-pub(crate) fn signing_key(key: PrivateKey) -> Arc<dyn SigningKey> {
-    let mut schemes = default_schemes();
-    schemes.push(SignatureScheme::EcdsaBrainpoolP256r1Sha256);
-    Arc::new(Key::new(key, &schemes))
+impl PrivateKey {
+    /// The key as rustls uses it, with any safe scheme and whatever its size. A DSA key matches no
+    /// scheme of rustls.
+    pub fn signing_key(&self) -> Arc<dyn SigningKey> {
+        let mut schemes = default_schemes();
+        schemes.push(SignatureScheme::EcdsaBrainpoolP256r1Sha256);
+        Arc::new(Key::new(self.clone(), &schemes))
+    }
 }
 
 #[derive(Debug)]
@@ -71,7 +73,7 @@ impl Key {
     fn new(key: PrivateKey, allowed: &[SignatureScheme]) -> Self {
         let key_type = key.key_type();
         let usable_in = |version| {
-            let schemes = allowed.iter().copied();
+            let schemes = allowed.iter().copied().filter(|&scheme| key.allows(scheme));
             schemes.filter(move |scheme| scheme.accepts_key(key_type, version))
         };
         let mut schemes = Vec::from_iter(usable_in(Version::Tls13));
@@ -117,7 +119,9 @@ impl SigningKey for Key {
         match self.key {
             PrivateKey::Ec(_) => rustls::SignatureAlgorithm::ECDSA,
             PrivateKey::Ed25519(_) => rustls::SignatureAlgorithm::ED25519,
-            PrivateKey::Rsa(_) => rustls::SignatureAlgorithm::RSA,
+            PrivateKey::Rsa(_) | PrivateKey::RsaPss(_) => rustls::SignatureAlgorithm::RSA,
+            // Only TLS 1.2 has these numbers, and none of its suites takes this one.
+            PrivateKey::MlDsa(_) => rustls::SignatureAlgorithm::Unknown(0),
             PrivateKey::Dsa(_) => rustls::SignatureAlgorithm::DSA,
         }
     }

@@ -34,11 +34,12 @@ pub(crate) fn suite(suite: Suite) -> SupportedCipherSuite {
 }
 
 fn tls12_suite(suite: Suite, records: &Tls12CipherSuite) -> Tls12CipherSuite {
-    use SignatureAlgorithm::{Ecdsa, Ed25519, RsaPkcs1, RsaPss};
+    use SignatureAlgorithm::{Ecdsa, Ed25519, RsaPkcs1, RsaPss, RsaPssPss};
+    let rsa = &[RsaPss, RsaPssPss, RsaPkcs1][..];
     let (kx, algorithms) = match suite.key_exchange() {
-        KeyExchange::EcdheEcdsa => (KeyExchangeAlgorithm::ECDHE, [Ecdsa, Ed25519]),
-        KeyExchange::EcdheRsa => (KeyExchangeAlgorithm::ECDHE, [RsaPss, RsaPkcs1]),
-        _ => (KeyExchangeAlgorithm::DHE, [RsaPss, RsaPkcs1]),
+        KeyExchange::EcdheEcdsa => (KeyExchangeAlgorithm::ECDHE, &[Ecdsa, Ed25519][..]),
+        KeyExchange::EcdheRsa => (KeyExchangeAlgorithm::ECDHE, rsa),
+        _ => (KeyExchangeAlgorithm::DHE, rsa),
     };
     // Weak schemes are listed too: the key and the verifiers apply the provider's policy.
     let schemes = SignatureScheme::all()

@@ -8,11 +8,10 @@ use rustls::pki_types::{
     AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm, alg_id,
 };
 
-use crate::catalogue::{Curve, SignatureAlgorithm, SignatureScheme};
+use crate::catalogue::{Curve, MlDsaLevel, SignatureAlgorithm, SignatureScheme, oid};
 use crate::interner::Interner;
-use crate::keys::PublicKey;
-use crate::policy::Policy;
-use crate::provider::default_schemes;
+use crate::keys::{HashAlgorithm, MlDsaPublicKey, PssKey, PublicKey};
+use crate::policy::{Policy, default_schemes};
 
 pub(crate) fn algorithms(policy: &Policy) -> WebPkiSupportedAlgorithms {
     static ALGORITHMS: Interner<Policy, WebPkiSupportedAlgorithms> = Interner::new();
@@ -54,6 +53,14 @@ fn verifiers(
         SignatureAlgorithm::RsaPss | SignatureAlgorithm::RsaPkcs1 => {
             vec![KeyKind::Rsa(policy.rsa_bits.clone())]
         }
+        SignatureAlgorithm::RsaPssPss => {
+            // webpki compares identifiers as bytes: that of a key with no limits, or with exactly
+            // the scheme's.
+            let ids = [identifier(oid::RSA_PSS.as_bytes(), &[]), signature_id];
+            ids.map(|id| KeyKind::RsaPss(policy.rsa_bits.clone(), id))
+                .into()
+        }
+        SignatureAlgorithm::MlDsa(level) => vec![KeyKind::MlDsa(level)],
         SignatureAlgorithm::Dsa => Vec::new(),
     };
     let verifier = |key: KeyKind| Verifier {
@@ -100,20 +107,25 @@ enum KeyKind {
     Ec(Curve),
     Ed25519,
     Rsa(RangeInclusive<usize>),
+    RsaPss(RangeInclusive<usize>, AlgorithmIdentifier),
+    MlDsa(MlDsaLevel),
 }
 
 impl KeyKind {
     /// Reads the bit string of a SubjectPublicKeyInfo.
     fn parse(&self, bytes: &[u8]) -> Option<PublicKey> {
+        let rsa = |bits: &RangeInclusive<usize>| {
+            let key = rsa_core::PublicKey::from_pkcs1_der(bytes).ok();
+            key.filter(|key| bits.contains(&key.bits()))
+        };
         Some(match self {
             Self::Ec(curve) => {
                 PublicKey::Ec(ecc_core::PublicKey::from_sec1_bytes(*curve, bytes).ok()?)
             }
             Self::Ed25519 => PublicKey::Ed25519(ed25519::VerifyingKey::from_bytes(bytes).ok()?),
-            Self::Rsa(bits) => {
-                let key = rsa_core::PublicKey::from_pkcs1_der(bytes).ok()?;
-                PublicKey::Rsa(bits.contains(&key.bits()).then_some(key)?)
-            }
+            Self::Rsa(bits) => PublicKey::Rsa(rsa(bits)?),
+            Self::RsaPss(bits, _) => PublicKey::RsaPss(PssKey::unlimited(rsa(bits)?)),
+            Self::MlDsa(level) => PublicKey::MlDsa(MlDsaPublicKey::from_bytes(*level, bytes)?),
         })
     }
 
@@ -121,36 +133,27 @@ impl KeyKind {
         match self {
             Self::Ec(curve) => {
                 let curve = oid_der(curve.oid().as_bytes());
-                identifier(crate::keys::EC.as_bytes(), &curve)
+                identifier(oid::EC.as_bytes(), &curve)
             }
             Self::Ed25519 => alg_id::ED25519,
             Self::Rsa(_) => alg_id::RSA_ENCRYPTION,
+            Self::RsaPss(_, id) => *id,
+            Self::MlDsa(level) => identifier(level.scheme().oid().as_bytes(), &[]),
         }
     }
 }
 
 /// The ways in which a certificate can say that it is signed with `scheme`.
 fn signature_ids(scheme: SignatureScheme) -> Vec<AlgorithmIdentifier> {
-    use SignatureScheme as Scheme;
-    // RFC 4055, 5: the NULL parameters must be written, but may be absent when read.
-    let pkcs1 = |last_arc| {
-        let oid = [0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 0x01, 0x01, last_arc];
-        vec![identifier(&oid, &[0x05, 0x00]), identifier(&oid, &[])]
-    };
-    match scheme {
-        Scheme::EcdsaSha1 => vec![identifier(&[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x04, 0x01], &[])],
-        Scheme::EcdsaSha256 | Scheme::EcdsaBrainpoolP256r1Sha256 => vec![alg_id::ECDSA_SHA256],
-        Scheme::EcdsaSha384 => vec![alg_id::ECDSA_SHA384],
-        Scheme::EcdsaSha512 => vec![alg_id::ECDSA_SHA512],
-        Scheme::Ed25519 => vec![alg_id::ED25519],
-        Scheme::RsaPssSha256 => vec![alg_id::RSA_PSS_SHA256],
-        Scheme::RsaPssSha384 => vec![alg_id::RSA_PSS_SHA384],
-        Scheme::RsaPssSha512 => vec![alg_id::RSA_PSS_SHA512],
-        Scheme::RsaPkcs1Sha1 => pkcs1(5),
-        Scheme::RsaPkcs1Sha256 => pkcs1(11),
-        Scheme::RsaPkcs1Sha384 => pkcs1(12),
-        Scheme::RsaPkcs1Sha512 => pkcs1(13),
-        _ => unreachable!("the catalogue keeps {scheme} from rustls"),
+    use SignatureAlgorithm::{Dsa, Ecdsa, Ed25519, MlDsa, RsaPkcs1, RsaPss, RsaPssPss};
+    let with = |parameters| identifier(scheme.oid().as_bytes(), parameters);
+    match (scheme.algorithm(), scheme.hash().algorithm()) {
+        (Ecdsa | Ed25519 | MlDsa(_) | Dsa, _) => vec![with(&[])],
+        // RFC 4055, 5: the NULL parameters must be written, but may be absent when read.
+        (RsaPkcs1, _) => vec![with(&[0x05, 0x00]), with(&[])],
+        (RsaPss | RsaPssPss, HashAlgorithm::Sha256) => vec![alg_id::RSA_PSS_SHA256],
+        (RsaPss | RsaPssPss, HashAlgorithm::Sha384) => vec![alg_id::RSA_PSS_SHA384],
+        (RsaPss | RsaPssPss, _) => vec![alg_id::RSA_PSS_SHA512],
     }
 }
 

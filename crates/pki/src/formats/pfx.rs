@@ -19,7 +19,7 @@ use zeroize::Zeroizing;
 use super::password::{self, ITERATIONS, Unlocker};
 use super::signed_data::attribute;
 use super::{Secret, ber, elements};
-use crate::signature::{hash_from_oid, hash_identifier};
+use crate::signature::hash_identifier;
 use crate::{Certificate, Error};
 
 const FRIENDLY_NAME: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.9.20");
@@ -147,7 +147,8 @@ fn mac_matches(mac: &MacData, safes: &[u8], unlocker: &mut Unlocker<'_>) -> Resu
     let expected = if mac.mac.algorithm.oid == PBMAC1 {
         pbmac1(&mac.mac.algorithm, safes, unlocker)?
     } else {
-        let hash = hash_from_oid(mac.mac.algorithm.oid).ok_or_else(unsupported_mac)?;
+        let hash =
+            tls_suites::catalogue::oid::hash(mac.mac.algorithm.oid).ok_or_else(unsupported_mac)?;
         unlocker.spend(mac.iterations.unsigned_abs().into())?;
         let salt = mac.mac_salt.as_bytes();
         hash.hmac(&mac_key(hash, unlocker, salt, mac.iterations)?, &[safes])

@@ -111,7 +111,7 @@ impl<'a> Signing<'a> {
             Encoding::Pem => Ok(pem::encode("PKCS7", &cms).as_bytes().to_vec()),
             Encoding::Mime if opaque => Ok(mime::opaque(&content, &cms)),
             Encoding::Mime => {
-                let algorithm = Algorithm::for_key(self.identity.key().key_type());
+                let algorithm = Algorithm::for_key(self.identity.key());
                 mime::multipart(&content, &cms, algorithm.hash_name())
             }
         }

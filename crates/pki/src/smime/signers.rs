@@ -9,12 +9,14 @@ use const_oid::db::rfc5911::{
 };
 use der::asn1::{Any, OctetString};
 use der::{Decode, Encode, Tag};
+use tls_suites::catalogue::oid;
+use tls_suites::keys::HashAlgorithm;
 use x509_cert::attr::{Attribute, Attributes};
 use x509_cert::time::Time;
 
 use super::{Rejection, Verifying};
 use crate::formats::signed_data::{SignedData, SignerInfo, attribute};
-use crate::signature::{Algorithm, hash_from_oid, hash_identifier, oid_name};
+use crate::signature::{Algorithm, hash_identifier, oid_name};
 use crate::{Certificate, Error, Identity, Purpose, Strength, VerifyError, verify_chain};
 
 const MAX_SIGNERS: usize = 8;
@@ -78,8 +80,8 @@ pub(super) fn verify(
 }
 
 fn signer_info(identity: &Identity, content: &[u8]) -> Result<SignerInfo, Error> {
-    let algorithm = Algorithm::for_key(identity.key().key_type());
-    let digest = OctetString::new(&*algorithm.hash.digest(&[content]))?;
+    let algorithm = Algorithm::for_key(identity.key());
+    let digest = OctetString::new(&*algorithm.hash().digest(&[content]))?;
     let attributes = Attributes::try_from(vec![
         attribute(ID_CONTENT_TYPE, &ID_DATA)?,
         attribute(ID_SIGNING_TIME, &Time::now()?)?,
@@ -94,9 +96,9 @@ fn signer_info(identity: &Identity, content: &[u8]) -> Result<SignerInfo, Error>
             issuer: own.issuer().clone(),
             serial_number: own.serial_number().clone(),
         }),
-        digest_algorithm: hash_identifier(algorithm.hash),
+        digest_algorithm: hash_identifier(algorithm.hash()),
         signed_attributes: Some(attributes?),
-        signature_algorithm: algorithm.identifier(),
+        signature_algorithm: algorithm.identifier()?,
         signature: OctetString::new(signature)?,
         unsigned_attributes: None,
     })
@@ -120,7 +122,7 @@ fn check_signature(
 ) -> Result<bool, Rejection> {
     let named = |oid| unsupported(&format!("this form of {}", oid_name(oid)));
     let hash = info.digest_algorithm.oid;
-    let hash = hash_from_oid(hash).ok_or_else(|| named(hash))?;
+    let hash = oid::hash(hash).ok_or_else(|| named(hash))?;
     let algorithm = Algorithm::from_cms(&info.signature_algorithm, hash)
         .ok_or_else(|| named(info.signature_algorithm.oid))?;
     let key = signer.public_key()?;
@@ -137,7 +139,7 @@ fn check_signature(
                 && verifies(&set)
         }
     };
-    let is_weak = algorithm.is_weak() || hash.algorithm() == ecc_core::HashAlgorithm::Sha1;
+    let is_weak = algorithm.is_weak() || hash.algorithm() == HashAlgorithm::Sha1;
     is_right.then_some(is_weak).ok_or(Rejection::Changed)
 }
 

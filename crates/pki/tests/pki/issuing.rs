@@ -16,7 +16,10 @@ fn localhost() -> Profile {
 #[test]
 fn every_key_type_makes_a_chain_and_weak_ones_need_legacy() {
     let is_slow = |key: &KeyType| matches!(key, KeyType::Rsa(2049..) | KeyType::Dsa(1025..));
-    for key in KeyType::all().filter(|key| !is_slow(key)) {
+    for key in KeyType::all()
+        .filter(|key| !is_slow(key))
+        .chain([KeyType::RsaPss(2048)])
+    {
         let ca = Authority::new("CA", key).unwrap();
         let identity = ca.issue(&localhost(), key).unwrap();
         verify_localhost(&identity, ca.chain(), Strength::Legacy).unwrap();
@@ -46,7 +49,12 @@ fn a_weak_root_spoils_a_strong_leaf() {
 
 #[test]
 fn webpki_accepts_mixed_chains() {
-    for types in [["rsa2048", "p384", "p256"], ["p256", "ed25519", "rsa2048"]] {
+    for types in [
+        ["rsa2048", "p384", "p256"],
+        ["p256", "ed25519", "rsa2048"],
+        ["mldsa87", "mldsa65", "p256"],
+        ["rsapss2048", "mldsa44", "mldsa44"],
+    ] {
         let [root, issuer, leaf] = types.map(key_type);
         let root = Authority::new("root", root).unwrap();
         let issuer = root.intermediate("issuer", issuer).unwrap();

@@ -110,7 +110,7 @@ fn what_cannot_work_says_why() {
 }
 
 #[test]
-fn a_version_1_certificate_is_explained() {
+fn a_version_1_certificate_is_for_its_common_name_and_gets_a_warning() {
     use der::{Any, Decode, Encode};
     let identity = server();
     let mut outer = Vec::<Any>::from_der(identity.certificate().der()).unwrap();
@@ -118,7 +118,10 @@ fn a_version_1_certificate_is_explained() {
     let fields: Vec<Any> = outer[0].decode_as().unwrap();
     outer[0] = Any::encode_from(&fields[1..fields.len() - 1].to_vec()).unwrap();
     let file = [&outer.to_der().unwrap()[..], &identity.key().to_pkcs8_der()].concat();
-    assert_says(load(file, None), "version 1");
+    let loaded = load(file, None).unwrap();
+    assert!(loaded.warnings()[0].contains("version 1"));
+    assert!(loaded.certificate().matches_host("localhost"));
+    assert!(!loaded.certificate().matches_host("other.test"));
 }
 
 #[test]

@@ -178,4 +178,4 @@ impl Group {
         }
     }
 }
-named!(Group, "group");
+named!(Group, "group", group);

@@ -2,6 +2,7 @@
 //!
 //! Each type lists its values with `all()`, prints its usual name and parses any of its names.
 //! Parsing ignores case, takes `-` for `_`, and suggests the nearest name when it fails.
+//! With serde, each is the string that it prints.
 //!
 //! ```
 //! use tls_suites::catalogue::{Group, Suite};
@@ -17,13 +18,16 @@ mod curve;
 mod group;
 mod key_type;
 mod names;
+#[doc(hidden)]
+pub mod oid;
 mod scheme;
 mod suite;
+mod unsupported;
 mod version;
 
 pub use ecc_core::Curve;
 pub use group::Group;
-pub use key_type::KeyType;
+pub use key_type::{KeyType, MlDsaLevel};
 pub use names::UnknownName;
 pub use scheme::{SignatureAlgorithm, SignatureScheme};
 pub use suite::{Cipher, KeyExchange, Suite};

@@ -7,7 +7,8 @@ use std::fmt;
 pub struct UnknownName {
     kind: &'static str,
     given: String,
-    remedy: String,
+    /// Missing for a name that is right, but of something that is not supported.
+    remedy: Option<String>,
 }
 
 impl UnknownName {
@@ -15,15 +16,27 @@ impl UnknownName {
         Self {
             kind,
             given: given.chars().take(MAX_NAME_LEN).collect(),
-            remedy,
+            remedy: Some(remedy),
         }
+    }
+
+    /// Whether other libraries have something of this name, so that it is no mistake.
+    pub fn is_unsupported(&self) -> bool {
+        self.remedy.is_none()
     }
 }
 
 impl fmt::Display for UnknownName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let given = self.given.escape_debug();
-        write!(f, "unknown {} `{given}`; {}", self.kind, self.remedy)
+        match &self.remedy {
+            Some(remedy) => write!(f, "unknown {} `{given}`; {remedy}", self.kind),
+            None => write!(
+                f,
+                "the {} `{given}` is not supported; choose another",
+                self.kind
+            ),
+        }
     }
 }
 
@@ -36,23 +49,23 @@ const MAX_NAME_LEN: usize = 80;
 pub(super) fn find<T: Copy, N: AsRef<str>, Names: IntoIterator<Item = N>>(
     kind: &'static str,
     text: &str,
-    values: impl Iterator<Item = T>,
+    values: impl Iterator<Item = T> + Clone,
     names_of: impl Fn(T) -> Names,
+    is_unsupported: fn(&str) -> bool,
 ) -> Result<T, UnknownName> {
     let wanted = normalise(text);
-    let mut nearest = (usize::MAX, String::new());
-    for value in values {
-        for name in names_of(value) {
-            let distance = distance(&wanted, &normalise(name.as_ref()));
-            if distance == 0 {
-                return Ok(value);
-            } else if distance < nearest.0 {
-                nearest = (distance, name.as_ref().to_owned());
-            }
-        }
+    let is_it =
+        |&value: &T| (names_of(value).into_iter()).any(|name| normalise(name.as_ref()) == wanted);
+    if let Some(value) = values.clone().find(is_it) {
+        return Ok(value);
     }
-    let remedy = format!("did you mean `{}`?", nearest.1);
-    Err(UnknownName::new(kind, text, remedy))
+    let names = values.flat_map(names_of);
+    let nearest = names.min_by_key(|name| distance(&wanted, &normalise(name.as_ref())));
+    let nearest = nearest.filter(|_| !is_unsupported(&wanted));
+    Err(UnknownName {
+        remedy: nearest.map(|name| format!("did you mean `{}`?", name.as_ref())),
+        ..UnknownName::new(kind, text, String::new())
+    })
 }
 
 /// A name that was cut short is further than one slip of the keys, and nearer than two.
@@ -71,9 +84,9 @@ pub(super) fn normalise(name: &str) -> String {
         .collect()
 }
 
-/// Implements `Display` from `name()`, and `FromStr` from `all()` and `names()`.
+/// Implements `Display` from `name()`, `FromStr` from `all()` and `names()`, and serde from both.
 macro_rules! named {
-    ($type:ty, $kind:literal) => {
+    ($type:ty, $kind:literal, $is_unsupported:ident) => {
         impl std::fmt::Display for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.name())
@@ -81,12 +94,33 @@ macro_rules! named {
         }
 
         impl std::str::FromStr for $type {
-            type Err = $crate::catalogue::UnknownName;
+            type Err = super::UnknownName;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                $crate::catalogue::names::find($kind, text, Self::all(), Self::names)
+                let is_unsupported = super::unsupported::$is_unsupported;
+                super::names::find($kind, text, Self::all(), Self::names, is_unsupported)
+            }
+        }
+
+        super::names::as_string!($type, str::parse);
+    };
+}
+pub(super) use named;
+
+/// Implements serde from `Display` and `$parse`.
+macro_rules! as_string {
+    ($type:ty, $parse:expr) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                $parse(&String::deserialize(from)?).map_err(serde::de::Error::custom)
             }
         }
     };
 }
-pub(super) use named;
+pub(super) use as_string;

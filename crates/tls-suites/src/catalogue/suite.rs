@@ -99,7 +99,7 @@ impl Suite {
         &FACTS[self.0 as usize]
     }
 }
-named!(Suite, "cipher suite");
+named!(Suite, "cipher suite", suite);
 
 impl fmt::Debug for Suite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -172,7 +172,8 @@ impl KeyExchange {
             Self::Tls13 => key.versions().contains(&Version::Tls13),
             Self::EcdheEcdsa => matches!(key, KeyType::Ec(_) | KeyType::Ed25519),
             Self::EcdhEcdsa | Self::EcdhRsa => matches!(key, KeyType::Ec(_)),
-            Self::EcdheRsa | Self::DheRsa | Self::Rsa => matches!(key, KeyType::Rsa(_)),
+            Self::EcdheRsa | Self::DheRsa => matches!(key, KeyType::Rsa(_) | KeyType::RsaPss(_)),
+            Self::Rsa => matches!(key, KeyType::Rsa(_)),
             Self::DheDss => matches!(key, KeyType::Dsa(_)),
         }
     }
@@ -193,7 +194,7 @@ impl KeyExchange {
         [self.name()]
     }
 }
-named!(KeyExchange, "key exchange");
+named!(KeyExchange, "key exchange", never);
 
 /// How a suite protects records, with the hash that goes with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

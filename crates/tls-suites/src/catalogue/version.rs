@@ -78,7 +78,7 @@ impl Version {
         }
     }
 }
-named!(Version, "TLS version");
+named!(Version, "TLS version", version);
 
 /// An implementation of the TLS protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -115,4 +115,4 @@ impl Engine {
         [self.name()]
     }
 }
-named!(Engine, "engine");
+named!(Engine, "engine", never);

@@ -24,7 +24,10 @@ fn the_default_has_the_modern_choices_and_nothing_else() {
     let theirs = theirs.signature_verification_algorithms.supported_schemes();
     assert!(theirs.iter().all(|scheme| schemes.contains(scheme)));
     schemes.retain(|scheme| !theirs.contains(scheme));
-    assert_eq!(schemes, [rustls::SignatureScheme::ECDSA_NISTP521_SHA512]);
+    assert_eq!(
+        schemes,
+        [0x603, 0x904, 0x905, 0x906, 0x809, 0x80a, 0x80b].map(rustls::SignatureScheme::from)
+    );
 }
 
 #[test]

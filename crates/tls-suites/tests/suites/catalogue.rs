@@ -32,6 +32,8 @@ fn every_name_parses_to_its_own_value_in_any_spelling() {
         ["secp256r1", "P-256", "p256", "prime256v1"].iter(),
     );
     assert_parses(KeyType::Rsa(2560), ["RSA-2560", "rsa:2560"].iter());
+    assert_parses(KeyType::RsaPss(2048), ["RSA-PSS-2048"].iter());
+    assert_parses(KeyType::MLDSA65, ["ML-DSA-65"].iter());
 }
 
 #[test]
@@ -86,7 +88,8 @@ fn a_suite_is_what_its_name_says() {
 #[test]
 fn the_safe_minimum_is_where_the_interface_puts_it() {
     let safe = KeyType::all().filter(|key| key.legacy_reason().is_none());
-    let expected = "p256 p384 p521 secp256k1 brainpoolP256r1 ed25519 rsa2048 rsa3072 rsa4096";
+    let expected = "p256 p384 p521 secp256k1 brainpoolP256r1 ed25519 rsa2048 rsa3072 rsa4096 \
+                    mldsa44 mldsa65 mldsa87";
     let expected = expected.split(' ').map(|name| name.parse().unwrap());
     assert_eq!(HashSet::<KeyType>::from_iter(safe), expected.collect());
     assert!(KeyType::Rsa(2047).legacy_reason().is_some());
@@ -129,4 +132,41 @@ fn an_unknown_name_gets_a_remedy() {
     }
     let hostile = message::<Suite>(&"\x1b[2Jé".repeat(100_000));
     assert!(hostile.len() < 400 && !hostile.contains('\x1b'));
+}
+
+#[test]
+fn a_name_that_is_known_but_not_supported_gets_no_suggestion() {
+    fn check<T: FromStr<Err = UnknownName> + Debug>(names: &str) {
+        for name in names.split(' ') {
+            let error = name.parse::<T>().unwrap_err();
+            assert!(error.is_unsupported(), "{error}");
+            assert!(error.to_string().contains("not supported"), "{error}");
+        }
+    }
+    check::<Version>("SSLv3");
+    check::<Group>("x448 MLKEM512 brainpoolP384r1");
+    check::<KeyType>("Ed448 SLH-DSA-SHA2-128s secp160k1");
+    check::<SignatureScheme>("ed448");
+    check::<Suite>(
+        "ECDHE-RSA-AES256-SHA384 AES256-GCM-SHA384 DES-CBC3-SHA NULL-SHA RC4-MD5 AES128-CCM8 \
+         TLS_AES_128_CCM_8_SHA256 TLS_RSA_WITH_3DES_EDE_CBC_SHA PSK-CHACHA20-POLY1305",
+    );
+}
+
+#[test]
+fn serde_spells_values_as_saved_results_do() {
+    type Row = (
+        Version,
+        Suite,
+        Group,
+        KeyType,
+        SignatureScheme,
+        [KeyType; 3],
+    );
+    let json = r#"["1.3","TLS_AES_128_GCM_SHA256","x25519","secp256r1","mldsa44",["rsa512","rsa15360","mldsa87"]]"#;
+    let row: Row = serde_json::from_str(json).unwrap();
+    assert_eq!((row.3, row.5[0]), (KeyType::P256, KeyType::Rsa(512)));
+    assert_eq!(serde_json::to_string(&row).unwrap(), json);
+    let error = serde_json::from_str::<Group>(r#""x2559""#).unwrap_err();
+    assert!(error.to_string().contains("did you mean"));
 }

@@ -119,3 +119,14 @@ fn a_key_that_is_not_the_certificates_is_caught_on_both_sides() {
         }
     }
 }
+
+#[test]
+fn ml_dsa_signs_certificates_and_tls13_handshakes_only() {
+    let (provider, scheme) = (default_provider(), Scheme::MlDsa65);
+    let chain = |leaf| Chain::signed(leaf, KeyType::MLDSA65, scheme, "0609608648016503040312");
+    verify(&chain(KeyType::P256), &provider).unwrap();
+    let chain = chain(KeyType::MLDSA44);
+    let server = chain.server(&provider).unwrap();
+    handshake(&chain.client(&provider, Version::Tls13), &server).unwrap();
+    handshake(&chain.client(&provider, Version::Tls12), &server).unwrap_err();
+}

@@ -108,8 +108,18 @@ fn every_scheme_signs_with_every_key_that_it_accepts() {
             KeyType::P521,
             KeyType::Ed25519,
             RSA,
+            KeyType::RsaPss(2048),
+            KeyType::MLDSA44,
+            KeyType::MLDSA65,
+            KeyType::MLDSA87,
         ] {
-            for version in VERSIONS.into_iter().filter(|&v| scheme.accepts_key(key, v)) {
+            // In TLS 1.2, rustls verifies only with the schemes that it has names for.
+            let runs = |&version: &_| version == Version::Tls13 || key != KeyType::RsaPss(2048);
+            for version in VERSIONS
+                .into_iter()
+                .filter(runs)
+                .filter(|&v| scheme.accepts_key(key, v))
+            {
                 mutual(&provider, &provider, key, version);
             }
         }

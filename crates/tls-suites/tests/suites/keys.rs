@@ -4,7 +4,14 @@ use tls_suites::keys::{KeyError, Padding, PrivateKey, PublicKey, SHA256};
 
 use crate::support::{RSA, key};
 
-const ONE_OF_EACH: [KeyType; 4] = [KeyType::P256, KeyType::Ed25519, RSA, KeyType::Dsa(1024)];
+const ONE_OF_EACH: [KeyType; 6] = [
+    KeyType::P256,
+    KeyType::Ed25519,
+    RSA,
+    KeyType::RsaPss(1024),
+    KeyType::MLDSA44,
+    KeyType::Dsa(1024),
+];
 
 #[test]
 fn a_key_that_was_written_and_read_signs_for_the_same_public_key() {

@@ -10,6 +10,9 @@
 //! # Ok::<(), tls_suites::keys::KeyError>(())
 //! ```
 
+mod ml_dsa;
+mod pss;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -22,11 +25,13 @@ pub use rsa_core::Padding;
 use rsa_core::dsa;
 use zeroize::Zeroizing;
 
-use crate::catalogue::{KeyType, SignatureAlgorithm, SignatureScheme};
+pub use self::ml_dsa::{MlDsaPrivateKey, MlDsaPublicKey};
+pub use self::pss::{PssKey, pss_parameters};
+use crate::catalogue::oid::{DSA, EC, ED25519, RSA, RSA_PSS};
+use crate::catalogue::{KeyType, MlDsaLevel, SignatureAlgorithm, SignatureScheme};
 
 /// A private key. Clones share the one copy, which is wiped when the last is dropped.
 #[derive(Clone)]
-#[non_exhaustive]
 pub enum PrivateKey {
     /// A key for ECDSA or static ECDH.
     Ec(Arc<ecc_core::SecretKey>),
@@ -34,6 +39,10 @@ pub enum PrivateKey {
     Ed25519(Arc<ed25519::SigningKey>),
     /// An RSA key.
     Rsa(Arc<rsa_core::PrivateKey>),
+    /// An RSA key that may only sign with PSS.
+    RsaPss(Arc<PssKey<rsa_core::PrivateKey>>),
+    /// An ML-DSA key.
+    MlDsa(Arc<MlDsaPrivateKey>),
     /// A DSA key.
     Dsa(Arc<dsa::PrivateKey>),
 }
@@ -46,6 +55,10 @@ impl PrivateKey {
             KeyType::Ec(curve) => Self::Ec(ecc_core::SecretKey::generate(curve, rng)?.into()),
             KeyType::Ed25519 => Self::Ed25519(ed25519::SigningKey::generate(rng)?.into()),
             KeyType::Rsa(bits) => Self::Rsa(rsa_core::PrivateKey::generate(bits, rng)?.into()),
+            KeyType::RsaPss(bits) => {
+                Self::RsaPss(PssKey::unlimited(rsa_core::PrivateKey::generate(bits, rng)?).into())
+            }
+            KeyType::MlDsa(level) => Self::MlDsa(MlDsaPrivateKey::generate(level, rng)?.into()),
             KeyType::Dsa(bits) => {
                 let parameters = dsa::Parameters::generate(bits, rng)?;
                 Self::Dsa(dsa::PrivateKey::generate(&parameters, rng)?.into())
@@ -68,7 +81,10 @@ impl PrivateKey {
                 ED25519 => Self::Ed25519(ed25519::SigningKey::from_pkcs8_der(der)?.into()),
                 RSA => Self::Rsa(rsa_core::PrivateKey::from_pkcs8_der(der)?.into()),
                 DSA => Self::Dsa(dsa::PrivateKey::from_pkcs8_der(der)?.into()),
-                other => return Err(KeyError::UnsupportedAlgorithm(other.to_string())),
+                RSA_PSS => Self::RsaPss(PssKey::from_pkcs8_der(der)?.into()),
+                other => {
+                    Self::MlDsa(MlDsaPrivateKey::from_pkcs8_der(ml_dsa_level(other)?, der)?.into())
+                }
             },
         })
     }
@@ -79,6 +95,8 @@ impl PrivateKey {
             Self::Ec(key) => key.to_pkcs8_der(),
             Self::Ed25519(key) => key.to_pkcs8_der(),
             Self::Rsa(key) => key.to_pkcs8_der(),
+            Self::RsaPss(key) => key.to_pkcs8_der(),
+            Self::MlDsa(key) => key.to_pkcs8_der(),
             Self::Dsa(key) => key.to_pkcs8_der(),
         }
     }
@@ -89,6 +107,8 @@ impl PrivateKey {
             Self::Ec(key) => KeyType::Ec(key.curve()),
             Self::Ed25519(_) => KeyType::Ed25519,
             Self::Rsa(key) => KeyType::Rsa(key.public_key().bits()),
+            Self::RsaPss(key) => KeyType::RsaPss(key.rsa.public_key().bits()),
+            Self::MlDsa(key) => KeyType::MlDsa(key.public_key().level),
             Self::Dsa(key) => KeyType::Dsa(key.public_key().bits()),
         }
     }
@@ -99,13 +119,15 @@ impl PrivateKey {
             Self::Ec(key) => PublicKey::Ec(key.public_key().clone()),
             Self::Ed25519(key) => PublicKey::Ed25519(key.verifying_key()),
             Self::Rsa(key) => PublicKey::Rsa(key.public_key().clone()),
+            Self::RsaPss(key) => PublicKey::RsaPss(key.public_key()),
+            Self::MlDsa(key) => PublicKey::MlDsa(key.public_key().clone()),
             Self::Dsa(key) => PublicKey::Dsa(key.public_key().clone()),
         }
     }
 
     /// Signs `message`, in the encoding of TLS and X.509.
     ///
-    /// Only RSA has a `padding`, and Ed25519 has its own `hash`.
+    /// Only RSA has a `padding`, and Ed25519 and ML-DSA have their own `hash`.
     pub fn sign(
         &self,
         padding: Padding,
@@ -117,6 +139,9 @@ impl PrivateKey {
             Self::Ec(key) => key.sign(hash, message, rng)?.to_der(),
             Self::Ed25519(key) => key.sign(message).to_vec(),
             Self::Rsa(key) => key.sign(padding, hash, message, rng)?,
+            Self::RsaPss(key) if !key.allows(padding, hash) => return Err(KeyError::Forbidden),
+            Self::RsaPss(key) => key.rsa.sign(padding, hash, message, rng)?,
+            Self::MlDsa(key) => key.sign(message, rng)?,
             Self::Dsa(key) => key.sign(hash, message, rng)?,
         })
     }
@@ -130,9 +155,11 @@ impl PrivateKey {
         self.sign(padding(scheme, self.key_type())?, scheme.hash(), message)
     }
 
-    /// The key as rustls uses it, whatever its size. A DSA key matches no scheme of rustls.
-    pub fn signing_key(&self) -> Arc<dyn rustls::sign::SigningKey> {
-        crate::sign::signing_key(self.clone())
+    /// Whether it can sign with `scheme`. An RSA-PSS key may be limited to one hash.
+    pub fn allows(&self, scheme: SignatureScheme) -> bool {
+        let is_limited =
+            matches!(self, Self::RsaPss(key) if !key.allows(Padding::Pss, scheme.hash()));
+        scheme.algorithm().is_for(self.key_type()) && !is_limited
     }
 }
 
@@ -144,7 +171,6 @@ impl fmt::Debug for PrivateKey {
 
 /// A public key.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum PublicKey {
     /// A key for ECDSA or static ECDH.
     Ec(ecc_core::PublicKey),
@@ -152,6 +178,10 @@ pub enum PublicKey {
     Ed25519(ed25519::VerifyingKey),
     /// An RSA key.
     Rsa(rsa_core::PublicKey),
+    /// An RSA key that may only verify PSS.
+    RsaPss(PssKey<rsa_core::PublicKey>),
+    /// An ML-DSA key.
+    MlDsa(MlDsaPublicKey),
     /// A DSA key.
     Dsa(dsa::PublicKey),
 }
@@ -166,7 +196,8 @@ impl PublicKey {
                 ED25519 => Self::Ed25519(ed25519::VerifyingKey::from_spki_der(der)?),
                 RSA => Self::Rsa(rsa_core::PublicKey::from_spki_der(der)?),
                 DSA => Self::Dsa(dsa::PublicKey::from_spki_der(der)?),
-                other => return Err(KeyError::UnsupportedAlgorithm(other.to_string())),
+                RSA_PSS => Self::RsaPss(PssKey::from_spki_der(der)?),
+                other => Self::MlDsa(MlDsaPublicKey::from_spki_der(ml_dsa_level(other)?, der)?),
             },
         )
     }
@@ -177,6 +208,8 @@ impl PublicKey {
             Self::Ec(key) => key.to_spki_der(),
             Self::Ed25519(key) => key.to_spki_der(),
             Self::Rsa(key) => key.to_spki_der(),
+            Self::RsaPss(key) => key.to_spki_der(),
+            Self::MlDsa(key) => key.to_spki_der(),
             Self::Dsa(key) => key.to_spki_der(),
         }
     }
@@ -187,6 +220,8 @@ impl PublicKey {
             Self::Ec(key) => KeyType::Ec(key.curve()),
             Self::Ed25519(_) => KeyType::Ed25519,
             Self::Rsa(key) => KeyType::Rsa(key.bits()),
+            Self::RsaPss(key) => KeyType::RsaPss(key.rsa.bits()),
+            Self::MlDsa(key) => KeyType::MlDsa(key.level),
             Self::Dsa(key) => KeyType::Dsa(key.bits()),
         }
     }
@@ -204,6 +239,11 @@ impl PublicKey {
                 .is_ok_and(|signature| key.verify(hash, message, &signature).is_ok()),
             Self::Ed25519(key) => key.verify(message, signature).is_ok(),
             Self::Rsa(key) => key.verify(padding, hash, message, signature).is_ok(),
+            Self::RsaPss(key) => {
+                key.allows(padding, hash)
+                    && key.rsa.verify(padding, hash, message, signature).is_ok()
+            }
+            Self::MlDsa(key) => key.verifies(message, signature),
             Self::Dsa(key) => key.verify(hash, message, signature).is_ok(),
         };
         valid.then_some(()).ok_or(KeyError::BadSignature)
@@ -229,11 +269,20 @@ pub enum KeyError {
     #[error("this is not {0}")]
     Malformed(&'static str),
     /// The key is for the algorithm with this object identifier.
-    #[error("the key's algorithm ({0}) is not supported; use an EC, Ed25519, RSA or DSA key")]
+    #[error("the key's algorithm ({0}) is not supported; use an EC, Ed25519, ML-DSA or RSA key")]
     UnsupportedAlgorithm(String),
     /// The signature scheme is for another type of key.
     #[error("a {1} key cannot be used with {0}")]
     WrongScheme(SignatureScheme, KeyType),
+    /// An RSA-PSS key rules out this padding or hash.
+    #[error("the RSA-PSS key is limited to another padding or hash")]
+    Forbidden,
+    /// These parts of a private key contradict each other.
+    #[error("{0} disagree, so the key is damaged; restore it from a copy")]
+    Inconsistent(&'static str),
+    /// The operating system gave no random bytes.
+    #[error("the source of randomness failed")]
+    NoRandomness,
     /// The signature is not this key's signature of this message.
     #[error("the signature does not verify")]
     BadSignature,
@@ -246,19 +295,19 @@ pub enum KeyError {
 }
 
 const PRIVATE_FORMATS: &str = "an unencrypted private key in PKCS#8, SEC1 or PKCS#1";
-pub(crate) const EC: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
-const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
-const RSA: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.1");
-const DSA: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10040.4.1");
+
+fn ml_dsa_level(oid: ObjectIdentifier) -> Result<MlDsaLevel, KeyError> {
+    let level = MlDsaLevel::ALL
+        .into_iter()
+        .find(|level| level.scheme().oid() == oid);
+    level.ok_or_else(|| KeyError::UnsupportedAlgorithm(oid.to_string()))
+}
 
 fn padding(scheme: SignatureScheme, key_type: KeyType) -> Result<Padding, KeyError> {
-    match (scheme.algorithm(), key_type) {
-        (SignatureAlgorithm::RsaPss, KeyType::Rsa(_)) => Ok(Padding::Pss),
-        (SignatureAlgorithm::RsaPkcs1, KeyType::Rsa(_))
-        | (SignatureAlgorithm::Ecdsa, KeyType::Ec(_))
-        | (SignatureAlgorithm::Ed25519, KeyType::Ed25519)
-        | (SignatureAlgorithm::Dsa, KeyType::Dsa(_)) => Ok(Padding::Pkcs1),
-        _ => Err(KeyError::WrongScheme(scheme, key_type)),
+    match scheme.algorithm() {
+        other if !other.is_for(key_type) => Err(KeyError::WrongScheme(scheme, key_type)),
+        SignatureAlgorithm::RsaPkcs1 => Ok(Padding::Pkcs1),
+        _ => Ok(Padding::Pss),
     }
 }
 
