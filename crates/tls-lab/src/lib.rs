@@ -1,4 +1,5 @@
-//! Experiments on what TLS public-key cryptography costs. Each subcommand has its own folder.
+//! Experiments on what TLS public-key cryptography costs. Each subcommand has its own folder,
+//! and imports no other. Below them are `render` and `rig`, and below those `results`.
 //!
 //! This is the `tls-lab` command, and offers nothing to other crates.
 
@@ -6,8 +7,10 @@ mod anatomy;
 mod browser;
 mod cert;
 mod compare;
-mod page;
+mod render;
 mod report;
+mod results;
+mod rig;
 mod scan;
 mod smime;
 mod speed;
@@ -19,6 +22,23 @@ use clap::{CommandFactory, Parser};
 
 #[doc(hidden)]
 pub use scan::fuzzing;
+
+use self::results::Kind;
+
+const RENDERERS: report::Renderers = report::Renderers {
+    page: |results| match results.kind {
+        Kind::Study => study::page(results),
+        Kind::Compare => compare::page(results),
+        Kind::Speed => speed::page(results),
+        Kind::Anatomy => anatomy::page(results),
+    },
+    headline: |results| match results.kind {
+        Kind::Study => Some(study::headline(results)),
+        Kind::Compare => compare::headline(results),
+        Kind::Speed | Kind::Anatomy => None,
+    },
+    other: browser::report_from_json,
+};
 
 /// Measures what a choice of TLS public-key cryptography costs a server and its users.
 #[derive(Parser)]
@@ -56,7 +76,7 @@ pub fn main() -> ExitCode {
     tool_support::exit_code(match Command::parse() {
         Command::Study(args) => study::run(args),
         Command::Compare(args) => compare::run(args),
-        Command::Report(args) => report::run(args),
+        Command::Report(args) => report::run(args, RENDERERS),
         Command::Speed(args) => speed::run(args),
         Command::Anatomy(args) => anatomy::run(args),
         Command::Browser(args) => browser::run(args),

@@ -3,7 +3,7 @@
 use tool_support::Failure;
 
 use super::results::{Browser, KIND, Results, SCHEMA, Timings};
-use crate::page::{Chart, Page, Row, Table, figure};
+use crate::render::{Chart, Page, Row, Table, figure};
 
 const PERCENTILES: [f64; 5] = [0.10, 0.25, 0.50, 0.75, 0.90];
 

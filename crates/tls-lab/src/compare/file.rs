@@ -7,8 +7,8 @@ use toml::Value;
 use tool_support::{Failure, read_text};
 
 use super::options::Options;
-use crate::report::listed;
-use crate::study::rig::Effort;
+use crate::render::listed;
+use crate::rig::Effort;
 
 const SCHEMA: i64 = 1;
 const LARGEST_FILE: u64 = 1 << 20;

@@ -5,7 +5,7 @@ use tls_suites::catalogue::{Cipher, Engine, Group, KeyExchange, KeyType, Suite, 
 use tool_support::{Failure, note, warn};
 
 use super::options::{Options, Switch};
-use crate::study::rig::{Chain, Setup};
+use crate::rig::{Chain, Setup};
 
 const MOST_COMBINATIONS: usize = 1000;
 

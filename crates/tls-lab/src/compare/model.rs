@@ -1,7 +1,6 @@
 //! The cost of a fetch as (1 − reuse) × full + reuse × resumed + bytes × a byte.
 
-use super::{Calibration, Workload};
-use crate::report::{Cell, Estimate, Results, Samples, metric};
+use crate::results::{Calibration, Cell, Estimate, Results, Samples, Workload, metric};
 
 /// Microseconds, fitted to each round on its own so that they have an interval.
 pub(super) struct Model {

@@ -7,7 +7,7 @@ use loadgen::Reuse;
 use tls_suites::catalogue::{Group, KeyType, Suite, Version};
 use tool_support::parse_size;
 
-use crate::study::rig::Effort;
+use crate::rig::Effort;
 
 const LARGEST_PAGE: u64 = 64 << 20;
 

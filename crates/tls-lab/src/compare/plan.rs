@@ -7,8 +7,8 @@ use tool_support::{Failure, process_cpu_time};
 
 use super::matrix::{self, product};
 use super::options::{Options, Switch};
-use super::{Calibration, Comparison, Workload, alone_id};
-use crate::study::rig::{Content, Fetch, Job, Load, Remote, Setup};
+use crate::results::{Calibration, Comparison, Workload, alone_id};
+use crate::rig::{Content, Fetch, Job, Load, Remote, Setup};
 
 const MOST_CELLS: usize = 1000;
 const USUAL_SIZE: u64 = 30 << 10;

@@ -1,18 +1,17 @@
 //! The report of a comparison.
 
 use super::model::{Model, cost, has_cpu};
-use super::{Comparison, Workload, alone_id};
-use crate::page::{Chart, Page, Table, Tone, figure};
-use crate::report::{
-    self, CLIENT_BOUND_NOTE, Cell, Check, Estimate, Results, listed, metric, ranked,
+use crate::render::{
+    self, CLIENT_BOUND_NOTE, Chart, Check, Page, Table, Tone, figure, listed, ranked,
 };
+use crate::results::{Cell, Comparison, Estimate, Results, Workload, alone_id, metric};
 
 /// How near the model has to come on the held-out cell.
 const CLOSE: f64 = 0.15;
 
 pub(crate) fn page(results: &Results) -> Page {
     let mut page = summary(results);
-    report::method(results, &mut page);
+    render::method(results, &mut page);
     page
 }
 
@@ -27,7 +26,7 @@ pub(super) fn summary(results: &Results) -> Page {
         return page;
     };
     page.heading("Findings");
-    report::caveats(results, &mut page);
+    render::caveats(results, &mut page);
     view.setting(&mut page);
     for workload in &view.comparison.workloads {
         view.answer(*workload, &mut page);

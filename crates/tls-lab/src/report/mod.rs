@@ -1,27 +1,19 @@
-//! `tls-lab report`, and what every report is made from: the result format and its statistics.
+//! `tls-lab report`: saved results, drawn again.
 
-mod csv;
-mod finding;
-mod machine;
-mod results;
-mod sections;
-mod statistics;
+use std::path::PathBuf;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use tool_support::{Failure, Outcome, read_text, write_output};
 
-use tool_support::{Failure, Outcome, note, read_text, write_atomically, write_output};
+use crate::render::{Chart, Page};
+use crate::results::{LARGEST_RESULTS, Results, write_files};
 
-pub(crate) use finding::{Check, Finding, listed, more_or_less, tally};
-pub(crate) use machine::Machine;
-pub(crate) use results::{Cell, Kind, Results, Settings, metric};
-pub(crate) use sections::{CLIENT_BOUND_NOTE, caveats, method, ranked};
-pub(crate) use statistics::{Estimate, Samples, places};
-
-use crate::page::{Chart, Page};
-use crate::{anatomy, compare, speed, study};
-
-pub(crate) const LARGEST_RESULTS: u64 = 64 << 20;
+/// How the commands draw what they saved.
+pub(crate) struct Renderers {
+    pub(crate) page: fn(&Results) -> Page,
+    pub(crate) headline: fn(&Results) -> Option<Chart>,
+    /// For JSON in another format than [`Results`].
+    pub(crate) other: fn(&str) -> Option<Result<Page, Failure>>,
+}
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("output").required(true).multiple(true))]
@@ -40,20 +32,20 @@ pub(crate) struct Args {
     headline: Option<PathBuf>,
 }
 
-pub(crate) fn run(args: Args) -> Outcome {
+pub(crate) fn run(args: Args, draw: Renderers) -> Outcome {
     let json = read_text(&args.results, LARGEST_RESULTS)?;
-    let (page, results) = match crate::browser::report_from_json(&json) {
+    let (page, results) = match (draw.other)(&json) {
         Some(page) => (page?, None),
         None => {
             let results = Results::parse(&json, &args.results)?;
-            (page(&results), Some(results))
+            ((draw.page)(&results), Some(results))
         }
     };
     if let Some(folder) = &args.out {
-        write_files(folder, &page, results.as_ref())?;
+        write_files(folder, page.to_html(), results.as_ref())?;
     }
     if let Some(path) = &args.headline {
-        let chart = results.as_ref().and_then(headline).ok_or_else(|| {
+        let chart = results.as_ref().and_then(draw.headline).filter(|chart| !chart.is_empty()).ok_or_else(|| {
             Failure::usage("these results have no headline chart; it needs a comparison, or a study with the part `reuse`")
         })?;
         write_output(path, chart.to_svg())?;
@@ -62,43 +54,4 @@ pub(crate) fn run(args: Args) -> Outcome {
         write_output(path, page.to_markdown())?;
     }
     Ok(())
-}
-
-pub(crate) fn page(results: &Results) -> Page {
-    match results.kind {
-        Kind::Study => study::page(results),
-        Kind::Compare => compare::page(results),
-        Kind::Speed => speed::page(results),
-        Kind::Anatomy => anatomy::page(results),
-    }
-}
-
-/// Writes `report.html`, and `results.csv` if there are results.
-pub(crate) fn write_files(folder: &Path, page: &Page, results: Option<&Results>) -> Outcome {
-    create_folder(folder)?;
-    if let Some(results) = results {
-        write_atomically(folder.join("results.csv"), csv::render(results)?)?;
-    }
-    let path = folder.join("report.html");
-    write_atomically(&path, page.to_html())?;
-    note(format_args!("wrote {}", path.display()));
-    Ok(())
-}
-
-pub(crate) fn create_folder(folder: &Path) -> Outcome {
-    fs::create_dir_all(folder).map_err(|error| {
-        Failure::usage(format!(
-            "cannot make the folder {}: {error}; choose another --out",
-            folder.display()
-        ))
-    })
-}
-
-fn headline(results: &Results) -> Option<Chart> {
-    let chart = match results.kind {
-        Kind::Study => study::headline(results),
-        Kind::Compare => compare::headline(results)?,
-        Kind::Speed | Kind::Anatomy => return None,
-    };
-    (!chart.is_empty()).then_some(chart)
 }

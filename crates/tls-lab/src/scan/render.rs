@@ -5,7 +5,7 @@ use tool_support::{Failure, csv_cell};
 
 use super::result::Host;
 use super::summary::{self, Tally};
-use crate::page::{Page, Table, Tone};
+use crate::render::{Page, Table, Tone};
 
 /// Past this many hosts, a page gives one line to each rather than a section.
 const MOST_SECTIONS: usize = 50;

@@ -7,10 +7,9 @@ use ecc_core::Backend;
 use tls_suites::catalogue::{Group, KeyType};
 use tool_support::Outcome;
 
-use crate::page::{Chart, Page, Table};
-use crate::report::{self, Kind, Results};
-use crate::study::rig::{self, Effort, Exchange, Job, Operation, Store, Task};
-use crate::study::{check_json_path, conclude};
+use crate::render::{self, Chart, Page, Table, check_json_path, conclude};
+use crate::results::{Kind, Results};
+use crate::rig::{self, Effort, Exchange, Job, Operation, Store, Task};
 
 const USUAL: [&str; 8] = [
     "rsa2048",
@@ -77,7 +76,7 @@ pub(crate) fn page(results: &Results) -> Page {
         "Public-key operations on one core of {}",
         results.machine.cpu
     ));
-    report::caveats(results, &mut page);
+    render::caveats(results, &mut page);
     page.table(table)
         .chart(Chart::rows("Speed", "Operations a second", dots).logarithmic());
     let repeats = results.settings.repeats;
@@ -154,7 +153,7 @@ fn parse_backend(name: &str) -> Result<Backend, String> {
     found.ok_or_else(|| {
         format!(
             "this CPU can run {}",
-            report::listed(Backend::available().map(name_of))
+            render::listed(Backend::available().map(name_of))
         )
     })
 }

@@ -1,19 +1,18 @@
 //! `tls-lab study`: the papers' experiments, on this machine.
 
 mod parts;
-pub(crate) mod rig;
 
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use tool_support::{Outcome, check_writable, print, write_json};
+use tool_support::Outcome;
 
 pub(crate) use parts::headline;
 
 use self::parts::Part;
-use self::rig::{Effort, Store};
-use crate::page::Page;
-use crate::report::{self, Finding, Kind, Results, Settings};
+use crate::render::{self, Finding, Page, check_json_path, conclude};
+use crate::results::{Kind, Results, Settings};
+use crate::rig::{self, Effort, Store};
 
 const TITLE: &str = "What TLS public-key cryptography costs";
 
@@ -55,33 +54,16 @@ pub(crate) fn run(args: Args) -> Outcome {
         stages.extend(part.plan(&mut results, &store)?);
     }
     rig::measure(&stages, &mut results, &store)?;
-    store.close(&results)?;
+    store.close(&results, page(&results).to_html())?;
     conclude(&results, args.json.as_ref(), &opening(&results).0)
 }
 
 pub(crate) fn page(results: &Results) -> Page {
     let (mut page, body) = opening(results);
     page.append(body);
-    report::method(results, &mut page);
+    render::method(results, &mut page);
     parts::method(results, &mut page);
     page
-}
-
-/// Refuses a `--json` that could not be written, before any time is spent.
-pub(crate) fn check_json_path(json: Option<&PathBuf>) -> Outcome {
-    json.filter(|path| path.as_os_str() != "-")
-        .map_or(Ok(()), check_writable)
-}
-
-/// Prints `summary` or writes the JSON, as `--json` asks, and gives the command's outcome.
-pub(crate) fn conclude(results: &Results, json: Option<&PathBuf>, summary: &Page) -> Outcome {
-    if let Some(path) = json {
-        write_json(path, results)?;
-    }
-    if json.is_none_or(|path| path.as_os_str() != "-") {
-        print(summary.to_text().trim_end())?;
-    }
-    rig::outcome(results)
 }
 
 impl Args {
@@ -125,8 +107,8 @@ fn opening(results: &Results) -> (Page, Page) {
     findings.sort_by_key(|finding| finding.verdict);
     let mut page = Page::new(TITLE);
     page.heading("Findings");
-    report::caveats(results, &mut page);
-    page.paragraph(report::tally(&findings, &results.machine));
+    render::caveats(results, &mut page);
+    page.paragraph(render::tally(&findings, &results.machine));
     findings.iter().for_each(|finding| finding.write(&mut page));
     page.chart(headline(results)).contents();
     (page, body)

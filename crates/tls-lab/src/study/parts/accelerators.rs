@@ -3,9 +3,9 @@
 use ecc_core::{Backend, Curve};
 use tls_suites::catalogue::KeyType;
 
-use crate::page::{Chart, Page, Row, Table, figure};
-use crate::report::{Check, Estimate, Finding, Results, Samples, listed, metric};
-use crate::study::rig::{Job, Operation, Stage, Task};
+use crate::render::{Chart, Check, Finding, Page, Row, Table, figure, listed};
+use crate::results::{Estimate, Results, Samples, metric};
+use crate::rig::{Job, Operation, Stage, Task};
 
 /// The talk's point multiplications a second.
 #[derive(Clone, Copy)]

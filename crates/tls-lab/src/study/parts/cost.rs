@@ -4,9 +4,9 @@ use tls_suites::catalogue::Suite;
 use tool_support::format_size;
 
 use super::levels::{self, HIGHEST, Key, LEVELS, LOWEST, Level};
-use crate::page::{Chart, Page, Row, Table, figure};
-use crate::report::{CLIENT_BOUND_NOTE, Cell, Check, Estimate, Finding, Results, Samples, listed};
-use crate::study::rig::{Job, Operation, RECORD_BYTES, Stage};
+use crate::render::{CLIENT_BOUND_NOTE, Chart, Check, Finding, Page, Row, Table, figure, listed};
+use crate::results::{Cell, Estimate, Results, Samples};
+use crate::rig::{Job, Operation, RECORD_BYTES, Stage};
 
 const SMALL: u64 = 10 << 10;
 const LARGE: u64 = 70 << 10;

@@ -3,9 +3,9 @@
 use tls_suites::catalogue::{Engine, Group, KeyType, Suite, Version};
 
 use super::levels::MEDIAN_PAGE;
-use crate::page::{Page, Table};
-use crate::report::{CLIENT_BOUND_NOTE, Finding, Results, more_or_less};
-use crate::study::rig::{Chain, Content, Fetch, Job, Setup, Stage};
+use crate::render::{CLIENT_BOUND_NOTE, Finding, Page, Table, more_or_less};
+use crate::results::Results;
+use crate::rig::{Chain, Content, Fetch, Job, Setup, Stage};
 
 const SUITE: Suite = Suite::TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256;
 const PAGES: [Content; 2] = [Content::File(0), Content::File(MEDIAN_PAGE)];

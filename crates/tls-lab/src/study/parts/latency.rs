@@ -3,11 +3,9 @@
 use tool_support::format_size;
 
 use super::levels::{self, HIGHEST, Key, LEVELS, LOWEST, Level, MEDIAN_PAGE, published};
-use crate::page::{Chart, Line, Page, Table, figure};
-use crate::report::{
-    CLIENT_BOUND_NOTE, Cell, Check, Estimate, Finding, Results, Samples, listed, metric,
-};
-use crate::study::rig::{Fetch, Job, Load, Stage};
+use crate::render::{CLIENT_BOUND_NOTE, Chart, Check, Finding, Line, Page, Table, figure, listed};
+use crate::results::{Cell, Estimate, Results, Samples, metric};
+use crate::rig::{Fetch, Job, Load, Stage};
 
 /// Offered rates, in percent of the rate at saturation.
 const LOADS: [u32; 6] = [15, 40, 65, 85, 100, 120];

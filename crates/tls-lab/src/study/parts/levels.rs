@@ -4,8 +4,8 @@ use ecc_core::Curve;
 use loadgen::Reuse;
 use tls_suites::catalogue::{Engine, KeyType, Suite, Version};
 
-use crate::page::figure;
-use crate::study::rig::{Chain, Content, Fetch, Operation, Setup};
+use crate::render::figure;
+use crate::rig::{Chain, Content, Fetch, Operation, Setup};
 
 pub(super) const SETTING: &str = "TLS_RSA_WITH_RC4_128_SHA against TLS_ECDH_ECDSA_WITH_RC4_128_SHA \
     over TLS 1.0, as in the paper, both on the classic engine.";

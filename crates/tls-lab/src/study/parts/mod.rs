@@ -15,10 +15,9 @@ use tool_support::Failure;
 
 pub(crate) use reuse::headline;
 
-use super::rig::{Stage, Store};
-use crate::anatomy;
-use crate::page::{Page, Table};
-use crate::report::{Finding, Results};
+use crate::render::{Finding, Page, Table, anatomy};
+use crate::results::Results;
+use crate::rig::{Stage, Store, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(super) enum Part {
@@ -68,7 +67,7 @@ impl Part {
             Self::Latency => latency::plan(),
             Self::Reuse => reuse::plan(),
             Self::Secrecy => secrecy::plan(&results.settings),
-            Self::Anatomy => anatomy::plan(anatomy::Sizes::PAPER, results, store)?,
+            Self::Anatomy => trace::plan(trace::Sizes::PAPER, results, store)?,
             Self::Accelerators => accelerators::plan(),
             Self::Today => today::plan(),
             Self::Engines => engines::plan(),

@@ -4,9 +4,9 @@ use ecc_core::Curve;
 
 use super::accelerators::ACCELERATOR;
 use super::levels::{self, Key, Level, published};
-use crate::page::{Chart, Line, Page, Table, figure};
-use crate::report::{Check, Estimate, Finding, Results, Samples, Settings, listed};
-use crate::study::rig::{Job, OpenSsl, Operation, Stage, Task};
+use crate::render::{Chart, Check, Finding, Line, Page, Table, figure, listed};
+use crate::results::{Estimate, Results, Samples, Settings};
+use crate::rig::{Job, OpenSsl, Operation, Stage, Task};
 
 /// Each level, with table 4's RSA and ECDH operations a second and its ratio.
 const LEVELS: [(Level, Option<[f64; 3]>); 6] = [

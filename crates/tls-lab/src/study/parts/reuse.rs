@@ -1,9 +1,9 @@
 //! Part 4: throughput against session reuse (figure 6), and the paper's formula for it.
 
 use super::levels::{self, HIGHEST, Key, LEVELS, LOWEST, Level, MEDIAN_PAGE};
-use crate::page::{Chart, Line, Page, Table};
-use crate::report::{CLIENT_BOUND_NOTE, Cell, Check, Estimate, Finding, Results, Samples, listed};
-use crate::study::rig::{Fetch, Job, Stage};
+use crate::render::{CLIENT_BOUND_NOTE, Chart, Check, Finding, Line, Page, Table, listed};
+use crate::results::{Cell, Estimate, Results, Samples};
+use crate::rig::{Fetch, Job, Stage};
 
 /// Resumed connections, out of how many.
 type Share = (u64, u64);

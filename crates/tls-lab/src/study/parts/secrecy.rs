@@ -3,12 +3,11 @@
 use tls_suites::catalogue::{Engine, Group, KeyType, Suite, Version};
 
 use super::levels::published;
-use crate::page::{Chart, Page, Table, figure};
-use crate::report::{
-    CLIENT_BOUND_NOTE, Cell, Check, Estimate, Finding, Results, Settings, listed, metric,
-    more_or_less,
+use crate::render::{
+    CLIENT_BOUND_NOTE, Chart, Check, Finding, Page, Table, figure, listed, more_or_less,
 };
-use crate::study::rig::{Chain, Content, Fetch, Job, Load, Setup, Stage, Task};
+use crate::results::{Cell, Estimate, Results, Settings, metric};
+use crate::rig::{Chain, Content, Fetch, Job, Load, Setup, Stage, Task};
 
 #[derive(Clone, Copy)]
 struct Choice {

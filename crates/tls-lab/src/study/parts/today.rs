@@ -2,11 +2,11 @@
 
 use tls_suites::catalogue::{Engine, Group, KeyType, Suite, Version};
 
-use crate::page::{Chart, Page, Table};
-use crate::report::{
-    CLIENT_BOUND_NOTE, Cell, Check, Estimate, Finding, Results, listed, more_or_less, ranked,
+use crate::render::{
+    CLIENT_BOUND_NOTE, Chart, Check, Finding, Page, Table, listed, more_or_less, ranked,
 };
-use crate::study::rig::{Chain, Content, Fetch, Job, Setup, Stage};
+use crate::results::{Cell, Estimate, Results};
+use crate::rig::{Chain, Content, Fetch, Job, Setup, Stage};
 
 const KEYS: [(KeyType, &str); 5] = [
     (KeyType::Rsa(2048), "RSA-2048"),

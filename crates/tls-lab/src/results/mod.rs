@@ -1,16 +1,28 @@
 //! What the experiments measured. These types are the JSON format, field for field, and every
 //! report is a function of them alone.
 
+mod comparison;
+mod csv;
+mod folder;
+mod handshake;
+mod machine;
+mod statistics;
+mod words;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tool_support::Failure;
+use tool_support::{Failure, Outcome};
 
-use super::{Machine, Samples};
-use crate::anatomy::Handshake;
-use crate::compare::Comparison;
+pub(crate) use comparison::{Calibration, Comparison, Workload, alone_id};
+pub(crate) use folder::{create_folder, write_files};
+pub(crate) use handshake::{Handshake, Message, Mode, Party, Side, TLS13, UNIT, operation_id};
+pub(crate) use machine::Machine;
+pub(crate) use statistics::{Estimate, Samples, places};
+pub(crate) use words::{figure, listed, with_decimals};
 
+pub(crate) const LARGEST_RESULTS: u64 = 64 << 20;
 const SCHEMA: u64 = 1;
 const MOST_CELLS: usize = 5000;
 
@@ -155,6 +167,18 @@ impl Results {
             self.cells.len() - 1
         });
         &mut self.cells[place]
+    }
+
+    /// The outcome of a command whose report has been written.
+    pub(crate) fn outcome(&self) -> Outcome {
+        match self.failures().next() {
+            None => Ok(()),
+            Some((id, error)) => Err(Failure::failed(format!(
+                "{} of {} cells failed. The first is {id}: {error}",
+                self.failures().count(),
+                self.cells.len()
+            ))),
+        }
     }
 
     pub(crate) fn failures(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -12,8 +12,8 @@ use tls_suites::SessionCache;
 use tls_suites::catalogue::{Group, KeyType, Suite};
 use tool_support::Failure;
 
-use super::{Handshake, Message, Mode, Party, Side, Sizes};
-use crate::study::rig::{Chain, Exchange, Keys, Operation};
+use super::{Message, Mode, Side, Sizes, Traced};
+use crate::rig::{Chain, Exchange, Keys, Operation};
 
 struct Case {
     name: &'static str,
@@ -21,7 +21,7 @@ struct Case {
     chain: Chain,
 }
 
-pub(super) fn trace_all(sizes: Sizes, keys: &mut Keys) -> Result<Vec<Handshake>, Failure> {
+pub(super) fn trace_all(sizes: Sizes, keys: &mut Keys) -> Result<Vec<Traced>, Failure> {
     let [rsa, dsa, ec] = [
         KeyType::Rsa(sizes.bits),
         KeyType::Dsa(sizes.bits),
@@ -63,7 +63,7 @@ pub(super) fn trace_all(sizes: Sizes, keys: &mut Keys) -> Result<Vec<Handshake>,
 }
 
 impl Case {
-    fn trace(&self, mode: Mode, sizes: Sizes, keys: &mut Keys) -> Result<Handshake, Failure> {
+    fn trace(&self, mode: Mode, sizes: Sizes, keys: &mut Keys) -> Result<Traced, Failure> {
         let (client, server) = self.configure(mode, sizes, keys)?;
         let (client, server) = (Arc::new(client), Arc::new(server));
         let connect = |session: Option<Session>| -> Result<[Connection; 2], Failure> {
@@ -95,7 +95,7 @@ impl Case {
             name: message.name.into(),
             bytes: message.bytes,
         });
-        Ok(Handshake::new(
+        Ok(Traced::new(
             self.name,
             mode,
             self.chain.key,
@@ -135,15 +135,12 @@ impl Case {
     }
 }
 
-fn party(trace: &Trace) -> Result<Party, Failure> {
+fn party(trace: &Trace) -> Result<(usize, Vec<Operation>), Failure> {
     let work = trace.operations.iter().map(|done| {
         operation(done.action, done.algorithm)
             .ok_or_else(|| Failure::failed(format!("cannot time {done:?}")))
     });
-    Ok(Party::new(
-        trace.bytes_sent,
-        work.collect::<Result<_, _>>()?,
-    ))
+    Ok((trace.bytes_sent, work.collect::<Result<_, _>>()?))
 }
 
 fn operation(action: Action, algorithm: Algorithm) -> Option<Operation> {

@@ -3,19 +3,26 @@
 //!
 //! A page takes plain text only and escapes it on the way out, so no caller can inject markup.
 
+pub(crate) mod anatomy;
 mod axis;
 mod chart;
+mod finding;
 mod html;
 mod lines;
 mod number;
 mod rows;
+mod sections;
 mod svg;
 mod table;
+mod terminal;
 mod text;
 
+pub(crate) use crate::results::{figure, listed};
 pub(crate) use chart::{Chart, Line, Point, Row};
-pub(crate) use number::figure;
+pub(crate) use finding::{Check, Finding, more_or_less, tally};
+pub(crate) use sections::{CLIENT_BOUND_NOTE, caveats, method, ranked};
 pub(crate) use table::Table;
+pub(crate) use terminal::{check_json_path, conclude};
 
 /// A document under construction.
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::page::{Point, Row, figure};
+use super::figure;
 
 /// The 97.5th percentile of Student's t, from 1 degree of freedom.
 const STUDENT_T: [f64; 15] = [
@@ -100,18 +100,6 @@ impl Estimate {
             _ if !self.is_measured() => figure(self.mean),
             Some(margin) => format!("{percent:+.0}% ± {:.0}", (100.0 * margin).ceil()),
             None => format!("{percent:+.0}%"),
-        }
-    }
-
-    pub(crate) fn bar(self, label: impl Into<String>) -> Row {
-        Row::bar(label, self.mean).interval(self.interval())
-    }
-
-    pub(crate) fn at(self, x: f64) -> Point {
-        Point {
-            x,
-            y: self.mean,
-            interval: self.interval(),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::axis::Axis;
 use super::chart::{Chart, Row, Shape};
-use super::number::{figure, tick};
+use super::figure;
+use super::number::tick;
 use super::svg::{Drawing, text_width};
 
 const BAR: f64 = 14.0;

@@ -1,7 +1,7 @@
 //! Verdicts on published claims, worked out from the data.
 
-use super::{Estimate, Machine};
-use crate::page::{Page, Tone};
+use super::{Page, Tone};
+use crate::results::{Estimate, Machine, listed};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Finding {
@@ -144,15 +144,6 @@ pub(crate) fn tally(findings: &[Finding], machine: &Machine) -> String {
     match listed(words).as_str() {
         "" => place,
         words => format!("{place} Of the published claims that were tested, {words}."),
-    }
-}
-
-/// "a, b and c".
-pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => items.concat(),
     }
 }
 

@@ -10,7 +10,7 @@ use tls_suites::catalogue::{SignatureScheme, Version};
 use tool_support::Failure;
 
 use super::{Chain, Content, Keys, Sample, Servers, Setup};
-use crate::report::{Results, metric};
+use crate::results::{Results, metric};
 
 /// Enough to keep one server core busy.
 const USUAL_CLIENTS: u32 = 16;

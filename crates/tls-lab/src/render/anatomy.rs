@@ -1,8 +1,9 @@
 //! What the traced handshakes show.
 
-use super::{Handshake, Mode, Side, UNIT, operation_id, tls13};
-use crate::page::{Chart, Page, Table};
-use crate::report::{Check, Estimate, Finding, Results, Samples, listed};
+use super::{Chart, Check, Finding, Page, Table, listed};
+use crate::results::{
+    Estimate, Handshake, Mode, Results, Samples, Side, TLS13, UNIT, operation_id,
+};
 
 const SIDES: [Side; 2] = [Side::Client, Side::Server];
 /// How near two loads have to be to count as the same.
@@ -38,7 +39,7 @@ pub(crate) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
     ]
 }
 
-pub(super) fn messages(results: &Results) -> Table {
+pub(crate) fn messages(results: &Results) -> Table {
     let mut table = Table::new(["Handshake", "From", "Message", "Bytes"]);
     for handshake in &results.handshakes {
         for message in &handshake.messages {
@@ -93,7 +94,7 @@ fn exchanges(results: &Results) -> impl Iterator<Item = &str> {
         .filter(|found| found.mode == Mode::Mutual);
     mutual
         .map(|found| found.exchange.as_str())
-        .filter(|exchange| *exchange != tls13::NAME)
+        .filter(|exchange| *exchange != TLS13)
 }
 
 fn overview(results: &Results) -> Table {

@@ -14,7 +14,7 @@ use tls_suites::keys::PrivateKey;
 use tool_support::{Failure, thread_cpu_time};
 
 use super::{Keys, Sample, generic};
-use crate::report::metric;
+use crate::results::metric;
 
 /// The bytes that one [`Operation::Cipher`] or [`Operation::Mac`] covers.
 pub(crate) const RECORD_BYTES: usize = 16 << 10;

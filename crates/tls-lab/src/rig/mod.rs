@@ -9,6 +9,7 @@ mod progress;
 mod servers;
 mod site;
 mod store;
+pub(crate) mod trace;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -26,7 +27,7 @@ pub(crate) use store::Store;
 
 use self::progress::Progress;
 use self::servers::Servers;
-use crate::report::{Results, Settings, metric};
+use crate::results::{Results, Settings, metric};
 
 const BETWEEN_SAVES: Duration = Duration::from_millis(500);
 
@@ -152,18 +153,6 @@ pub(crate) fn measure(stages: &[Stage], results: &mut Results, store: &Store) ->
     let has_failed = results.failures().next().is_some();
     results.complete = !has_failed;
     store.save(results)
-}
-
-/// The outcome of a command whose report has been written.
-pub(crate) fn outcome(results: &Results) -> Outcome {
-    match results.failures().next() {
-        None => Ok(()),
-        Some((id, error)) => Err(Failure::failed(format!(
-            "{} of {} cells failed. The first is {id}: {error}",
-            results.failures().count(),
-            results.cells.len()
-        ))),
-    }
 }
 
 pub(crate) fn parse_repeats(text: &str) -> Result<usize, String> {

@@ -1,4 +1,4 @@
-//! Numbers as people read them.
+//! Numbers and lists as people read them.
 
 /// Writes `value` to three significant figures, with every digit before the point and commas
 /// between thousands.
@@ -14,22 +14,16 @@ pub(crate) fn figure(value: f64) -> String {
     with_decimals(value, (2.0 - magnitude).clamp(0.0, 6.0) as usize)
 }
 
-/// Writes a round number as briefly as possible, for the ticks of an axis.
-pub(super) fn tick(value: f64) -> String {
-    let (scaled, suffix) = match value.abs() {
-        1e9.. => (value / 1e9, "G"),
-        1e6.. => (value / 1e6, "M"),
-        1e3.. => (value / 1e3, "k"),
-        _ => (value, ""),
-    };
-    let digits = with_decimals(scaled, 6);
-    format!(
-        "{}{suffix}",
-        digits.trim_end_matches('0').trim_end_matches('.')
-    )
+/// "a, b and c".
+pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
 }
 
-fn with_decimals(value: f64, decimals: usize) -> String {
+pub(crate) fn with_decimals(value: f64, decimals: usize) -> String {
     let digits = format!("{:.decimals$}", value.abs());
     let (whole, fraction) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
     let mut out = String::from(if value < 0.0 { "-" } else { "" });

@@ -16,19 +16,19 @@ use tool_support::Failure;
 use zeroize::Zeroizing;
 
 use super::counting::{self, GROUP, KEY};
-use super::{Handshake, Message, Mode, Party, Side};
-use crate::study::rig::{Chain, Fallible, Keys};
+use super::{Message, Mode, Side, Traced};
+use crate::results::TLS13;
+use crate::rig::{Chain, Fallible, Keys};
 
-pub(super) const NAME: &str = "TLS 1.3";
 const CHANGE_CIPHER_SPEC: u8 = 20;
 const APPLICATION_DATA: u8 = 23;
 
-pub(super) fn trace(mode: Mode, keys: &mut Keys) -> Result<Handshake, Failure> {
+pub(super) fn trace(mode: Mode, keys: &mut Keys) -> Result<Traced, Failure> {
     shake_hands(mode, keys)
-        .map_err(|error| Failure::failed(format!("the {NAME} handshake failed: {error}")))
+        .map_err(|error| Failure::failed(format!("the {TLS13} handshake failed: {error}")))
 }
 
-fn shake_hands(mode: Mode, keys: &mut Keys) -> Fallible<Handshake> {
+fn shake_hands(mode: Mode, keys: &mut Keys) -> Fallible<Traced> {
     let secrets = Arc::new(Secrets::default());
     let (mut client, mut server) = configure(mode, keys)?;
     client.key_log = secrets.clone();
@@ -64,12 +64,12 @@ fn shake_hands(mode: Mode, keys: &mut Keys) -> Fallible<Handshake> {
         messages.extend(read_flight(side, flight, &secrets).ok_or("its records cannot be read")?);
     }
     let [client, server] = work;
-    Ok(Handshake::new(
-        NAME,
+    Ok(Traced::new(
+        TLS13,
         mode,
         KEY,
         messages,
-        [Party::new(sent[0], client), Party::new(sent[1], server)],
+        [(sent[0], client), (sent[1], server)],
     ))
 }
 

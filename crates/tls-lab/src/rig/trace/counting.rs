@@ -9,7 +9,7 @@ use rustls::sign::{Signer, SigningKey};
 use rustls::{Error, NamedGroup, SignatureAlgorithm, SignatureScheme};
 use tls_suites::catalogue::{Group, KeyType};
 
-use crate::study::rig::{Exchange, Operation};
+use crate::rig::{Exchange, Operation};
 
 /// The one type of key and the one group that the wrappers are used with.
 pub(super) const KEY: KeyType = KeyType::P256;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use tool_support::Failure;
 
 use super::Sample;
-use crate::report::metric;
+use crate::results::metric;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -2,7 +2,8 @@
 
 use super::axis::Axis;
 use super::chart::{Chart, Line, Point};
-use super::number::{figure, tick};
+use super::figure;
+use super::number::tick;
 use super::svg::{Drawing, colour_class};
 
 const TOP: f64 = 30.0;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use tool_support::{Failure, Outcome, note, read_text, write_json};
 
-use crate::report::{self, Kind, LARGEST_RESULTS, Results, create_folder};
+use crate::results::{Kind, LARGEST_RESULTS, Results, create_folder, write_files};
 
 const RESULTS: &str = "results.json";
 const PREVIOUS: &str = "results.previous.json";
@@ -75,13 +75,13 @@ impl Store {
     }
 
     /// Writes the report beside the results.
-    pub(crate) fn close(self, results: &Results) -> Outcome {
+    pub(crate) fn close(self, results: &Results, html: String) -> Outcome {
         let Self::Folder { path, .. } = &self else {
             return Ok(());
         };
         // Nothing is lost if this fails.
         let _ = fs::remove_dir_all(self.work_folder());
-        report::write_files(path, &report::page(results), Some(results))
+        write_files(path, html, Some(results))
     }
 }
 

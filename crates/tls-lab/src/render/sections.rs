@@ -1,7 +1,7 @@
 //! The sections that the reports share.
 
-use super::{Results, Samples, listed, metric, places};
-use crate::page::{Page, Table, figure};
+use super::{Page, Table};
+use crate::results::{Results, Samples, figure, listed, metric, places};
 
 pub(crate) const CLIENT_BOUND_NOTE: &str = "† Client-bound: the client was the busier side, so the \
     wall-clock rate is only a lower bound on what the server can do.";
