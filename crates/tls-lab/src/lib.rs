@@ -25,6 +25,12 @@ pub use scan::fuzzing;
 
 use self::results::Kind;
 
+/// The rig and its statistics, for the benchmarks.
+#[doc(hidden)]
+pub mod bench {
+    pub use crate::results::{Estimate, Metric, Samples, runnable_backend};
+}
+
 const RENDERERS: report::Renderers = report::Renderers {
     page: |results| match results.kind {
         Kind::Study => study::page(results),

@@ -7,10 +7,10 @@ use tls_suites::catalogue::KeyType;
 use tool_support::{Failure, Outcome};
 
 use crate::render::anatomy::{messages, report};
-use crate::render::{Page, caveats, check_json_path, conclude};
+use crate::render::{Page, caveats};
 use crate::results::{Kind, Results};
 use crate::rig::trace::{Sizes, plan};
-use crate::rig::{self, Effort, Store};
+use crate::rig::{self, Delivery, Effort};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,30 +28,26 @@ pub(crate) struct Args {
     /// Also write report.html, results.json and results.csv here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Write the results to this file, or to stdout for -
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    delivery: Delivery,
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    check_json_path(args.json.as_ref())?;
     let sizes = Sizes {
         bits: args.bits.parse().map_err(Failure::usage)?,
         curve: args.curve,
     };
     let mut results = Results::new(Kind::Anatomy, args.effort.or(5, 0.02));
-    let store = match &args.out {
-        Some(folder) => Store::open(folder, &mut results, true)?,
-        None => Store::temporary()?,
-    };
+    let store = args
+        .delivery
+        .open(args.out.as_deref(), &mut results, true)?;
     let stages = plan(sizes, &mut results, &store)?;
     rig::measure(&stages, &mut results, &store)?;
-    store.close(&results, page(&results).to_html())?;
     let mut page = page(&results);
     if args.messages {
         page.subheading("Every message").table(messages(&results));
     }
-    conclude(&results, args.json.as_ref(), &page)
+    store.close(&results, &self::page(&results).to_html(), &page.to_text())
 }
 
 pub(crate) fn page(results: &Results) -> Page {

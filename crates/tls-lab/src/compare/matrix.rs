@@ -1,6 +1,6 @@
 //! The handshakes that the user's lists stand for.
 
-use https_server::engine::Choice;
+use tls_endpoint::Choice;
 use tls_suites::catalogue::{Cipher, Engine, Group, KeyExchange, KeyType, Suite, Version};
 use tool_support::{Failure, note, warn};
 

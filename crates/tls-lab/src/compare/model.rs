@@ -1,6 +1,6 @@
 //! The cost of a fetch as (1 − reuse) × full + reuse × resumed + bytes × a byte.
 
-use crate::results::{Calibration, Cell, Estimate, Results, Samples, Workload, metric};
+use crate::results::{Calibration, Cell, Estimate, Metric, Results, Samples, Workload};
 
 /// Microseconds, fitted to each round on its own so that they have an interval.
 pub(super) struct Model {
@@ -12,10 +12,7 @@ pub(super) struct Model {
 
 /// Whether the server's CPU time could be read.
 pub(super) fn has_cpu(results: &Results) -> bool {
-    results
-        .cells
-        .iter()
-        .any(|cell| cell.samples.contains_key(metric::SERVER_CPU))
+    results.cells.iter().any(|cell| cell.has(Metric::ServerCpu))
 }
 
 /// Microseconds of CPU for a fetch or, failing that, of the whole server's time.
@@ -23,15 +20,15 @@ pub(super) fn cost(results: &Results, cell: &Cell) -> Samples {
     if has_cpu(results) {
         cell.server_cpu()
     } else {
-        cell.get(metric::RATE).per_second()
+        cell.get(Metric::Rate).per_second()
     }
 }
 
 impl Model {
     pub(super) fn fit(results: &Results, choice: &str, calibration: &Calibration) -> Self {
         let point = |workload: Workload| {
-            let cell = results.cell(&workload.id(choice));
-            (cost(results, cell), cell.get(metric::BODY).mean())
+            let cell = results.cell(workload.id(choice));
+            (cost(results, cell), cell.get(Metric::Body).mean())
         };
         Self::through(
             point(calibration.full).0,
@@ -47,8 +44,8 @@ impl Model {
 
     pub(super) fn predict_for(&self, cell: &Cell) -> Samples {
         self.predict(
-            cell.get(metric::RESUMED).mean(),
-            cell.get(metric::BODY).mean(),
+            cell.get(Metric::Resumed).mean(),
+            cell.get(Metric::Body).mean(),
         )
     }
 

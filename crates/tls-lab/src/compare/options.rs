@@ -7,7 +7,7 @@ use loadgen::Reuse;
 use tls_suites::catalogue::{Group, KeyType, Suite, Version};
 use tool_support::parse_size;
 
-use crate::rig::Effort;
+use crate::rig::{Delivery, Effort};
 
 const LARGEST_PAGE: u64 = 64 << 20;
 
@@ -22,9 +22,8 @@ pub(crate) struct Args {
     /// Start again, even if DIR holds an unfinished run
     #[arg(long)]
     pub(super) fresh: bool,
-    /// Also write the results to this file, or to stdout for -
-    #[arg(long, value_name = "FILE")]
-    pub(super) json: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) delivery: Delivery,
     #[command(flatten)]
     pub(super) options: Options,
 }

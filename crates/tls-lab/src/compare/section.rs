@@ -4,7 +4,7 @@ use super::model::{Model, cost, has_cpu};
 use crate::render::{
     self, CLIENT_BOUND_NOTE, Chart, Check, Page, Table, Tone, figure, listed, ranked,
 };
-use crate::results::{Cell, Comparison, Estimate, Results, Workload, alone_id, metric};
+use crate::results::{Cell, Comparison, Estimate, Metric, Results, Workload, alone_id};
 
 /// How near the model has to come on the held-out cell.
 const CLOSE: f64 = 0.15;
@@ -106,8 +106,7 @@ impl<'a> View<'a> {
 
     fn ranked(&self, workload: Workload) -> Vec<(String, (&'a str, &'a Cell))> {
         let choices = self.comparison.choices.iter();
-        let cells =
-            choices.map(|choice| (choice.as_str(), self.results.cell(&workload.id(choice))));
+        let cells = choices.map(|choice| (choice.as_str(), self.results.cell(workload.id(choice))));
         let mut ranking = ranked(cells.collect(), |(_, cell)| cost(self.results, cell));
         // Without CPU time, a client-bound cell says nothing about the server.
         if !self.has_cpu && ranking.iter().any(|(_, (_, cell))| cell.is_client_bound()) {
@@ -171,7 +170,7 @@ impl<'a> View<'a> {
 
     fn held_out(&self, choice: &str) -> &'a Cell {
         self.results
-            .cell(&self.comparison.calibration.held_out.id(choice))
+            .cell(self.comparison.calibration.held_out.id(choice))
     }
 
     fn judge_model(&self, page: &mut Page) {
@@ -296,8 +295,8 @@ impl<'a> View<'a> {
     fn waits(&self, page: &mut Page) {
         let mut table = Table::new(["Choice", "First response (ms)", "Client CPU (µs)"]);
         for choice in &self.comparison.choices {
-            let cell = self.results.cell(&alone_id(choice));
-            let [wait, cpu] = [metric::FIRST_RESPONSE, metric::CLIENT_CPU]
+            let cell = self.results.cell(alone_id(choice));
+            let [wait, cpu] = [Metric::FirstResponse, Metric::ClientCpu]
                 .map(|name| cell.get(name).estimate().to_string());
             table.row([choice.clone(), wait, cpu]);
         }

@@ -72,7 +72,7 @@ fn load(results: &Results, handshake: &Handshake, side: Side) -> Samples {
         .party(side)
         .operations
         .iter()
-        .map(|name| results.cell(&operation_id(name)).operation());
+        .map(|name| results.cell(operation_id(name)).operation());
     times.fold(none, |sum, time| sum.zip(&time, |a, b| a + b))
 }
 

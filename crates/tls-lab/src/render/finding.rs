@@ -45,11 +45,13 @@ impl Check {
 
     /// Whether a ratio is within `tolerance` of 1.
     pub(crate) fn near_one(ratio: Estimate, tolerance: f64) -> Self {
-        let distance = Estimate {
-            mean: (ratio.mean - 1.0).abs(),
-            ..ratio
-        };
-        Self::below(distance, tolerance)
+        match [
+            Self::above(ratio, 1.0 - tolerance),
+            Self::below(ratio, 1.0 + tolerance),
+        ] {
+            [Self::False, _] | [_, Self::False] => Self::False,
+            [Self::True, other] | [other, _] => other,
+        }
     }
 
     /// For counts, which have no noise.
@@ -175,15 +177,7 @@ mod tests {
 
     #[test]
     fn nearness_respects_the_interval() {
-        let near = |mean, margin| {
-            Check::near_one(
-                Estimate {
-                    mean,
-                    margin: Some(margin),
-                },
-                0.1,
-            )
-        };
+        let near = |mean, margin| Check::near_one(Estimate::around(mean, margin), 0.1);
         assert_eq!(
             [near(0.95, 0.02), near(1.05, 0.1), near(0.5, 0.1)],
             [True, Open, False]

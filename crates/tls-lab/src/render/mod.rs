@@ -14,7 +14,6 @@ mod rows;
 mod sections;
 mod svg;
 mod table;
-mod terminal;
 mod text;
 
 pub(crate) use crate::results::{figure, listed};
@@ -22,7 +21,6 @@ pub(crate) use chart::{Chart, Line, Point, Row};
 pub(crate) use finding::{Check, Finding, more_or_less, tally};
 pub(crate) use sections::{CLIENT_BOUND_NOTE, caveats, method, ranked};
 pub(crate) use table::Table;
-pub(crate) use terminal::{check_json_path, conclude};
 
 /// A document under construction.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! The sections that the reports share.
 
 use super::{Page, Table};
-use crate::results::{Results, Samples, figure, listed, metric, places};
+use crate::results::{Metric, Results, Samples, figure, listed, places};
 
 pub(crate) const CLIENT_BOUND_NOTE: &str = "† Client-bound: the client was the busier side, so the \
     wall-clock rate is only a lower bound on what the server can do.";
@@ -60,7 +60,7 @@ pub(crate) fn method(results: &Results, page: &mut Page) {
     ]);
     table
         .row(["System", &machine.system])
-        .row(["Best back end", &machine.backend]);
+        .row(["Best back end", &machine.backend.to_string()]);
     table.row([
         "Program".into(),
         format!("tls-lab {}, {build}", machine.version),
@@ -112,9 +112,9 @@ fn was_contended(results: &Results) -> bool {
     let busy = saturated.map(|cell| {
         let busier = cell
             .server_cpu()
-            .zip(&cell.get(metric::CLIENT_CPU), f64::max);
+            .zip(&cell.get(Metric::ClientCpu), f64::max);
         busier
-            .zip(&cell.get(metric::RATE), |cpu, rate| cpu * rate / 1e6)
+            .zip(&cell.get(Metric::Rate), |cpu, rate| cpu * rate / 1e6)
             .mean()
     });
     let busy: Samples = busy.filter(|share| share.is_finite()).collect();
@@ -133,17 +133,13 @@ fn fetch_cells(results: &Results) -> Table {
         "Group",
         "Suite",
     ]);
-    for cell in results
-        .cells
-        .iter()
-        .filter(|cell| cell.samples.contains_key(metric::RATE))
-    {
+    for cell in results.cells.iter().filter(|cell| cell.has(Metric::Rate)) {
         let figures = [
             cell.id.clone(),
             cell.server_cpu().estimate().to_string(),
-            cell.get(metric::CLIENT_CPU).estimate().to_string(),
+            cell.get(Metric::ClientCpu).estimate().to_string(),
             cell.marked_rate(),
-            figure(100.0 * cell.get(metric::RESUMED).mean()),
+            figure(100.0 * cell.get(Metric::Resumed).mean()),
         ];
         let labels = ["engine", "version", "group", "suite"].map(|name| cell.label(name).into());
         table.row(figures.into_iter().chain(labels));

@@ -2,10 +2,37 @@
 
 use std::path::PathBuf;
 
-use tool_support::{Failure, Outcome, read_text, write_output};
+use tool_support::{Failure, Outcome, OutputKind, Outputs, read_text};
 
 use crate::render::{Chart, Page};
-use crate::results::{LARGEST_RESULTS, Results, write_files};
+use crate::results::{LARGEST_RESULTS, Report, Results};
+
+/// Ends each Markdown report, so that the next one may replace it.
+const SIGNATURE: &str = "<!-- Written by tls-lab report. -->";
+/// How reports began before they were signed.
+const UNSIGNED_TITLES: [&str; 5] = [
+    "# What TLS public-key cryptography costs\n\n## Findings\n",
+    "# What your TLS choices cost\n\n## Findings\n",
+    "# Public-key operations on one core of ",
+    "# Handshake anatomy\n",
+    "# TLS set-up times in the browser\n",
+];
+const MARKDOWN: OutputKind = OutputKind {
+    name: "Markdown report",
+    is_earlier: |text| {
+        let is_titled = UNSIGNED_TITLES
+            .iter()
+            .any(|title| text.starts_with(title.as_bytes()));
+        is_titled
+            || (text.starts_with(b"# ") && text.trim_ascii_end().ends_with(SIGNATURE.as_bytes()))
+    },
+};
+const CHART: OutputKind = OutputKind {
+    name: "chart",
+    is_earlier: |svg| {
+        svg.starts_with(br#"<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img""#)
+    },
+};
 
 /// How the commands draw what they saved.
 pub(crate) struct Renderers {
@@ -30,6 +57,9 @@ pub(crate) struct Args {
     /// Write the main chart of a study or comparison as SVG, to stdout for -
     #[arg(long, value_name = "FILE", group = "output")]
     headline: Option<PathBuf>,
+    /// Replace files that are not earlier outputs of the same kind
+    #[arg(long)]
+    force: bool,
 }
 
 pub(crate) fn run(args: Args, draw: Renderers) -> Outcome {
@@ -41,17 +71,25 @@ pub(crate) fn run(args: Args, draw: Renderers) -> Outcome {
             ((draw.page)(&results), Some(results))
         }
     };
-    if let Some(folder) = &args.out {
-        write_files(folder, page.to_html(), results.as_ref())?;
-    }
+    let mut outputs = Outputs::new(args.force, [&args.results]);
+    let report = args
+        .out
+        .map(|out| Report::claim(&out, &mut outputs))
+        .transpose()?;
+    let mut files = Vec::new();
     if let Some(path) = &args.headline {
         let chart = results.as_ref().and_then(draw.headline).filter(|chart| !chart.is_empty()).ok_or_else(|| {
             Failure::usage("these results have no headline chart; it needs a comparison, or a study with the part `reuse`")
         })?;
-        write_output(path, chart.to_svg())?;
+        files.push((outputs.claim(path, CHART)?, chart.to_svg()));
     }
     if let Some(path) = &args.markdown {
-        write_output(path, page.to_markdown())?;
+        let text = format!("{}\n\n{SIGNATURE}\n", page.to_markdown().trim_end());
+        files.push((outputs.claim(path, MARKDOWN)?, text));
     }
-    Ok(())
+    if let Some(report) = report {
+        let csv = results.as_ref().map(Results::to_csv).transpose()?;
+        report.write(&page.to_html(), csv.as_deref())?;
+    }
+    files.iter().try_for_each(|(file, text)| file.write(text))
 }

@@ -2,7 +2,7 @@
 
 use tool_support::{Failure, csv_cell};
 
-use super::Results;
+use super::{Results, Samples};
 
 const LABELS: [&str; 9] = [
     "engine",
@@ -43,7 +43,7 @@ pub(super) fn render(results: &Results) -> Result<Vec<u8>, Failure> {
             continue;
         }
         for (metric, values) in &cell.samples {
-            let estimate = cell.get(metric).estimate();
+            let estimate = Samples::from_iter(values.iter().copied()).estimate();
             let (low, high) = estimate.interval().unzip();
             let figures = [Some(estimate.mean), low, high, Some(values.len() as f64)];
             write(&cell.id, metric, figures, &texts)?;

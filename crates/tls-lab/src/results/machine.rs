@@ -3,15 +3,18 @@
 use std::fs;
 
 use ecc_core::Backend;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+use super::listed;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Machine {
     pub(crate) cpu: String,
     pub(crate) cores: usize,
     pub(crate) system: String,
-    pub(crate) backend: String,
+    #[serde(serialize_with = "write_backend", deserialize_with = "read_backend")]
+    pub(crate) backend: Backend,
     pub(crate) version: String,
     pub(crate) optimised: bool,
     /// Empty where nothing can be pinned.
@@ -44,13 +47,57 @@ impl Machine {
             cpu: cpu_name().unwrap_or_else(|| "an unnamed CPU".into()),
             cores: std::thread::available_parallelism().map_or(1, usize::from),
             system: system.join(" "),
-            backend: format!("{:?}", Backend::best()),
+            backend: Backend::best(),
             version: env!("CARGO_PKG_VERSION").into(),
             optimised: !cfg!(debug_assertions),
             server_cores,
             client_cores,
         }
     }
+}
+
+impl Default for Machine {
+    fn default() -> Self {
+        Self {
+            cpu: String::new(),
+            cores: 0,
+            system: String::new(),
+            backend: Backend::Portable,
+            version: String::new(),
+            optimised: false,
+            server_cores: Vec::new(),
+            client_cores: Vec::new(),
+        }
+    }
+}
+
+/// The back end of this name, if this CPU can run it.
+pub fn runnable_backend(name: &str) -> Result<Backend, String> {
+    let found = parse_backend(name).filter(|backend| *backend <= Backend::best());
+    found.ok_or_else(|| format!("this CPU can run {}", listed(Backend::available())))
+}
+
+pub(super) fn parse_backend(name: &str) -> Option<Backend> {
+    let name = name.trim().to_lowercase().replace('_', "-");
+    let all = [
+        Backend::Portable,
+        Backend::Adx,
+        Backend::Avx512,
+        Backend::Ifma,
+    ];
+    // Saved results may call the last one `Ifma`.
+    all.into_iter()
+        .find(|backend| [name.clone(), format!("avx512-{name}")].contains(&backend.to_string()))
+}
+
+fn write_backend<S: Serializer>(backend: &Backend, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(backend)
+}
+
+fn read_backend<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Backend, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    parse_backend(&name)
+        .ok_or_else(|| serde::de::Error::custom(format!("no back end is called `{name}`")))
 }
 
 fn cpu_name() -> Option<String> {

@@ -6,20 +6,27 @@ mod csv;
 mod folder;
 mod handshake;
 mod machine;
+mod metric;
 mod statistics;
+mod upgrade;
 mod words;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tool_support::{Failure, Outcome};
+use tool_support::{Failure, Outcome, OutputKind};
 
 pub(crate) use comparison::{Calibration, Comparison, Workload, alone_id};
-pub(crate) use folder::{create_folder, write_files};
+use folder::Outline;
+pub(crate) use folder::{Folder, Report};
 pub(crate) use handshake::{Handshake, Message, Mode, Party, Side, TLS13, UNIT, operation_id};
 pub(crate) use machine::Machine;
-pub(crate) use statistics::{Estimate, Samples, places};
+use machine::parse_backend;
+pub use machine::runnable_backend;
+pub use metric::Metric;
+pub(crate) use statistics::places;
+pub use statistics::{Estimate, Samples};
 pub(crate) use words::{figure, listed, with_decimals};
 
 pub(crate) const LARGEST_RESULTS: u64 = 64 << 20;
@@ -76,23 +83,31 @@ pub(crate) struct Cell {
     pub(crate) error: Option<String>,
 }
 
-/// The names of the metrics.
-pub(crate) mod metric {
-    pub(crate) const SERVER_CPU: &str = "server_cpu_us";
-    pub(crate) const CLIENT_CPU: &str = "client_cpu_us";
-    pub(crate) const RATE: &str = "fetches_per_second";
-    pub(crate) const OFFERED: &str = "offered_per_second";
-    pub(crate) const FIRST_RESPONSE: &str = "first_response_p50_ms";
-    pub(crate) const FIRST_RESPONSE_P99: &str = "first_response_p99_ms";
-    pub(crate) const RESUMED: &str = "resumed_share";
-    pub(crate) const BODY: &str = "body_bytes";
-    pub(crate) const CLIENT_BOUND: &str = "client_bound";
-    pub(crate) const OPERATION: &str = "operation_us";
-    pub(crate) const CHAIN: &str = "chain_bytes";
-    pub(crate) const MULTIPLICATIONS: &str = "multiplications";
-    pub(crate) const SQUARINGS: &str = "squarings";
-    pub(crate) const ADDITIONS: &str = "additions";
-    pub(crate) const INVERSIONS: &str = "inversions";
+/// The name of a cell. Each command has a type for its own, so that a report cannot ask for a
+/// cell by a name that the plan does not give.
+pub(crate) trait CellId: std::fmt::Display {}
+
+impl<T: CellId + ?Sized> CellId for &T {}
+impl CellId for str {}
+impl CellId for String {}
+
+impl Kind {
+    /// `--json` replaces only the results of the same command.
+    pub(crate) fn output(self) -> OutputKind {
+        fn is(kind: &str, json: &[u8]) -> bool {
+            Outline::of(json).is_some_and(|outline| outline.kind.as_deref() == Some(kind))
+        }
+        let is_earlier: fn(&[u8]) -> bool = match self {
+            Self::Study => |json| is("study", json),
+            Self::Compare => |json| is("compare", json),
+            Self::Speed => |json| is("speed", json),
+            Self::Anatomy => |json| is("anatomy", json),
+        };
+        OutputKind {
+            name: "measurement",
+            is_earlier,
+        }
+    }
 }
 
 static UNMEASURED: Cell = Cell {
@@ -131,7 +146,7 @@ impl Results {
                 path.display()
             )));
         }
-        let results: Self = serde_json::from_value(value).map_err(|e| refuse(&e))?;
+        let mut results: Self = serde_json::from_value(value).map_err(|e| refuse(&e))?;
         let planned = results
             .settings
             .comparison
@@ -146,11 +161,17 @@ impl Results {
         {
             return Err(refuse(&format!("it has more than {MOST_CELLS} cells")));
         }
+        upgrade::upgrade(&mut results);
         Ok(results)
     }
 
+    pub(crate) fn to_csv(&self) -> Result<Vec<u8>, Failure> {
+        csv::render(self)
+    }
+
     /// The cell `id`, which is empty if it was not measured.
-    pub(crate) fn cell(&self, id: &str) -> &Cell {
+    pub(crate) fn cell(&self, id: impl CellId) -> &Cell {
+        let id = id.to_string();
         self.cells
             .iter()
             .find(|cell| cell.id == id)
@@ -190,9 +211,16 @@ impl Results {
 
 impl Cell {
     /// A failed cell has no samples to show, since its good repeats may be the lucky ones.
-    pub(crate) fn get(&self, metric: &str) -> Samples {
-        let values = self.samples.get(metric).filter(|_| self.error.is_none());
+    pub(crate) fn get(&self, metric: Metric) -> Samples {
+        let values = self
+            .samples
+            .get(metric.name())
+            .filter(|_| self.error.is_none());
         values.into_iter().flatten().copied().collect()
+    }
+
+    pub(crate) fn has(&self, metric: Metric) -> bool {
+        self.samples.contains_key(metric.name())
     }
 
     pub(crate) fn repeats(&self) -> usize {
@@ -205,21 +233,21 @@ impl Cell {
 
     /// Microseconds of the server's CPU for one fetch.
     pub(crate) fn server_cpu(&self) -> Samples {
-        self.get(metric::SERVER_CPU)
+        self.get(Metric::ServerCpu)
     }
 
     /// Microseconds of CPU for one operation.
     pub(crate) fn operation(&self) -> Samples {
-        self.get(metric::OPERATION)
+        self.get(Metric::Operation)
     }
 
     pub(crate) fn is_client_bound(&self) -> bool {
-        self.get(metric::CLIENT_BOUND).mean() >= 0.5
+        self.get(Metric::ClientBound).mean() >= 0.5
     }
 
     /// The wall-clock rate, marked if the client held it down.
     pub(crate) fn marked_rate(&self) -> String {
         let mark = if self.is_client_bound() { " †" } else { "" };
-        format!("{}{mark}", self.get(metric::RATE).estimate())
+        format!("{}{mark}", self.get(Metric::Rate).estimate())
     }
 }

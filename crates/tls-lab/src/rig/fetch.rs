@@ -10,7 +10,7 @@ use tls_suites::catalogue::{SignatureScheme, Version};
 use tool_support::Failure;
 
 use super::{Chain, Content, Keys, Sample, Servers, Setup};
-use crate::results::{Results, metric};
+use crate::results::{Metric, Results};
 
 /// Enough to keep one server core busy.
 const USUAL_CLIENTS: u32 = 16;
@@ -93,7 +93,7 @@ impl Fetch {
         self.check(&run).map_err(Failure::failed)?;
         let mut sample = self.figures(&run);
         if let loadgen::Load::Rate(rate, _) = plan.load {
-            sample.values.push((metric::OFFERED, rate));
+            sample.values.push((Metric::Offered, rate));
         }
         self.label(&mut sample, &run);
         Ok(sample)
@@ -189,7 +189,7 @@ impl Fetch {
                 loadgen::Load::Parallel(*clients)
             }
             Load::ShareOf(id, share) => {
-                let rate = share * results.cell(id).get(metric::RATE).mean();
+                let rate = share * results.cell(id).get(Metric::Rate).mean();
                 if !rate.is_finite() {
                     return Err(Failure::failed(format!("it needs the rate of {id}")));
                 }
@@ -277,26 +277,26 @@ impl Fetch {
             _ => client.busy >= SATURATED,
         };
         let mut sample = Sample::of([
-            (metric::RATE, run.fetches.per_second),
+            (Metric::Rate, run.fetches.per_second),
             (
-                metric::FIRST_RESPONSE,
+                Metric::FirstResponse,
                 run.first_response_ms.percentile(50.0),
             ),
             (
-                metric::FIRST_RESPONSE_P99,
+                Metric::FirstResponseP99,
                 run.first_response_ms.percentile(99.0),
             ),
-            (metric::RESUMED, run.handshakes.resumed_share()),
-            (metric::BODY, run.body_bytes as f64 / run.fetches.ok as f64),
-            (metric::CLIENT_BOUND, f64::from(u8::from(is_client_bound))),
+            (Metric::Resumed, run.handshakes.resumed_share()),
+            (Metric::Body, run.body_bytes as f64 / run.fetches.ok as f64),
+            (Metric::ClientBound, f64::from(u8::from(is_client_bound))),
         ]);
         sample.values.extend(
             run.server_cpu_us_per_fetch
-                .map(|cpu| (metric::SERVER_CPU, cpu)),
+                .map(|cpu| (Metric::ServerCpu, cpu)),
         );
         sample
             .values
-            .extend(client.cpu_us_per_fetch.map(|cpu| (metric::CLIENT_CPU, cpu)));
+            .extend(client.cpu_us_per_fetch.map(|cpu| (Metric::ClientCpu, cpu)));
         sample
     }
 

@@ -23,8 +23,8 @@ const SLOW_RSA_BITS: usize = 7680;
 pub(crate) struct Chain {
     pub(crate) key: KeyType,
     pub(crate) root: KeyType,
-    /// Whether a CA with the leaf's type of key stands between it and the root.
-    pub(crate) intermediate: bool,
+    /// The key of a CA that stands between the leaf and the root.
+    pub(crate) intermediate: Option<KeyType>,
     pub(crate) for_client: bool,
 }
 
@@ -49,7 +49,7 @@ impl Chain {
         Self {
             key,
             root: key,
-            intermediate: false,
+            intermediate: None,
             for_client: false,
         }
     }
@@ -66,13 +66,13 @@ impl Chain {
         let root = Authority::new("tls-lab root", self.root)?;
         let profile = match self.for_client {
             true => Profile::client("tls-lab client"),
-            false => Profile::server(site::certified_names(self.intermediate)),
+            false => Profile::server(site::certified_names(self.intermediate.is_some())),
         };
         let identity = match self.intermediate {
-            true => root
-                .intermediate("tls-lab issuer", self.key)?
+            Some(key) => root
+                .intermediate("tls-lab issuer", key)?
                 .issue(&profile, self.key)?,
-            false => root.issue(&profile, self.key)?,
+            None => root.issue(&profile, self.key)?,
         };
         Ok((root.certificate().clone(), identity))
     }
@@ -93,7 +93,7 @@ impl Keys {
             return Ok(issued.clone());
         }
         let role = if chain.for_client { "client" } else { "server" };
-        let length = 1 + usize::from(chain.intermediate);
+        let length = 1 + usize::from(chain.intermediate.is_some());
         let name = format!("{role}-{}-{}-{length}", chain.key, chain.root);
         let identity_file = self.folder.join(format!("{name}.pem"));
         let root_file = self.folder.join(format!("{name}-root.pem"));

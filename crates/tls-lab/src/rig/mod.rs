@@ -23,11 +23,11 @@ pub(crate) use openssl::OpenSsl;
 pub(crate) use operation::{Exchange, Fallible, Operation, RECORD_BYTES};
 pub(crate) use servers::Setup;
 pub(crate) use site::Content;
-pub(crate) use store::Store;
+pub(crate) use store::{Delivery, Store};
 
 use self::progress::Progress;
 use self::servers::Servers;
-use crate::results::{Results, Settings, metric};
+use crate::results::{CellId, Metric, Results, Settings};
 
 const BETWEEN_SAVES: Duration = Duration::from_millis(500);
 
@@ -55,7 +55,7 @@ pub(crate) type Stage = Vec<Job>;
 /// One repeat of one cell.
 #[derive(Default)]
 struct Sample {
-    values: Vec<(&'static str, f64)>,
+    values: Vec<(Metric, f64)>,
     labels: BTreeMap<String, String>,
 }
 
@@ -82,18 +82,18 @@ impl Effort {
 }
 
 impl Job {
-    pub(crate) fn new(id: impl Into<String>, task: Task) -> Self {
+    pub(crate) fn new(id: impl CellId, task: Task) -> Self {
         Self {
-            id: id.into(),
+            id: id.to_string(),
             task,
         }
     }
 
-    pub(crate) fn fetch(id: impl Into<String>, fetch: Fetch) -> Self {
+    pub(crate) fn fetch(id: impl CellId, fetch: Fetch) -> Self {
         Self::new(id, Task::Fetch(Box::new(fetch)))
     }
 
-    pub(crate) fn operation(id: impl Into<String>, operation: Operation) -> Self {
+    pub(crate) fn operation(id: impl CellId, operation: Operation) -> Self {
         Self::new(id, Task::Operation(operation, Backend::best()))
     }
 
@@ -198,17 +198,17 @@ fn take(
         Task::ChainSize(chain) => {
             let issued = keys.issue(*chain)?;
             let bytes: usize = issued.identity.chain().iter().map(|c| c.der().len()).sum();
-            Ok(Sample::of([(metric::CHAIN, bytes as f64)]))
+            Ok(Sample::of([(Metric::Chain, bytes as f64)]))
         }
         Task::FieldOperations(curve) => {
             let count = curve
                 .field_operations()
                 .ok_or_else(|| Failure::failed("not a binary curve"))?;
             Ok(Sample::of([
-                (metric::MULTIPLICATIONS, count.multiplications as f64),
-                (metric::SQUARINGS, count.squarings as f64),
-                (metric::ADDITIONS, count.additions as f64),
-                (metric::INVERSIONS, count.inversions as f64),
+                (Metric::Multiplications, count.multiplications as f64),
+                (Metric::Squarings, count.squarings as f64),
+                (Metric::Additions, count.additions as f64),
+                (Metric::Inversions, count.inversions as f64),
             ]))
         }
     }
@@ -221,7 +221,10 @@ fn record(results: &mut Results, id: &str, sample: Result<Sample, Failure>) {
             cell.labels.extend(sample.labels);
             // JSON has no infinity.
             for (metric, value) in sample.values.into_iter().filter(|(_, v)| v.is_finite()) {
-                cell.samples.entry(metric.into()).or_default().push(value);
+                cell.samples
+                    .entry(metric.name().into())
+                    .or_default()
+                    .push(value);
             }
         }
         Err(failure) => cell.error = Some(failure.to_string()),
@@ -235,7 +238,7 @@ fn operation_time(settings: &Settings) -> Duration {
 }
 
 impl Sample {
-    fn of(values: impl IntoIterator<Item = (&'static str, f64)>) -> Self {
+    fn of(values: impl IntoIterator<Item = (Metric, f64)>) -> Self {
         Self {
             values: values.into_iter().collect(),
             ..Self::default()

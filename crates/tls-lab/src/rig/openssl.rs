@@ -10,7 +10,7 @@ use std::time::Duration;
 use tool_support::Failure;
 
 use super::Sample;
-use crate::results::metric;
+use crate::results::Metric;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -60,7 +60,7 @@ impl OpenSsl {
         // It would go on to operations that we do not need. These fail only if it has ended.
         let _ = child.kill();
         let _ = child.wait();
-        let mut sample = Sample::of(time.map(|time| (metric::OPERATION, time)));
+        let mut sample = Sample::of(time.map(|time| (Metric::Operation, time)));
         sample.label("backend", &self.version);
         Ok(sample)
     }

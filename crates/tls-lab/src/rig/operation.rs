@@ -14,7 +14,7 @@ use tls_suites::keys::PrivateKey;
 use tool_support::{Failure, thread_cpu_time};
 
 use super::{Keys, Sample, generic};
-use crate::results::metric;
+use crate::results::Metric;
 
 /// The bytes that one [`Operation::Cipher`] or [`Operation::Mac`] covers.
 pub(crate) const RECORD_BYTES: usize = 16 << 10;
@@ -71,9 +71,9 @@ impl Operation {
             }
             let mut work = limit.limit(|| self.prepare(key)).0?;
             let (microseconds, used) = limit.limit(|| time_each(&mut work, time));
-            let mut sample = Sample::of([(metric::OPERATION, microseconds?)]);
+            let mut sample = Sample::of([(Metric::Operation, microseconds?)]);
             if !matches!(self, Self::Cipher(_) | Self::Mac(_)) {
-                sample.label("backend", format_args!("{used:?}"));
+                sample.label("backend", used);
             }
             Ok(sample)
         };

@@ -1,88 +1,125 @@
-//! The folder in which a run keeps its results, so that it can go on after an interruption.
+//! Where a run keeps its results, so that it can go on after an interruption.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use tool_support::{Failure, Outcome, note, read_text, write_json};
+use tool_support::{Failure, Outcome, Output, Outputs, note, print, read_text};
 
-use crate::results::{Kind, LARGEST_RESULTS, Results, create_folder, write_files};
+use crate::results::{Folder, Kind, LARGEST_RESULTS, Results};
 
-const RESULTS: &str = "results.json";
-const PREVIOUS: &str = "results.previous.json";
 /// Throwaway keys and pages. It is removed when the run ends.
 const WORK: &str = ".tls-lab-work";
 
-pub(crate) enum Store {
-    Folder { path: PathBuf, _lock: File },
-    Temporary(TempDir),
+/// The flags that every measuring command has for its output.
+#[derive(clap::Args)]
+pub(crate) struct Delivery {
+    /// Write the results to this file, or to stdout for -
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Replace files that are not earlier outputs of the same kind
+    #[arg(long)]
+    force: bool,
 }
 
-impl Store {
-    /// Keeps nothing.
-    pub(crate) fn temporary() -> Result<Self, Failure> {
-        tempfile::tempdir().map(Self::Temporary).map_err(|error| {
-            Failure::usage(format!(
-                "cannot make a temporary folder: {error}; set TMPDIR"
-            ))
-        })
+pub(crate) struct Store {
+    folder: Option<Folder>,
+    json: Option<Output>,
+    work: PathBuf,
+    _temporary: Option<TempDir>,
+}
+
+impl Delivery {
+    pub(crate) fn outputs(&self, inputs: &[&Path]) -> Outputs {
+        Outputs::new(self.force, inputs)
     }
 
-    /// Opens `folder`. Unless `fresh`, an unfinished run like `results` takes its place. Any other
-    /// earlier results are moved aside.
-    pub(crate) fn open(folder: &Path, results: &mut Results, fresh: bool) -> Result<Self, Failure> {
-        create_folder(folder)?;
-        let store = Self::Folder {
-            path: folder.into(),
-            _lock: lock(folder)?,
+    /// For a command that reads no files. See [`Self::open_among`].
+    pub(crate) fn open(
+        &self,
+        out: Option<&Path>,
+        results: &mut Results,
+        fresh: bool,
+    ) -> Result<Store, Failure> {
+        self.open_among(&mut self.outputs(&[]), out, results, fresh)
+    }
+
+    /// Claims the outputs. Unless `fresh`, an unfinished run like `results` in the folder `out`
+    /// takes its place. Any other earlier results are moved aside.
+    pub(crate) fn open_among(
+        &self,
+        outputs: &mut Outputs,
+        out: Option<&Path>,
+        results: &mut Results,
+        fresh: bool,
+    ) -> Result<Store, Failure> {
+        let folder = out.map(|out| Folder::claim(out, outputs)).transpose()?;
+        let saved_at = folder.as_ref().map(Folder::results_path);
+        let json = self.json.as_deref().filter(|json| Some(*json) != saved_at);
+        let json = json.map(|path| outputs.claim(path, results.kind.output()));
+        let (work, _temporary) = match out {
+            Some(out) => (out.join(WORK), None),
+            None => temporary().map(|made| (made.path().into(), Some(made)))?,
         };
-        let path = folder.join(RESULTS);
-        match unfinished(&path, results).filter(|_| !fresh) {
-            Some(saved) => {
-                note(format_args!(
-                    "going on with {}; --fresh starts again",
-                    path.display()
-                ));
-                *results = saved;
+        let store = Store {
+            json: json.transpose()?,
+            // Servers run in other folders.
+            work: std::path::absolute(work).map_err(Failure::usage)?,
+            folder,
+            _temporary,
+        };
+        if let Some(folder) = &store.folder {
+            let path = folder.results_path();
+            match unfinished(path, results).filter(|_| !fresh) {
+                Some(saved) => {
+                    note(format_args!(
+                        "going on with {}; --fresh starts again",
+                        path.display()
+                    ));
+                    *results = saved;
+                }
+                None => folder.keep_earlier_results()?,
             }
-            None if path.is_file() => {
-                let previous = folder.join(PREVIOUS);
-                fs::rename(&path, &previous).map_err(|error| unusable(folder, error))?;
-                note(format_args!(
-                    "the earlier results are now {}",
-                    previous.display()
-                ));
-            }
-            None => {}
         }
-        create_folder(&store.work_folder())?;
+        fs::create_dir_all(&store.work).map_err(|error| {
+            Failure::usage(format!("cannot make {}: {error}", store.work.display()))
+        })?;
         store.save(results).map_err(Failure::usage)?;
         Ok(store)
     }
+}
 
+impl Store {
     pub(crate) fn work_folder(&self) -> PathBuf {
-        match self {
-            Self::Folder { path, .. } => path.join(WORK),
-            Self::Temporary(folder) => folder.path().into(),
-        }
+        self.work.clone()
     }
 
-    pub(super) fn save(&self, results: &Results) -> Outcome {
-        match self {
-            Self::Folder { path, .. } => write_json(path.join(RESULTS), results),
-            Self::Temporary(_) => Ok(()),
-        }
+    pub(crate) fn save(&self, results: &Results) -> Outcome {
+        (self.folder.as_ref()).map_or(Ok(()), |folder| folder.save(results))
     }
 
-    /// Writes the report beside the results.
-    pub(crate) fn close(self, results: &Results, html: String) -> Outcome {
-        let Self::Folder { path, .. } = &self else {
-            return Ok(());
-        };
+    /// Writes the report and `--json`, prints `summary` unless the JSON went to stdout, and gives
+    /// the command's outcome.
+    pub(crate) fn close(self, results: &Results, html: &str, summary: &str) -> Outcome {
         // Nothing is lost if this fails.
-        let _ = fs::remove_dir_all(self.work_folder());
-        write_files(path, html, Some(results))
+        let _ = fs::remove_dir_all(&self.work);
+        if let Some(folder) = &self.folder {
+            folder.save(results)?;
+            folder.publish(html, &results.to_csv()?)?;
+        }
+        if let Some(json) = &self.json {
+            json.write_json(results)?;
+        }
+        if !self.json.as_ref().is_some_and(Output::is_stdout) && !summary.is_empty() {
+            print(summary.trim_end())?;
+        }
+        results.outcome()
     }
+}
+
+fn temporary() -> Result<TempDir, Failure> {
+    let failed = |error| format!("cannot make a temporary folder: {error}; set TMPDIR");
+    tempfile::tempdir().map_err(|error| Failure::usage(failed(error)))
 }
 
 fn unfinished(path: &Path, wanted: &Results) -> Option<Results> {
@@ -93,20 +130,4 @@ fn unfinished(path: &Path, wanted: &Results) -> Option<Results> {
     // After a failed comparison the user changes their server, and its old samples with it.
     let is_stale = saved.kind == Kind::Compare && saved.failures().next().is_some();
     (is_alike && !saved.complete && !is_stale).then_some(saved)
-}
-
-fn lock(folder: &Path) -> Result<File, Failure> {
-    let file = File::open(folder).map_err(|error| unusable(folder, error))?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(unusable(folder, "another run is using it")),
-        // Some file systems have no locks.
-        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
-    }
-}
-
-fn unusable(folder: &Path, cause: impl std::fmt::Display) -> Failure {
-    Failure::usage(format!(
-        "cannot use {}: {cause}; choose another --out",
-        folder.display()
-    ))
 }

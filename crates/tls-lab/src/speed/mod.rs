@@ -1,15 +1,14 @@
 //! `tls-lab speed`: public-key operations a second.
 
-use std::path::PathBuf;
 use std::str::FromStr;
 
 use ecc_core::Backend;
 use tls_suites::catalogue::{Group, KeyType};
 use tool_support::Outcome;
 
-use crate::render::{self, Chart, Page, Table, check_json_path, conclude};
-use crate::results::{Kind, Results};
-use crate::rig::{self, Effort, Exchange, Job, Operation, Store, Task};
+use crate::render::{self, Chart, Page, Table};
+use crate::results::{Kind, Results, runnable_backend};
+use crate::rig::{self, Delivery, Effort, Exchange, Job, Operation, Task};
 
 const USUAL: [&str; 8] = [
     "rsa2048",
@@ -29,12 +28,11 @@ pub(crate) struct Args {
     names: Vec<Selection>,
     #[command(flatten)]
     effort: Effort,
-    /// Use no kernel above this one: portable, adx, avx512 or ifma
-    #[arg(long, value_name = "NAME", value_parser = parse_backend)]
+    /// Use no kernel above this one: portable, adx, avx512 or avx512-ifma
+    #[arg(long, value_name = "NAME", value_parser = runnable_backend)]
     backend: Option<Backend>,
-    /// Write the results to this file, or to stdout for -
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    delivery: Delivery,
 }
 
 /// The operations that one name stands for.
@@ -42,7 +40,6 @@ pub(crate) struct Args {
 struct Selection(Vec<Operation>);
 
 pub(crate) fn run(args: Args) -> Outcome {
-    check_json_path(args.json.as_ref())?;
     let backend = args.backend.unwrap_or_else(Backend::best);
     let mut jobs: Vec<Job> = Vec::new();
     for &operation in args.names.iter().flat_map(|selection| &selection.0) {
@@ -52,8 +49,13 @@ pub(crate) fn run(args: Args) -> Outcome {
         }
     }
     let mut results = Results::new(Kind::Speed, args.effort.or(5, 0.05));
-    rig::measure(&[jobs], &mut results, &Store::temporary()?)?;
-    conclude(&results, args.json.as_ref(), &page(&results))
+    let store = args.delivery.open(None, &mut results, true)?;
+    rig::measure(&[jobs], &mut results, &store)?;
+    store.close(
+        &results,
+        &self::page(&results).to_html(),
+        &page(&results).to_text(),
+    )
 }
 
 pub(crate) fn page(results: &Results) -> Page {
@@ -145,15 +147,4 @@ fn unknown(name: &str) -> String {
         .chain(as_group)
         .collect::<Vec<_>>()
         .join("\n  ")
-}
-
-fn parse_backend(name: &str) -> Result<Backend, String> {
-    let name_of = |backend: Backend| format!("{backend:?}").to_lowercase();
-    let found = Backend::available().find(|backend| name_of(*backend).eq_ignore_ascii_case(name));
-    found.ok_or_else(|| {
-        format!(
-            "this CPU can run {}",
-            render::listed(Backend::available().map(name_of))
-        )
-    })
 }

@@ -10,9 +10,9 @@ use tool_support::Outcome;
 pub(crate) use parts::headline;
 
 use self::parts::Part;
-use crate::render::{self, Finding, Page, check_json_path, conclude};
+use crate::render::{self, Finding, Page};
 use crate::results::{Kind, Results, Settings};
-use crate::rig::{self, Effort, Store};
+use crate::rig::{self, Delivery, Effort};
 
 const TITLE: &str = "What TLS public-key cryptography costs";
 
@@ -37,25 +37,29 @@ pub(crate) struct Args {
     /// Start again, even if DIR holds an unfinished study
     #[arg(long)]
     fresh: bool,
-    /// Also write the results to this file, or to stdout for -
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    delivery: Delivery,
     /// Leave out what is slow however short the repeats: crowds, large keys and OpenSSL
-    #[arg(long, hide = true, requires = "quick")]
+    #[cfg_attr(feature = "miniature", arg(long, hide = true, requires = "quick"))]
+    #[cfg_attr(not(feature = "miniature"), arg(skip))]
     miniature: bool,
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
     let mut results = Results::new(Kind::Study, args.settings());
-    check_json_path(args.json.as_ref())?;
-    let store = Store::open(&args.out, &mut results, args.fresh)?;
+    let store = args
+        .delivery
+        .open(Some(&args.out), &mut results, args.fresh)?;
     let mut stages = Vec::new();
     for part in chosen_parts(&results.settings) {
         stages.extend(part.plan(&mut results, &store)?);
     }
     rig::measure(&stages, &mut results, &store)?;
-    store.close(&results, page(&results).to_html())?;
-    conclude(&results, args.json.as_ref(), &opening(&results).0)
+    store.close(
+        &results,
+        &page(&results).to_html(),
+        &opening(&results).0.to_text(),
+    )
 }
 
 pub(crate) fn page(results: &Results) -> Page {

@@ -75,7 +75,7 @@ fn speed_times_each_operation_of_what_is_named() {
     assert_eq!(ids.len(), 4 + 4 + 2 + 2, "{ids:?}");
     for cell in cells(&results) {
         assert!(cell["samples"]["operation_us"][1].as_f64().unwrap() > 0.0);
-        assert_eq!(cell["labels"]["backend"], "Portable");
+        assert_eq!(cell["labels"]["backend"], "portable");
     }
     Bench::new().refuses("speed x25518", "x25519");
 }

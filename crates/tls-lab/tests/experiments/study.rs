@@ -20,7 +20,7 @@ fn every_part_is_measured_and_reported() {
     let results = bench.json("out/results.json");
     assert_eq!(results["complete"], true);
     // Only a CPU without the kernels leaves something unmeasured.
-    let lacks_kernels = results["machine"]["backend"] == "Portable";
+    let lacks_kernels = results["machine"]["backend"] == "portable";
     assert_eq!(
         findings.matches("[Not measured]").count(),
         usize::from(lacks_kernels),

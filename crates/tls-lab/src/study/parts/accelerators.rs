@@ -4,7 +4,7 @@ use ecc_core::{Backend, Curve};
 use tls_suites::catalogue::KeyType;
 
 use crate::render::{Chart, Check, Finding, Page, Row, Table, figure, listed};
-use crate::results::{Estimate, Results, Samples, metric};
+use crate::results::{Estimate, Metric, Results, Samples};
 use crate::rig::{Job, Operation, Stage, Task};
 
 /// The talk's point multiplications a second.
@@ -52,7 +52,7 @@ pub(super) fn plan() -> Vec<Stage> {
     let jobs = kernels().flat_map(|(operation, _)| {
         backends.iter().map(move |backend| {
             Job::new(
-                id(operation, &format!("{backend:?}")),
+                id(operation, *backend),
                 Task::Operation(operation, *backend),
             )
         })
@@ -82,7 +82,7 @@ fn kernels() -> impl Iterator<Item = (Operation, &'static str)> {
         .chain(binary)
 }
 
-fn id(operation: Operation, backend: &str) -> String {
+fn id(operation: Operation, backend: Backend) -> String {
     format!("accelerators/{operation}/{backend}")
 }
 
@@ -90,14 +90,14 @@ fn count_id(curve: Curve) -> String {
     format!("accelerators/{}/field-operations", curve.name())
 }
 
-fn time(results: &Results, operation: Operation, backend: &str) -> Samples {
-    results.cell(&id(operation, backend)).operation()
+fn time(results: &Results, operation: Operation, backend: Backend) -> Samples {
+    results.cell(id(operation, backend)).operation()
 }
 
 fn model(results: &Results, page: &mut Page) -> Finding {
-    let count = |curve, metric| results.cell(&count_id(curve)).get(metric).mean();
+    let count = |curve, metric| results.cell(count_id(curve)).get(metric).mean();
     let bounds = |curve| {
-        MULTIPLIER_CYCLES.map(|cycles| CLOCK_HZ / (cycles * count(curve, metric::MULTIPLICATIONS)))
+        MULTIPLIER_CYCLES.map(|cycles| CLOCK_HZ / (cycles * count(curve, Metric::Multiplications)))
     };
     let mut table = Table::new([
         "Curve",
@@ -112,10 +112,10 @@ fn model(results: &Results, page: &mut Page) -> Finding {
     let mut bars = Vec::new();
     for Published { curve, named, .. } in ACCELERATOR {
         let metrics = [
-            metric::MULTIPLICATIONS,
-            metric::SQUARINGS,
-            metric::ADDITIONS,
-            metric::INVERSIONS,
+            Metric::Multiplications,
+            Metric::Squarings,
+            Metric::Additions,
+            Metric::Inversions,
         ];
         let counts = metrics.map(|metric| format!("{:.0}", count(curve, metric)));
         let [fast, slow] = bounds(curve);
@@ -164,13 +164,9 @@ fn model(results: &Results, page: &mut Page) -> Finding {
 
 fn software(results: &Results, page: &mut Page) -> Finding {
     let rate = |row: Published| {
-        time(
-            results,
-            Operation::ecdh(row.curve),
-            &results.machine.backend,
-        )
-        .per_second()
-        .estimate()
+        time(results, Operation::ecdh(row.curve), results.machine.backend)
+            .per_second()
+            .estimate()
     };
     let mut table = Table::new([
         "Curve",
@@ -199,16 +195,15 @@ fn software(results: &Results, page: &mut Page) -> Finding {
 }
 
 fn kernel_gains(results: &Results, page: &mut Page) -> Finding {
-    let best = results.machine.backend.as_str();
+    let best = results.machine.backend;
     // A gain counts only if the kernel really ran.
-    let gain =
-        |operation, backend: &str| match results.cell(&id(operation, backend)).label("backend") {
-            "Portable" => Estimate {
-                mean: f64::NAN,
-                margin: None,
-            },
-            _ => time(results, operation, "Portable").over(&time(results, operation, backend)),
-        };
+    let gain = |operation, backend: Backend| match results
+        .cell(id(operation, backend))
+        .label("backend")
+    {
+        "portable" => Estimate::UNMEASURED,
+        _ => time(results, operation, Backend::Portable).over(&time(results, operation, backend)),
+    };
     let mut table = Table::new([
         "Operation",
         "Kernel",
@@ -229,14 +224,14 @@ fn kernel_gains(results: &Results, page: &mut Page) -> Finding {
         table.row([
             operation.to_string(),
             kernel.into(),
-            rate("Portable"),
-            rate("Adx"),
-            gain(operation, "Adx").to_string(),
+            rate(Backend::Portable),
+            rate(Backend::Adx),
+            gain(operation, Backend::Adx).to_string(),
             gain(operation, best).to_string(),
-            results.cell(&id(operation, best)).label("backend").into(),
+            results.cell(id(operation, best)).label("backend").into(),
         ]);
         bars.push(
-            gain(operation, "Adx")
+            gain(operation, Backend::Adx)
                 .bar(operation.to_string())
                 .series(kernel),
         );
@@ -248,12 +243,16 @@ fn kernel_gains(results: &Results, page: &mut Page) -> Finding {
         bars,
     ))
     .table(table);
-    let gains = kernels()
-        .map(|(operation, _)| format!("{} for {operation}", figure(gain(operation, "Adx").mean)));
+    let gains = kernels().map(|(operation, _)| {
+        format!(
+            "{} for {operation}",
+            figure(gain(operation, Backend::Adx).mean)
+        )
+    });
     let evidence = format!("Over portable code, the speed-up is {}.", listed(gains));
     Finding::measured(
         "What MULX/ADX, AVX2 and PCLMULQDQ gain.",
-        gain(Operation::ecdh(Curve::P256), "Adx"),
+        gain(Operation::ecdh(Curve::P256), Backend::Adx),
         evidence,
     )
 }

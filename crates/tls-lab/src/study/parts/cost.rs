@@ -57,11 +57,11 @@ fn operation_id(key: Key) -> String {
 }
 
 fn cell(results: &Results, key: Key, size: u64) -> &Cell {
-    results.cell(&id(key, size))
+    results.cell(id(key, size))
 }
 
 fn public_key(results: &Results, key: Key) -> Samples {
-    results.cell(&operation_id(key)).operation()
+    results.cell(operation_id(key)).operation()
 }
 
 /// ECC's cost as a share of RSA's.

@@ -39,7 +39,7 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
     ]);
     for content in PAGES {
         for engine in ENGINES {
-            let cell = results.cell(&id(engine, content));
+            let cell = results.cell(id(engine, content));
             table.row([
                 engine.to_string(),
                 (content.bytes() >> 10).to_string(),
@@ -55,7 +55,7 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
     page.table(table).note(CLIENT_BOUND_NOTE);
     let [empty, median] = PAGES.map(|content| {
         let [classic, rustls] =
-            ENGINES.map(|engine| results.cell(&id(engine, content)).server_cpu());
+            ENGINES.map(|engine| results.cell(id(engine, content)).server_cpu());
         classic.over(&rustls)
     });
     let evidence = format!(

@@ -4,7 +4,7 @@ use tool_support::format_size;
 
 use super::levels::{self, HIGHEST, Key, LEVELS, LOWEST, Level, MEDIAN_PAGE, published};
 use crate::render::{CLIENT_BOUND_NOTE, Chart, Check, Finding, Line, Page, Table, figure, listed};
-use crate::results::{Cell, Estimate, Results, Samples, metric};
+use crate::results::{Cell, Estimate, Metric, Results, Samples};
 use crate::rig::{Fetch, Job, Load, Stage};
 
 /// Offered rates, in percent of the rate at saturation.
@@ -82,11 +82,11 @@ fn size_id(key: Key, size: u64) -> String {
 }
 
 fn wait(results: &Results, id: &str) -> Samples {
-    results.cell(id).get(metric::FIRST_RESPONSE)
+    results.cell(id).get(Metric::FirstResponse)
 }
 
 fn saturated(results: &Results, key: Key) -> &Cell {
-    results.cell(&saturation_id(key))
+    results.cell(saturation_id(key))
 }
 
 /// One user's wait with ECC, as a share of that with RSA.
@@ -103,7 +103,7 @@ fn rate_chart(results: &Results) -> Chart {
             let id = rate_id(key, percent);
             wait(results, &id)
                 .estimate()
-                .at(results.cell(&id).get(metric::OFFERED).mean())
+                .at(results.cell(id).get(Metric::Offered).mean())
         };
         let mark = if saturated(results, key).is_client_bound() {
             " †"
@@ -163,13 +163,13 @@ fn rate_table(results: &Results) -> Table {
     ]);
     for key in levels::keys() {
         for percent in LOADS {
-            let cell = results.cell(&rate_id(key, percent));
+            let cell = results.cell(rate_id(key, percent));
             let start = [
                 key.name(),
-                figure(cell.get(metric::OFFERED).mean()),
+                figure(cell.get(Metric::Offered).mean()),
                 cell.marked_rate(),
             ];
-            let waits = [metric::FIRST_RESPONSE, metric::FIRST_RESPONSE_P99]
+            let waits = [Metric::FirstResponse, Metric::FirstResponseP99]
                 .map(|m| cell.get(m).estimate().to_string());
             table.row(start.into_iter().chain(waits));
         }

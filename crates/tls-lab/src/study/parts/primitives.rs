@@ -58,7 +58,7 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
     );
     page.chart(chart(results)).table(table(results));
     let openssl = results
-        .cell(&id(levels::LOWEST.rsa, "openssl"))
+        .cell(id(levels::LOWEST.rsa, "openssl"))
         .label("backend");
     page.note(match openssl {
         "–" => "OpenSSL was not measured.".into(),
@@ -83,7 +83,7 @@ fn binary_id(curve: Curve, how: &str) -> String {
 }
 
 fn time(results: &Results, key: Key, who: &str) -> Samples {
-    results.cell(&id(key, who)).operation()
+    results.cell(id(key, who)).operation()
 }
 
 fn ratio(results: &Results, level: Level, who: &str) -> Estimate {
@@ -96,13 +96,7 @@ fn chart(results: &Results) -> Chart {
         Line::new(name, LEVELS.map(point))
     };
     let point = |(level, paper): (Level, Option<[f64; 3]>)| {
-        Some(
-            Estimate {
-                mean: paper?[2],
-                margin: None,
-            }
-            .at(level.rsa.bits() as f64),
-        )
+        Some(Estimate::exactly(paper?[2]).at(level.rsa.bits() as f64))
     };
     let paper = Line::new("Published", LEVELS.into_iter().filter_map(point));
     let lines = [line("Ours", "ours"), line("OpenSSL", "openssl"), paper];
@@ -228,7 +222,7 @@ fn tuning(results: &Results) -> Option<Finding> {
 }
 
 fn binary_curves(results: &Results, page: &mut Page) -> Finding {
-    let time = |curve, how| results.cell(&binary_id(curve, how)).operation();
+    let time = |curve, how| results.cell(binary_id(curve, how)).operation();
     let gains = ACCELERATOR.map(|row| time(row.curve, "generic").over(&time(row.curve, "named")));
     let theirs = ACCELERATOR.map(|row| figure(row.named / row.generic));
     let mut table = Table::new([

@@ -99,7 +99,7 @@ fn fraction((resumed, of): Share) -> f64 {
 }
 
 fn cell(results: &Results, key: Key, share: Share) -> &Cell {
-    results.cell(&id(key, share))
+    results.cell(id(key, share))
 }
 
 fn capacity(results: &Results, key: Key, share: Share) -> Samples {

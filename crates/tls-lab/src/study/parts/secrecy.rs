@@ -6,7 +6,7 @@ use super::levels::published;
 use crate::render::{
     CLIENT_BOUND_NOTE, Chart, Check, Finding, Page, Table, figure, listed, more_or_less,
 };
-use crate::results::{Cell, Estimate, Results, Settings, metric};
+use crate::results::{Cell, Estimate, Metric, Results, Settings};
 use crate::rig::{Chain, Content, Fetch, Job, Load, Setup, Stage, Task};
 
 #[derive(Clone, Copy)]
@@ -154,7 +154,7 @@ fn chain(key: KeyType) -> Chain {
     };
     Chain {
         root,
-        intermediate: true,
+        intermediate: Some(key),
         ..Chain::server(key)
     }
 }
@@ -182,7 +182,7 @@ fn ephemeral_id(choice: Choice, is_reused: bool) -> String {
 }
 
 fn simple<'a>(results: &'a Results, choice: Choice, method: &str) -> &'a Cell {
-    results.cell(&id(choice, Content::Simple, method))
+    results.cell(id(choice, Content::Simple, method))
 }
 
 /// The cost of `choice` over that of `other`, for the simple page.
@@ -195,7 +195,7 @@ fn ratio(results: &Results, choice: Choice, other: Choice, method: &str) -> Esti
 fn chart(results: &Results, content: Content) -> Chart {
     let bars = |method| {
         CHOICES.map(|choice| {
-            let cost = results.cell(&id(choice, content, method)).server_cpu();
+            let cost = results.cell(id(choice, content, method)).server_cpu();
             cost.per_second()
                 .estimate()
                 .bar(choice.name)
@@ -220,10 +220,7 @@ fn against_the_paper(results: &Results) -> Table {
         "Published against RSA-RSA",
     ]);
     for choice in CHOICES {
-        let theirs = Estimate {
-            mean: choice.published / RSA.published,
-            margin: None,
-        };
+        let theirs = Estimate::exactly(choice.published / RSA.published);
         let against = |change: Estimate| {
             if choice.name == RSA.name {
                 "–".into()
@@ -256,7 +253,7 @@ fn cells(results: &Results) -> Table {
     ]);
     for (content, method) in workloads() {
         for choice in CHOICES {
-            let cell = results.cell(&id(choice, content, method));
+            let cell = results.cell(id(choice, content, method));
             table.row([
                 choice.name.into(),
                 format!("{method} {content}"),
@@ -272,10 +269,7 @@ fn cells(results: &Results) -> Table {
 fn claims(results: &Results) -> Vec<Finding> {
     let get = |choice, other| ratio(results, choice, other, "GET");
     let against_rsa = |choice: Choice| {
-        let theirs = Estimate {
-            mean: RSA.published / choice.published,
-            margin: None,
-        };
+        let theirs = Estimate::exactly(RSA.published / choice.published);
         format!(
             "{} costs the server {}; published: {}.",
             choice.name,
@@ -327,7 +321,7 @@ fn claims(results: &Results) -> Vec<Finding> {
 }
 
 fn chain_sizes(results: &Results, page: &mut Page) -> Finding {
-    let bytes = |key| results.cell(&chain_id(key)).get(metric::CHAIN).mean();
+    let bytes = |key| results.cell(chain_id(key)).get(Metric::Chain).mean();
     let mut table = Table::new(["Leaf and intermediate", "Ours (bytes)", "Published (bytes)"]);
     for (key, theirs) in CHAINS {
         table.row([key.to_string(), figure(bytes(key)), figure(theirs)]);
@@ -350,7 +344,7 @@ fn chain_sizes(results: &Results, page: &mut Page) -> Finding {
 
 fn ephemeral_reuse(results: &Results, page: &mut Page) -> Finding {
     let cells =
-        |choice| [false, true].map(|is_reused| results.cell(&ephemeral_id(choice, is_reused)));
+        |choice| [false, true].map(|is_reused| results.cell(ephemeral_id(choice, is_reused)));
     let change = |choice| {
         cells(choice)[1]
             .server_cpu()

@@ -82,7 +82,7 @@ fn id(key: KeyType, group: Group, mutual: bool) -> String {
 }
 
 fn cell(results: &Results, key: KeyType, group: Group, mutual: bool) -> &Cell {
-    results.cell(&id(key, group, mutual))
+    results.cell(id(key, group, mutual))
 }
 
 fn chart(results: &Results, mutual: bool) -> Chart {
