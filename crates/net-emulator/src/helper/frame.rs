@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use crate::protocol::Subnet;
 use crate::trace::{Direction, PacketKind};
 
-const ETHERNET_HEADER: usize = 14;
+pub(super) const ETHERNET_HEADER: usize = 14;
 pub(super) const MAX_BYTES: usize = ETHERNET_HEADER + 1500;
 
 const TCP: u8 = 6;

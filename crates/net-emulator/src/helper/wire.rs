@@ -6,9 +6,6 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
-
 use super::frame::Frame;
 use super::meter::Meter;
 use super::pipe::{Fate, Pipe};
@@ -62,17 +59,9 @@ impl<'a> Wire<'a> {
         loop {
             let next = self.held.first_key_value();
             let sleep = next.map(|((due, _), _)| due.saturating_sub(self.opened.elapsed()));
-            let sleep = sleep.and_then(|sleep| Timespec::try_from(sleep.min(LONGEST_SLEEP)).ok());
-            let mut watched = [self.tap.as_fd(), control.as_fd()]
-                .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
-            match poll(&mut watched, sleep.as_ref()) {
-                Ok(_) | Err(Errno::INTR) => {}
-                Err(error) => return Err(error.into()),
-            }
-            let [has_frames, is_asked] = watched.map(|watched| !watched.revents().is_empty());
-            if has_frames {
-                self.take_in()?;
-            }
+            let sleep = sleep.map(|sleep| sleep.min(LONGEST_SLEEP));
+            let is_asked = self.tap.wait(sleep, Some(control.as_fd()))?;
+            self.take_in()?;
             self.deliver_due();
             if is_asked {
                 return Ok(());
@@ -88,7 +77,11 @@ impl<'a> Wire<'a> {
     /// Passes on what is under way without delay, so that servers see their connections close.
     pub(super) fn flush(&mut self) {
         let deadline = Instant::now() + FLUSH_TIME;
-        while Instant::now() < deadline && self.take_in().is_ok() {
+        while Instant::now() < deadline {
+            let _ = self
+                .tap
+                .wait(Some(Duration::ZERO), None)
+                .and_then(|_| self.take_in());
             let Some((_, held)) = self.held.pop_first() else {
                 return;
             };

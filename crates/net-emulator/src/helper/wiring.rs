@@ -100,6 +100,7 @@ fn wait_for_passage(
         to.set_nonblocking(true)?;
         loop {
             from.send_to(&[0], to.local_addr()?)?;
+            tap.wait(Some(Duration::ZERO), None)?;
             while let Some((bytes, _)) = tap.receive()? {
                 if let Some(frame) = Frame::parse(bytes, subnet) {
                     let _ = tap.send(&frame);
