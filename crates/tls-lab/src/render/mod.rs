@@ -3,24 +3,23 @@
 //!
 //! A page takes plain text only and escapes it on the way out, so no caller can inject markup.
 
+#![allow(dead_code, unused_imports)]
+
 pub(crate) mod anatomy;
-mod axis;
 mod chart;
 mod finding;
 mod html;
-mod lines;
-mod number;
-mod rows;
 mod sections;
-mod svg;
 mod table;
 mod text;
+mod timeline;
 
 pub(crate) use crate::results::{figure, listed};
-pub(crate) use chart::{Chart, Line, Point, Row};
+pub(crate) use chart::{Chart, Colour, Line, Point, Row};
 pub(crate) use finding::{Check, Finding, more_or_less, tally};
 pub(crate) use sections::{CLIENT_BOUND_NOTE, caveats, method, ranked};
 pub(crate) use table::Table;
+pub(crate) use timeline::timeline;
 
 /// A document under construction.
 #[derive(Clone, Debug)]
@@ -29,11 +28,12 @@ pub(crate) struct Page {
     blocks: Vec<Block>,
 }
 
-/// The colour of a finding's badge.
+/// The colour of a badge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tone {
     Good,
     Bad,
+    Mixed,
     Neutral,
 }
 
@@ -43,6 +43,8 @@ enum Block {
     Subheading(String),
     Paragraph(String),
     Note(String),
+    Warning(String),
+    Answer(Vec<String>),
     Finding {
         tone: Tone,
         badge: String,
@@ -52,7 +54,9 @@ enum Block {
     Contents,
     Table(Table),
     Folded(String, Table),
+    Details(String, Vec<Block>),
     Chart(Chart),
+    Panels(String, Vec<Chart>),
 }
 
 impl Page {
@@ -80,6 +84,23 @@ impl Page {
         self.push(Block::Note(text.into()))
     }
 
+    /// What makes the figures less trustworthy than they look.
+    pub(crate) fn warning(&mut self, text: impl Into<String>) -> &mut Self {
+        self.push(Block::Warning(text.into()))
+    }
+
+    /// The few sentences that a reader came for.
+    pub(crate) fn answer(
+        &mut self,
+        sentences: impl IntoIterator<Item = impl Into<String>>,
+    ) -> &mut Self {
+        let sentences: Vec<String> = sentences.into_iter().map(Into::into).collect();
+        if sentences.is_empty() {
+            return self;
+        }
+        self.push(Block::Answer(sentences))
+    }
+
     /// A badge of a word or two, a claim in bold, and the evidence.
     pub(crate) fn finding(
         &mut self,
@@ -101,13 +122,39 @@ impl Page {
         self.push(Block::Contents)
     }
 
+    /// One without rows is left out.
     pub(crate) fn table(&mut self, table: Table) -> &mut Self {
+        if table.rows.is_empty() {
+            return self;
+        }
         self.push(Block::Table(table))
     }
 
     /// A table of detail that opens on a click. Markdown and text leave it out.
     pub(crate) fn folded_table(&mut self, summary: impl Into<String>, table: Table) -> &mut Self {
+        if table.rows.is_empty() {
+            return self;
+        }
         self.push(Block::Folded(summary.into(), table))
+    }
+
+    /// All of `inner` but its title, opening on a click in HTML and Markdown. Text leaves it out.
+    pub(crate) fn details(&mut self, summary: impl Into<String>, inner: Self) -> &mut Self {
+        self.push(Block::Details(summary.into(), inner.blocks))
+    }
+
+    /// Small charts side by side, on one value axis, where a single chart would be a tangle.
+    pub(crate) fn panels(
+        &mut self,
+        title: impl Into<String>,
+        charts: impl IntoIterator<Item = Chart>,
+    ) -> &mut Self {
+        let mut charts: Vec<Chart> = charts.into_iter().filter(|c| !c.is_empty()).collect();
+        if charts.is_empty() {
+            return self;
+        }
+        Chart::align(&mut charts);
+        self.push(Block::Panels(title.into(), charts))
     }
 
     /// Only HTML shows charts. One without data is left out.

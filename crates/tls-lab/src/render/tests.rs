@@ -1,17 +1,18 @@
-use super::axis::Axis;
 use super::*;
 
 const MARKUP: &str = "<script>\"&|\x1b[2J";
 
 fn page_of(text: &str, value: f64) -> Page {
     let mut table = Table::new([text, text]);
-    table.row([text]);
+    table.row([text]).toned(Tone::Good);
+    let table = table.titled(text);
     let rows = [
         Row::bar(text, value)
             .group(text)
             .series(text)
             .interval(Some((value, value))),
-        Row::stack(text, [(text, value)]),
+        Row::stack(text, [(text, Colour::Rsa, value)]).note(text),
+        Row::span(text, value, value).baseline(),
         Row::box_plot(text, [value; 5]),
     ];
     let point = Point {
@@ -26,11 +27,14 @@ fn page_of(text: &str, value: f64) -> Page {
         .heading(text)
         .subheading(text)
         .paragraph(text)
-        .note(text);
+        .note(text)
+        .warning(text)
+        .answer([text]);
+    page.details(text, page.clone());
     page.finding(Tone::Bad, text, text, text)
         .table(table.clone())
         .folded_table(text, table);
-    page.chart(Chart::rows(text, text, rows.clone()));
+    page.panels(text, [Chart::rows(text, text, rows.clone())]);
     page.chart(Chart::rows(text, text, rows).logarithmic());
     page.chart(Chart::lines(text, text, text, lines).logarithmic());
     page
@@ -73,19 +77,33 @@ fn figures_have_three_significant_digits() {
 }
 
 #[test]
-fn ticks_are_round_and_cover_the_data() {
-    let ticks = |values: &[f64], logarithmic| -> Vec<String> {
-        let axis = Axis::covering(values.iter().copied(), logarithmic);
-        axis.ticks().into_iter().map(number::tick).collect()
-    };
-    assert_eq!(ticks(&[7300.0], false), ["0", "2k", "4k", "6k", "8k"]);
-    assert_eq!(ticks(&[100.0], false), ["0", "20", "40", "60", "80", "100"]);
-    assert_eq!(ticks(&[0.3, 42.0], true), ["0.1", "1", "10", "100"]);
-}
-
-#[test]
 fn numbers_align_to_the_right() {
     let mut table = Table::new(["key", "rate"]);
     table.row(["P-256", "9"]).row(["RSA", "1,000"]);
     assert_eq!(table.to_text(), "key     rate\nP-256      9\nRSA    1,000");
+}
+
+#[test]
+fn a_family_keeps_its_colour_and_no_other_series_gets_it() {
+    let html = |rows: Vec<Row>| Chart::rows("", "", rows).to_svg();
+    let ecc = Row::bar("b", 1.0).series("b").colour(Colour::Ecc);
+    let others = (0..9).map(|index| Row::bar("a", 1.0).series(index.to_string()));
+    for (rows, count) in [(vec![ecc.clone()], 1), (others.chain([ecc]).collect(), 1)] {
+        assert_eq!(html(rows).matches(r#"<rect class="ecc""#).count(), count);
+    }
+}
+
+#[test]
+fn markdown_folds_details_and_marks_warnings() {
+    let mut detail = Page::new("");
+    detail.paragraph("inside");
+    let mut page = Page::new("t");
+    page.warning("busy").answer(["One.", "Two."]);
+    page.details("More", detail);
+    assert_eq!(
+        page.to_markdown(),
+        "# t\n\n> [!WARNING]\n> busy\n\n- One.\n- Two.\n\n\
+         <details><summary>More</summary>\n\ninside\n\n</details>\n"
+    );
+    assert_eq!(page.to_text(), "t\n\nWARNING: busy\n\nOne.\nTwo.\n");
 }

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use tool_support::printable;
+use tool_support::{escape_html, printable, text_table};
 
 use super::{Block, Page, Table};
 
@@ -10,58 +10,72 @@ const TERMINAL_WIDTH: usize = 100;
 
 impl Page {
     pub(crate) fn to_markdown(&self) -> String {
-        let blocks = self.blocks.iter().filter_map(|block| match block {
-            Block::Heading(text) => Some(format!("## {}", markdown(text))),
-            Block::Subheading(text) => Some(format!("### {}", markdown(text))),
-            Block::Paragraph(text) | Block::Note(text) => Some(markdown(text)),
-            Block::Finding {
-                badge, claim, text, ..
-            } => {
-                let [badge, claim, text] = [badge, claim, text].map(|text| markdown(text));
-                Some(format!("- **{badge}: {claim}** {text}").trim_end().into())
-            }
-            Block::Table(table) => Some(table.to_markdown()),
-            Block::Contents | Block::Folded(..) | Block::Chart(_) => None,
-        });
-        join(format!("# {}", markdown(&self.title)), blocks)
+        let title = format!("# {}", markdown(&self.title));
+        join(iter::once(title).chain(self.blocks.iter().filter_map(Block::to_markdown))) + "\n"
     }
 
     pub(crate) fn to_text(&self) -> String {
-        let blocks = self.blocks.iter().filter_map(|block| match block {
-            Block::Heading(text)
-            | Block::Subheading(text)
-            | Block::Paragraph(text)
-            | Block::Note(text) => Some(wrap(text)),
-            Block::Finding {
+        let title = fill(&self.title);
+        join(iter::once(title).chain(self.blocks.iter().filter_map(Block::to_text))) + "\n"
+    }
+}
+
+impl Block {
+    fn to_markdown(&self) -> Option<String> {
+        Some(match self {
+            Self::Heading(text) => format!("## {}", markdown(text)),
+            Self::Subheading(text) => format!("### {}", markdown(text)),
+            Self::Paragraph(text) | Self::Note(text) => markdown(text),
+            Self::Warning(text) => format!("> [!WARNING]\n> {}", markdown(text)),
+            Self::Answer(sentences) => lines(sentences, |text| format!("- {}", markdown(text))),
+            Self::Finding {
                 badge, claim, text, ..
-            } => Some(wrap(&format!("[{badge}] {claim} {text}"))),
-            Block::Table(table) => Some(table.to_text()),
-            Block::Contents | Block::Folded(..) | Block::Chart(_) => None,
-        });
-        join(wrap(&self.title), blocks)
+            } => {
+                let [badge, claim, text] = [badge, claim, text].map(|text| markdown(text));
+                format!("- **{badge}: {claim}** {text}").trim_end().into()
+            }
+            Self::Table(table) if table.title.is_empty() => table.to_markdown(),
+            Self::Table(table) => {
+                format!("**{}**\n\n{}", markdown(&table.title), table.to_markdown())
+            }
+            Self::Details(summary, inner) => format!(
+                "<details><summary>{}</summary>\n\n{}\n\n</details>",
+                escape_html(&printable(summary)),
+                join(inner.iter().filter_map(Self::to_markdown))
+            ),
+            Self::Contents | Self::Folded(..) | Self::Chart(_) | Self::Panels(..) => return None,
+        })
+    }
+
+    fn to_text(&self) -> Option<String> {
+        Some(match self {
+            Self::Heading(text)
+            | Self::Subheading(text)
+            | Self::Paragraph(text)
+            | Self::Note(text) => fill(text),
+            Self::Warning(text) => fill(&format!("WARNING: {text}")),
+            Self::Answer(sentences) => lines(sentences, fill),
+            Self::Finding {
+                badge, claim, text, ..
+            } => fill(&format!("[{badge}] {claim} {text}")),
+            Self::Table(table) if table.title.is_empty() => table.to_text(),
+            Self::Table(table) => format!("{}\n{}", fill(&table.title), table.to_text()),
+            Self::Contents
+            | Self::Folded(..)
+            | Self::Details(..)
+            | Self::Chart(_)
+            | Self::Panels(..) => return None,
+        })
     }
 }
 
 impl Table {
     /// Aligned columns, without a final newline.
     pub(crate) fn to_text(&self) -> String {
-        let rows = || iter::once(&self.header).chain(&self.rows);
-        let width = |column: usize| rows().map(|row| row[column].chars().count()).max();
-        let widths: Vec<usize> = (0..self.header.len()).filter_map(width).collect();
         let numeric = self.numeric_columns();
-        let line = |row: &Vec<String>| {
-            let mut out = String::new();
-            for (column, cell) in row.iter().enumerate() {
-                let (cell, width) = (printable(cell), widths[column]);
-                out += &if numeric[column] {
-                    format!("{cell:>width$}  ")
-                } else {
-                    format!("{cell:width$}  ")
-                };
-            }
-            out.trim_end().to_owned()
-        };
-        rows().map(line).collect::<Vec<_>>().join("\n")
+        text_table(iter::once(&self.header).chain(&self.rows), |column| {
+            numeric[column]
+        })
     }
 
     fn to_markdown(&self) -> String {
@@ -76,9 +90,13 @@ impl Table {
     }
 }
 
-fn join(title: String, blocks: impl Iterator<Item = String>) -> String {
-    let blocks: Vec<String> = iter::once(title).chain(blocks).collect();
-    blocks.join("\n\n") + "\n"
+fn join(blocks: impl Iterator<Item = String>) -> String {
+    blocks.collect::<Vec<_>>().join("\n\n")
+}
+
+fn lines(texts: &[String], line: impl Fn(&str) -> String) -> String {
+    let lines: Vec<String> = texts.iter().map(|text| line(text)).collect();
+    lines.join("\n")
 }
 
 fn markdown(text: &str) -> String {
@@ -92,16 +110,21 @@ fn markdown(text: &str) -> String {
     out
 }
 
-fn wrap(text: &str) -> String {
+fn fill(text: &str) -> String {
+    wrap(text, TERMINAL_WIDTH).join("\n")
+}
+
+/// Breaks `text` between words into lines of at most `width` characters.
+pub(super) fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in printable(text).split_whitespace() {
         match lines.last_mut() {
-            Some(line) if line.chars().count() + word.chars().count() < TERMINAL_WIDTH => {
+            Some(line) if line.chars().count() + word.chars().count() < width => {
                 line.push(' ');
                 line.push_str(word);
             }
             _ => lines.push(word.into()),
         }
     }
-    lines.join("\n")
+    lines
 }

@@ -101,9 +101,12 @@ fn page_name(size: u64) -> String {
 
 fn chart(results: &Results, title: &str, sizes: &[u64]) -> Chart {
     let row = |key: Key, size: u64| {
-        Row::stack(key.name(), split(results, key, size))
-            .interval(cell(results, key, size).server_cpu().estimate().interval())
-            .group(format!("{} page", page_name(size)))
+        Row::stack(
+            key.name(),
+            split(results, key, size).map(|(name, time)| (name, crate::render::Colour::Grey, time)),
+        )
+        .interval(cell(results, key, size).server_cpu().estimate().interval())
+        .group(format!("{} page", page_name(size)))
     };
     let rows = sizes
         .iter()

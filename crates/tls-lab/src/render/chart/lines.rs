@@ -1,21 +1,19 @@
 //! Draws lines with their points and error bars.
 
-use super::axis::Axis;
-use super::chart::{Chart, Line, Point};
-use super::figure;
-use super::number::tick;
-use super::svg::{Drawing, colour_class};
+use super::axis::{Axis, tick};
+use super::colour::Ink;
+use super::svg::Drawing;
+use super::{Chart, Line, Point};
+use crate::results::figure;
 
 const TOP: f64 = 30.0;
-const BOTTOM: f64 = 270.0;
+const BOTTOM: f64 = 240.0;
 
 pub(super) fn draw(chart: &Chart, x_name: &str, lines: &[Line]) -> Drawing {
     let points = || lines.iter().flat_map(|line| &line.points);
-    // An error bar may not stretch a logarithmic axis towards zero.
-    let heights = points().flat_map(|p| [p.y, p.interval.map_or(p.y, |(_, high)| high)]);
     let axes = Axes {
         x: Axis::covering(points().map(|point| point.x), false),
-        y: Axis::covering(heights, chart.logarithmic),
+        y: Axis::covering(chart.values().into_iter(), chart.logarithmic),
     };
     let mut out = Drawing {
         left: 42.0,
@@ -25,7 +23,7 @@ pub(super) fn draw(chart: &Chart, x_name: &str, lines: &[Line]) -> Drawing {
     };
     axes.draw(&mut out, x_name, &chart.value_axis);
     for line in lines {
-        axes.draw_line(&mut out, line, chart.colour_of(&line.name));
+        axes.draw_line(&mut out, line, &line.series.ink(&chart.legend()));
     }
     out
 }
@@ -57,9 +55,9 @@ impl Axes {
         );
     }
 
-    fn draw_line(&self, out: &mut Drawing, line: &Line, colour: usize) {
+    fn draw_line(&self, out: &mut Drawing, line: &Line, ink: &Ink) {
         let place = |point: &Point| (self.x.percent(point.x), self.height_of(point.y));
-        let class = colour_class(colour);
+        let (class, name) = (&ink.class, &line.series.name);
         if line.joined {
             // The segments of a model are short, so leaving out every other one dashes it.
             let stride = if line.marked { 1 } else { 2 };
@@ -73,8 +71,8 @@ impl Axes {
                 let (from, to) = ((x, self.height_of(low)), (x, self.height_of(high)));
                 out.line(&format!("spread {class}"), from, to);
             }
-            let tip = format!("{}: {} at {}", line.name, figure(point.y), figure(point.x));
-            out.marker(colour, (x, y), &tip);
+            let tip = format!("{name}: {} at {}", figure(point.y), figure(point.x));
+            out.marker(ink, (x, y), &tip);
         }
     }
 

@@ -5,19 +5,25 @@ use std::fmt::Write;
 
 use tool_support::escape_html;
 
-use super::chart::{Chart, Plot};
-use super::{lines, rows};
+use super::colour::Ink;
+use super::{Chart, Plot, lines, rows};
 
-pub(super) const CHART_STYLE: &str = include_str!("chart.css");
-const COLOURS: usize = 8;
+pub(in crate::render) const CHART_STYLE: &str = include_str!("chart.css");
 
 /// A drawing, and the room that its labels need on each side.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct Drawing {
     pub(super) body: String,
     pub(super) height: f64,
     pub(super) left: f64,
     pub(super) right: f64,
+}
+
+/// The room that a drawing gets: that of a phone, or more.
+#[derive(Clone, Copy)]
+pub(super) enum Width {
+    Narrow,
+    Wide,
 }
 
 /// A horizontal place in percent and a vertical one in pixels.
@@ -28,26 +34,25 @@ impl Chart {
     pub(crate) fn to_svg(&self) -> String {
         const WIDTH: f64 = 720.0;
         const MARGIN: f64 = 20.0;
-        let drawing = self.draw();
+        let drawing = self.draw(Width::Wide);
         let mut legend = String::new();
         let mut x = MARGIN;
-        for (index, name) in self.legend().into_iter().enumerate() {
+        for (marker, name) in self.legend_entries() {
             let _ = write!(
                 legend,
-                r#"<g transform="translate({},52)">{}<text x="11" y="4">{}</text></g>"#,
+                r#"<g transform="translate({},52)">{marker}<text x="11" y="4">{name}</text></g>"#,
                 x + 5.0,
-                marker(index),
-                escape_html(name)
             );
-            x += 32.0 + text_width(name);
+            x += 32.0 + text_width(&name);
         }
-        let height = drawing.height + 80.0;
+        let top = if legend.is_empty() { 44.0 } else { 68.0 };
+        let height = top + drawing.height + 12.0;
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}">
 <title>{title}</title><style>{CHART_STYLE}</style>
 <rect class="paper" width="100%" height="100%" rx="8"/>
 <text class="title" x="{MARGIN}" y="30">{title}</text>{legend}
-<svg x="{x}" y="68" width="{width}" height="{inner}" overflow="visible">{body}</svg>
+<svg x="{x:.0}" y="{top}" width="{width:.0}" height="{inner}" overflow="visible">{body}</svg>
 </svg>
 "#,
             title = escape_html(&self.title),
@@ -58,29 +63,43 @@ impl Chart {
         )
     }
 
-    pub(super) fn to_html(&self) -> String {
-        let drawing = self.draw();
+    /// Where a phone needs another layout, both are written, and the style sheet shows one.
+    pub(in crate::render) fn to_html(&self) -> String {
         let title = escape_html(&self.title);
         let mut out = format!(r#"<figure><figcaption>{title}</figcaption><div class="legend">"#);
-        for (index, name) in self.legend().into_iter().enumerate() {
+        for (marker, name) in self.legend_entries() {
             let _ = write!(
                 out,
-                r#"<span><svg class="chart" viewBox="-6 -6 12 12" width="12" height="12" aria-hidden="true">{}</svg>{}</span>"#,
-                marker(index),
-                escape_html(name)
+                r#"<span><svg class="chart" viewBox="-6 -6 12 12" width="12" height="12" aria-hidden="true">{marker}</svg>{name}</span>"#,
             );
         }
-        let _ = write!(
-            out,
-            r#"</div><div style="padding:0 {}px 0 {}px"><svg class="chart" role="img" aria-label="{title}" width="100%" height="{}">{}</svg></div></figure>"#,
-            drawing.right, drawing.left, drawing.height, drawing.body
-        );
-        out
+        out += "</div>";
+        let layouts = match [Width::Narrow, Width::Wide].map(|width| self.draw(width)) {
+            [narrow, wide] if narrow == wide => vec![("", wide)],
+            [narrow, wide] => vec![("narrow", narrow), ("wide", wide)],
+        };
+        for (class, drawing) in layouts {
+            let _ = write!(
+                out,
+                r#"<div class="{class}" style="padding:0 {:.0}px 0 {:.0}px"><svg class="chart" role="img" aria-label="{title}" width="100%" height="{}">{}</svg></div>"#,
+                drawing.right, drawing.left, drawing.height, drawing.body
+            );
+        }
+        out + "</figure>"
     }
 
-    fn draw(&self) -> Drawing {
+    /// Each marker and its escaped name.
+    fn legend_entries(&self) -> Vec<(String, String)> {
+        let legend = self.legend();
+        let entries = legend.iter();
+        entries
+            .map(|series| (series.ink(&legend).marker(), escape_html(&series.name)))
+            .collect()
+    }
+
+    fn draw(&self, width: Width) -> Drawing {
         match &self.plot {
-            Plot::Rows(rows) => rows::draw(self, rows),
+            Plot::Rows(rows) => rows::draw(self, rows, width),
             Plot::Lines { x_axis, lines } => lines::draw(self, x_axis, lines),
         }
     }
@@ -95,11 +114,11 @@ impl Drawing {
         );
     }
 
-    pub(super) fn rectangle(&mut self, colour: usize, from: Place, to: Place, tip: &str) {
+    pub(super) fn rectangle(&mut self, ink: &Ink, from: Place, to: Place, tip: &str) {
         let _ = write!(
             self.body,
             r#"<rect class="{}" x="{:.2}%" y="{:.1}" width="{:.2}%" height="{:.1}"><title>{}</title></rect>"#,
-            colour_class(colour),
+            ink.class,
             from.0,
             from.1,
             (to.0 - from.0).max(0.0),
@@ -112,43 +131,31 @@ impl Drawing {
     pub(super) fn text(&mut self, class: &str, at: Place, shift: f64, text: &str) {
         let _ = write!(
             self.body,
-            r#"<text class="{class}" x="{:.2}%" y="{:.1}" dx="{shift}">{}</text>"#,
+            r#"<text class="{class}" x="{:.2}%" y="{:.1}" dx="{shift:.0}">{}</text>"#,
             at.0,
             at.1,
             escape_html(text)
         );
     }
 
-    pub(super) fn marker(&mut self, colour: usize, at: Place, tip: &str) {
+    pub(super) fn marker(&mut self, ink: &Ink, at: Place, tip: &str) {
         let _ = write!(
             self.body,
             r#"<svg x="{:.2}%" y="{:.1}" overflow="visible"><title>{}</title>{}</svg>"#,
             at.0,
             at.1,
             escape_html(tip),
-            marker(colour)
+            ink.marker()
         );
     }
 }
 
-pub(super) fn colour_class(colour: usize) -> String {
-    format!("c{}", colour % COLOURS)
-}
-
 /// A generous guess, in pixels.
 pub(super) fn text_width(text: &str) -> f64 {
-    let width = |c: char| if c.is_uppercase() { 8.5 } else { 7.2 };
+    let width = |c: char| match c {
+        ' ' | ',' | '.' | '(' | ')' | '-' | 'i' | 'l' | 't' => 4.8,
+        'A'..='Z' | '%' | '+' | '±' | 'm' | 'w' => 9.6,
+        _ => 7.6,
+    };
     text.chars().map(width).sum()
-}
-
-/// Each colour has a shape too, for readers who cannot tell the colours apart.
-fn marker(colour: usize) -> String {
-    const SHAPES: [&str; 4] = [
-        "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0",
-        "M-4-4h8v8h-8z",
-        "M0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z",
-        "M0-5l5.5 9.5h-11z",
-    ];
-    let shape = SHAPES[colour % SHAPES.len()];
-    format!(r#"<path class="{}" d="{shape}"/>"#, colour_class(colour))
 }

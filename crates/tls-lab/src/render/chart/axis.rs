@@ -1,5 +1,7 @@
 //! Round ticks, and where a value falls between them.
 
+use crate::results::with_decimals;
+
 /// As many as fit side by side on a phone.
 const MOST_STEPS: f64 = 5.0;
 
@@ -72,9 +74,38 @@ impl Axis {
     }
 }
 
+/// Writes a round number as briefly as possible.
+pub(super) fn tick(value: f64) -> String {
+    let (scaled, suffix) = match value.abs() {
+        1e9.. => (value / 1e9, "G"),
+        1e6.. => (value / 1e6, "M"),
+        1e3.. => (value / 1e3, "k"),
+        _ => (value, ""),
+    };
+    let digits = with_decimals(scaled, 6);
+    let digits = digits.trim_end_matches('0').trim_end_matches('.');
+    format!("{digits}{suffix}")
+}
+
 fn round_step(span: f64) -> f64 {
     let least = span / MOST_STEPS * (1.0 - 1e-9);
     let decade = 10f64.powf(least.log10().floor());
     let mut steps = [1.0, 2.0, 5.0].into_iter().map(|factor| factor * decade);
     steps.find(|step| *step >= least).unwrap_or(10.0 * decade)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ticks_are_round_and_cover_the_data() {
+        let ticks = |values: &[f64], logarithmic| -> Vec<String> {
+            let axis = Axis::covering(values.iter().copied(), logarithmic);
+            axis.ticks().into_iter().map(tick).collect()
+        };
+        assert_eq!(ticks(&[7300.0], false), ["0", "2k", "4k", "6k", "8k"]);
+        assert_eq!(ticks(&[100.0], false), ["0", "20", "40", "60", "80", "100"]);
+        assert_eq!(ticks(&[0.3, 42.0], true), ["0.1", "1", "10", "100"]);
+    }
 }

@@ -1,0 +1,101 @@
+//! One connection as it crossed an emulated link, flight by flight.
+
+use net_emulator::{Direction, Flight, PacketKind};
+
+use super::{Chart, Colour, Row};
+use crate::results::figure;
+
+/// A long body is many flights. Those past this many are drawn as one.
+const MOST_FLIGHTS: usize = 12;
+
+/// Each bar runs from when a flight's first packet left to when its last arrived. `handshake` has
+/// the bytes that the client sent and received in the TLS handshake, which has `colour`.
+pub(crate) fn timeline(
+    title: &str,
+    flights: &[Flight],
+    handshake: [f64; 2],
+    colour: Colour,
+) -> Chart {
+    // QUIC's packets mix handshake, data and acknowledgements, and cannot be told apart.
+    let is_tcp = flights.iter().any(|flight| flight.kind == PacketKind::Open);
+    let mut left = handshake;
+    let rows = shortened(flights).into_iter().map(|flight| {
+        let (sender, payload, left) = match flight.direction {
+            Direction::Up => ("Client", "request", &mut left[0]),
+            Direction::Down => ("Server", "response", &mut left[1]),
+        };
+        let bytes = f64::from(flight.bytes);
+        let (content, colour) = match flight.kind {
+            PacketKind::Open => ("TCP connect".into(), Colour::Grey),
+            _ if !is_tcp => ("QUIC".into(), colour),
+            _ if *left >= bytes => ("TLS".into(), colour),
+            _ if *left > 0.0 => (format!("TLS and {payload}"), colour),
+            _ => (payload.into(), Colour::Spare(0)),
+        };
+        *left -= bytes;
+        let size = match flight.bytes {
+            0 => String::new(),
+            1..1024 => format!(", {bytes} B"),
+            _ => format!(", {} KB", figure(bytes / 1024.0)),
+        };
+        let label = format!("{sender}: {content}{size}");
+        match flight.arrived_ms {
+            Some(arrived) => Row::span(label, flight.sent_ms, arrived),
+            None => Row::span(label, flight.sent_ms, flight.sent_ms).note("lost"),
+        }
+        .colour(colour)
+    });
+    Chart::rows(title, "Milliseconds since the first packet", rows)
+}
+
+fn shortened(flights: &[Flight]) -> Vec<Flight> {
+    let (first, rest) = flights.split_at(flights.len().min(MOST_FLIGHTS));
+    let body = rest.iter().filter(|f| f.direction == Direction::Down);
+    let rest = body.copied().reduce(|all, next| Flight {
+        arrived_ms: next.arrived_ms.or(all.arrived_ms),
+        bytes: all.bytes.saturating_add(next.bytes),
+        ..all
+    });
+    first.iter().copied().chain(rest).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Direction::{Down, Up};
+    use super::*;
+
+    #[test]
+    fn each_flight_is_named_by_what_it_carries() {
+        let sizes = [
+            (Up, 0),
+            (Down, 0),
+            (Up, 300),
+            (Down, 900),
+            (Down, 100),
+            (Up, 140),
+        ];
+        let sizes = sizes.into_iter().chain([(Down, 1024); 26]);
+        let flight = |(direction, bytes)| Flight {
+            direction,
+            kind: match bytes {
+                0 => PacketKind::Open,
+                _ => PacketKind::Data,
+            },
+            sent_ms: 0.0,
+            arrived_ms: Some(1.0),
+            packets: 1,
+            bytes,
+        };
+        let flights: Vec<Flight> = sizes.map(flight).collect();
+        let svg = timeline("", &flights, [360.0, 1000.0], Colour::Ecc).to_svg();
+        for label in [
+            "Server: TCP connect<",
+            "Client: TLS, 300 B",
+            "Server: TLS, 100 B",
+            "Client: TLS and request, 140 B",
+            "Server: response, 20.0 KB",
+        ] {
+            assert!(svg.contains(label), "{label}");
+        }
+    }
+}
