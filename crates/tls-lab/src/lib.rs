@@ -15,6 +15,8 @@ mod scan;
 mod smime;
 mod speed;
 mod study;
+#[allow(dead_code)]
+mod traffic;
 
 use std::process::ExitCode;
 
