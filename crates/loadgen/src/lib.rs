@@ -25,14 +25,14 @@ mod reuse;
 mod shard;
 mod url;
 
-pub use engine::{Progress, run, run_until};
+pub use engine::{Progress, Turns, run, run_until};
 pub use plan::{
     Arrivals, BodyCheck, HttpOptions, HttpVersion, Length, Load, NetworkOptions, Plan, ServerCpu,
     TlsOptions, Trust, Workload,
 };
 pub use result::{
-    Cause, ClientLoad, Fetches, Handshakes, Latency, Negotiated, RunResult, Settings, Timings,
-    WarningKind, merge,
+    Cause, ClientLoad, Fetches, HandshakeBytes, Handshakes, Latency, Negotiated, OneUser,
+    RunResult, Settings, Timings, Traffic, Unmeasured, Verification, Warning, WarningKind, merge,
 };
 pub use reuse::Reuse;
 pub use shard::Shard;

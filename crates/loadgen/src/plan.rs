@@ -30,6 +30,8 @@ pub struct Plan {
     pub length: Length,
     /// Unmeasured load before the run. Its sessions are kept, and its connections are not.
     pub warm_up: Duration,
+    /// Time for one client alone before the run, to see what it waits for on an idle server.
+    pub one_user: Duration,
     /// The share of connections that resume a session.
     pub reuse: Reuse,
     /// The longest that one fetch may take. The default is 10 s.
@@ -225,6 +227,7 @@ impl Plan {
             max_parallel: 4096,
             length: Length::Time(Duration::from_secs(5)),
             warm_up: Duration::ZERO,
+            one_user: Duration::ZERO,
             reuse: Reuse::NONE,
             timeout: Duration::from_secs(10),
             finish_in_flight: true,
@@ -282,7 +285,7 @@ impl Plan {
             "there is no URL to fetch; give at least one",
         )?;
         require(
-            self.warm_up <= MAX_WAIT,
+            self.warm_up.max(self.one_user) <= MAX_WAIT,
             "--warm-up must be at most 30 days",
         )?;
         require(

@@ -33,6 +33,15 @@ impl Reuse {
         self.resumed as f64 / self.of as f64
     }
 
+    /// The fewest connections of which an exact number resume: 3 for 2/3, and 50 for 0.66.
+    pub fn period(self) -> u64 {
+        let (mut divisor, mut rest) = (self.of, self.resumed);
+        while rest > 0 {
+            (divisor, rest) = (rest, divisor % rest);
+        }
+        self.of / divisor
+    }
+
     /// Whether a virtual client's next connection is due to resume.
     ///
     /// The client stays within one connection of the ratio. Where that leaves a choice, it goes
@@ -134,6 +143,8 @@ mod tests {
                 Reuse::new(resumed, of).unwrap()
             );
         }
+        let period = |text: &str| text.parse::<Reuse>().unwrap().period();
+        assert_eq!(["0", "1", "cart", "0.66"].map(period), [1, 1, 3, 50]);
         for text in [
             "1.5", "66", "101%", "-0.1", "3/2", "0/0", "nan", "", ".", "0.é",
         ] {

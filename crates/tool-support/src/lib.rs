@@ -17,8 +17,8 @@ pub use flag_file::{FlagFile, Section, Setting};
 pub use input::{read_bytes, read_password, read_text};
 pub use outputs::{Output, OutputKind, Outputs, write_together};
 pub use process::{
-    allowed_cores, own_cpu_time, peak_memory, pin_to_cores, process_cpu_time,
-    raise_descriptor_limit, thread_cpu_time,
+    ProcessTree, allowed_cores, busy_time_of_cores, own_cpu_time, peak_memory, pin_to_cores,
+    process_cpu_time, raise_descriptor_limit, thread_cpu_time,
 };
 pub use text::{csv_cell, escape_html, note, print, printable, text_table, warn};
 pub use units::{format_size, parse_duration, parse_size};

@@ -5,7 +5,12 @@ use std::time::Duration;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::time::{ClockId, clock_gettime};
 
-pub use system::{allowed_cores, peak_memory, pin_to_cores, process_cpu_time};
+pub use system::{ProcessTree, allowed_cores, busy_time_of_cores, peak_memory, pin_to_cores};
+
+/// One reading of a [`ProcessTree`].
+pub fn process_cpu_time(pid: u32) -> std::io::Result<Duration> {
+    ProcessTree::new(pid)?.cpu_time()
+}
 
 /// User and system CPU time of this process, without its children.
 pub fn own_cpu_time() -> Duration {
@@ -39,28 +44,73 @@ fn read_clock(clock: ClockId) -> Duration {
 
 #[cfg(target_os = "linux")]
 mod system {
-    use std::time::Duration;
-    use std::{fs, io};
+    use std::time::{Duration, Instant};
+    use std::{fs, io, thread};
 
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-    /// CPU time of process `pid` and all its descendants. Living processes are read from their
-    /// nanosecond clocks; the kernel keeps the time of finished children only in ticks.
-    pub fn process_cpu_time(pid: u32) -> io::Result<Duration> {
-        let missing = || io::Error::new(io::ErrorKind::NotFound, format!("no process {pid}"));
-        let root = Process::read(pid).ok_or_else(missing)?;
-        let mut total = root.cpu_time().ok_or_else(missing)?;
-        let mut others: Vec<Process> = fs::read_dir("/proc")?
-            .filter_map(|entry| Process::read(entry.ok()?.file_name().to_str()?.parse().ok()?))
-            .collect();
-        let mut parents = vec![pid];
-        while let Some(parent) = parents.pop() {
-            for child in others.extract_if(.., |process| process.parent == parent) {
-                total += child.cpu_time().unwrap_or_default();
-                parents.push(child.pid);
-            }
+    const LONGEST_SETTLING: Duration = Duration::from_millis(20);
+    const SETTLING_POLL: Duration = Duration::from_micros(100);
+
+    /// A process and all its descendants, apart from the process that looks.
+    #[derive(Clone, Copy, Debug)]
+    pub struct ProcessTree {
+        pid: u32,
+        /// Tells the root from a later process with its number.
+        started: u64,
+    }
+
+    impl ProcessTree {
+        /// The tree under process `pid`.
+        pub fn new(pid: u32) -> io::Result<Self> {
+            let started = Process::read(pid).ok_or_else(|| missing(pid))?.started;
+            Ok(Self { pid, started })
         }
-        Ok(total)
+
+        /// CPU time so far, or an error once the root has ended. Living processes are read from
+        /// their nanosecond clocks; the kernel keeps the time of finished children only in ticks.
+        pub fn cpu_time(&self) -> io::Result<Duration> {
+            Ok(self.members()?.iter().filter_map(Process::cpu_time).sum())
+        }
+
+        /// Like [`Self::cpu_time`], but first gives the threads up to 20 ms to fall asleep, since
+        /// the clock of one that is running lags by up to a scheduler tick.
+        pub fn settled_cpu_time(&self) -> io::Result<Duration> {
+            let (members, deadline) = (self.members()?, Instant::now() + LONGEST_SETTLING);
+            while members.iter().any(Process::is_running) && Instant::now() < deadline {
+                thread::sleep(SETTLING_POLL);
+            }
+            Ok(members.iter().filter_map(Process::cpu_time).sum())
+        }
+
+        fn members(&self) -> io::Result<Vec<Process>> {
+            let root = Process::read(self.pid)
+                .filter(|root| root.started == self.started && !root.has_ended)
+                .ok_or_else(|| missing(self.pid))?;
+            let (mut members, mut visited) = (vec![root], 0);
+            while let Some(parent) = members.get(visited) {
+                let children = parent.children().into_iter();
+                let others = children.filter(|&pid| pid != std::process::id());
+                members.extend(others.filter_map(Process::read));
+                visited += 1;
+            }
+            Ok(members)
+        }
+    }
+
+    /// The time for which `cores` have run any process, or been held back by a hypervisor.
+    pub fn busy_time_of_cores(cores: &[usize]) -> io::Result<Duration> {
+        // user, nice, system and steal in proc_stat(5).
+        const BUSY: [usize; 4] = [1, 2, 3, 8];
+        let ticks_of = |line: &str| {
+            let fields: Vec<&str> = line.split_whitespace().collect();
+            let core = fields.first()?.strip_prefix("cpu")?.parse().ok()?;
+            let busy = BUSY.iter().filter(|_| cores.contains(&core));
+            busy.map(|&index| fields.get(index)?.parse::<u64>().ok())
+                .sum::<Option<u64>>()
+        };
+        let stat = fs::read_to_string("/proc/stat")?;
+        Ok(from_ticks(stat.lines().filter_map(ticks_of).sum()))
     }
 
     /// The most memory, in bytes, that process `pid` has had resident.
@@ -92,26 +142,67 @@ mod system {
         Ok(sched_setaffinity(None, &set)?)
     }
 
+    fn missing(pid: u32) -> io::Error {
+        io::Error::new(io::ErrorKind::NotFound, format!("no process {pid}"))
+    }
+
+    fn from_ticks(ticks: u64) -> Duration {
+        Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second())
+    }
+
+    fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
+        let entries = fs::read_dir(folder).into_iter().flatten();
+        entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+    }
+
+    /// The fields of proc_pid_stat(5) from the third on. The second, a name, may hold any bytes.
+    fn stat_after_name(path: &str) -> Option<String> {
+        let stat = fs::read(path).ok()?;
+        let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+        Some(after_name.trim_start().to_owned())
+    }
+
     struct Process {
         pid: u32,
         parent: u32,
+        started: u64,
+        has_ended: bool,
         finished_children: Duration,
     }
 
     impl Process {
         fn read(pid: u32) -> Option<Self> {
-            let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-            // The name, field 2 in proc_pid_stat(5), may hold any bytes.
-            let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
-            let fields: Vec<&str> = after_name.split_whitespace().collect();
+            let stat = stat_after_name(&format!("/proc/{pid}/stat"))?;
+            let fields: Vec<&str> = stat.split_whitespace().collect();
             let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
-            let ticks = field(16)? + field(17)?;
-            let millis = ticks * 1000 / rustix::param::clock_ticks_per_second();
             Some(Self {
                 pid,
                 parent: field(4)?.try_into().ok()?,
-                finished_children: Duration::from_millis(millis),
+                started: field(22)?,
+                has_ended: stat.starts_with('Z') && field(20)? <= 1,
+                finished_children: from_ticks(field(16)? + field(17)?),
             })
+        }
+
+        fn files_of_threads(&self, name: &'static str) -> impl Iterator<Item = String> {
+            let folder = format!("/proc/{}/task", self.pid);
+            numbered_entries(&folder).map(move |thread| format!("{folder}/{thread}/{name}"))
+        }
+
+        fn children(&self) -> Vec<u32> {
+            let lists = self.files_of_threads("children").map(fs::read_to_string);
+            match lists.flatten().reduce(|all, list| all + " " + &list) {
+                Some(all) => all.split_whitespace().flat_map(str::parse).collect(),
+                // A kernel without CONFIG_PROC_CHILDREN.
+                None => numbered_entries("/proc")
+                    .filter(|&pid| Self::read(pid).is_some_and(|other| other.parent == self.pid))
+                    .collect(),
+            }
+        }
+
+        fn is_running(&self) -> bool {
+            self.files_of_threads("stat")
+                .any(|path| stat_after_name(&path).is_some_and(|stat| stat.starts_with('R')))
         }
 
         fn cpu_time(&self) -> Option<Duration> {
@@ -128,7 +219,28 @@ mod system {
     use std::time::Duration;
 
     /// Needs Linux.
-    pub fn process_cpu_time(_pid: u32) -> io::Result<Duration> {
+    #[derive(Clone, Copy, Debug)]
+    pub enum ProcessTree {}
+
+    impl ProcessTree {
+        /// Needs Linux.
+        pub fn new(_pid: u32) -> io::Result<Self> {
+            Err(io::Error::new(io::ErrorKind::Unsupported, "it needs Linux"))
+        }
+
+        /// Needs Linux.
+        pub fn cpu_time(&self) -> io::Result<Duration> {
+            match *self {}
+        }
+
+        /// Needs Linux.
+        pub fn settled_cpu_time(&self) -> io::Result<Duration> {
+            match *self {}
+        }
+    }
+
+    /// Needs Linux.
+    pub fn busy_time_of_cores(_cores: &[usize]) -> io::Result<Duration> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
@@ -166,10 +278,12 @@ mod tests {
             .spawn()
             .unwrap();
         shell.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
-        let time = process_cpu_time(shell.id()).unwrap();
+        let tree = ProcessTree::new(shell.id()).unwrap();
+        let time = tree.settled_cpu_time().unwrap();
+        assert!(busy_time_of_cores(&allowed_cores()).unwrap() >= time);
         shell.wait().unwrap();
         assert!(time > Duration::from_millis(10), "{time:?}");
-        assert!(process_cpu_time(shell.id()).is_err());
+        assert!(tree.cpu_time().is_err() && ProcessTree::new(shell.id()).is_err());
     }
 
     #[test]

@@ -102,11 +102,7 @@ impl Workload {
             return Err(format!("wrong bodies, with statuses {:?}", result.status_codes).into());
         }
         let is_as_asked = |seen: &loadgen::Negotiated| {
-            // A resumed TLS 1.2 handshake has no group.
-            let groupless = self.version == Version::Tls12 && seen.group.parse::<Group>().is_err();
-            seen.version == self.version.name()
-                && seen.suite == self.suite.name()
-                && (seen.group == GROUP.name() || groupless)
+            (seen.version, seen.suite, seen.group) == (self.version, self.suite, Some(GROUP))
         };
         if result.negotiated.is_empty() || !result.negotiated.iter().all(is_as_asked) {
             return Err(format!("it negotiated {:?}", result.negotiated).into());

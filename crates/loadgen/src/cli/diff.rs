@@ -117,9 +117,9 @@ fn compare(before: &RunResult, after: &RunResult) -> Comparison {
     };
     let mut differences = before.settings.differences(&after.settings);
     let agreed = |run: &RunResult| {
-        run.negotiated.first().map_or("no TLS".to_owned(), |first| {
-            format!("TLS {} {} {}", first.version, first.suite, first.group)
-        })
+        run.negotiated
+            .first()
+            .map_or("no TLS".to_owned(), ToString::to_string)
     };
     if agreed(before) != agreed(after) {
         differences.push(format!(

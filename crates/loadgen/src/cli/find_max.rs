@@ -28,14 +28,13 @@ pub(super) struct Search {
 
 impl Search {
     pub(super) fn is_met_by(&self, run: &RunResult) -> bool {
-        let spoilt = |kind: &WarningKind| {
-            matches!(
-                kind,
-                WarningKind::RateMissed | WarningKind::StoppedEarly | WarningKind::NothingFetched
-            )
-        };
+        let spoilers = [
+            WarningKind::RateMissed,
+            WarningKind::StoppedEarly,
+            WarningKind::NothingFetched,
+        ];
         run.fetches.failed == 0
-            && !run.warning_kinds.iter().any(spoilt)
+            && !spoilers.into_iter().any(|kind| run.warns_of(kind))
             && run.first_response_ms.percentile(99.0) <= self.p99_limit_ms
     }
 }

@@ -1,5 +1,6 @@
 //! The figures of a result by name, for thresholds, CSV columns and comparisons.
 
+use crate::result::STATISTICS;
 use crate::{Latency, RunResult};
 
 #[derive(Clone)]
@@ -61,17 +62,6 @@ const STAGES: [(&str, Stage); 4] = [
     ("total", |run| &run.total_ms),
     ("connect", |run| &run.connect_ms),
     ("handshake", |run| &run.handshake_ms),
-];
-
-pub(super) const STATISTICS: [(&str, Statistic); 8] = [
-    ("min", Latency::min),
-    ("mean", Latency::mean),
-    ("p50", |times| times.percentile(50.0)),
-    ("p90", |times| times.percentile(90.0)),
-    ("p95", |times| times.percentile(95.0)),
-    ("p99", |times| times.percentile(99.0)),
-    ("p999", |times| times.percentile(99.9)),
-    ("max", Latency::max),
 ];
 
 impl Metric {

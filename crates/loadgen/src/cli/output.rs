@@ -83,7 +83,7 @@ impl<'a> Output<'a> {
             };
             run.warnings
                 .iter()
-                .for_each(|warning| warn(format!("{label}{}", printable(warning))));
+                .for_each(|warning| warn(format!("{label}{}", printable(&warning.to_string()))));
         }
         json.and(csv).and(printed)?;
         if results

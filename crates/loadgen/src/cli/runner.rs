@@ -107,13 +107,14 @@ impl ProgressLine {
     fn show(&mut self, progress: &Progress) {
         let &Progress {
             warming_up,
+            one_user,
             elapsed,
             ok,
             failed,
         } = progress;
         let (since, ok_before) = self.period_start;
         if elapsed < since || ok < ok_before {
-            // The warm-up has ended, and the counts start again.
+            // A phase has ended, and the counts start again.
             (self.period_start, self.last_logged) = Default::default();
         } else if elapsed - since >= RATE_PERIOD || since.is_zero() {
             self.rate = (ok - ok_before) as f64 / (elapsed - since).as_secs_f64();
@@ -121,7 +122,11 @@ impl ProgressLine {
                 self.period_start = (elapsed, ok);
             }
         }
-        let goal = if warming_up { "of warm-up" } else { &self.goal };
+        let goal = match (one_user, warming_up) {
+            (true, _) => "of one user",
+            (_, true) => "of warm-up",
+            _ => &self.goal,
+        };
         let text = format!(
             "{:.1}s {goal}: {ok} fetches, {:.0} a second, {failed} failed",
             elapsed.as_secs_f64(),

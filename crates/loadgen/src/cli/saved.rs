@@ -43,7 +43,14 @@ impl Results {
             "valid",
             "seconds",
         ];
-        let trailing = ["version", "suite", "group", "warnings"];
+        let trailing = [
+            "version",
+            "suite",
+            "group",
+            "warnings",
+            "key_type",
+            "signature_scheme",
+        ];
         writer.write_record(
             leading
                 .map(String::from)
@@ -52,10 +59,7 @@ impl Results {
                 .chain(trailing.map(String::from)),
         )?;
         for run in &self.runs {
-            let (settings, agreed) = (
-                &run.settings,
-                run.negotiated.first().cloned().unwrap_or_default(),
-            );
+            let (settings, agreed) = (&run.settings, run.negotiated.first());
             let leading = [
                 SCHEMA.to_string(),
                 settings.url.clone(),
@@ -68,10 +72,12 @@ impl Results {
             ];
             let figures = metrics.iter().map(|metric| or_blank(metric.of(run)));
             let trailing = [
-                agreed.version,
-                agreed.suite,
-                agreed.group,
-                run.warnings.join(" | "),
+                or_blank(agreed.map(|agreed| agreed.version.name())),
+                or_blank(agreed.map(|agreed| agreed.suite)),
+                or_blank(agreed.and_then(|agreed| agreed.group)),
+                Vec::from_iter(run.warnings.iter().map(ToString::to_string)).join(" | "),
+                or_blank(agreed.and_then(|agreed| agreed.key_type)),
+                or_blank(agreed.and_then(|agreed| agreed.signature_scheme)),
             ];
             let cells = leading.into_iter().chain(figures).chain(trailing);
             writer.write_record(cells.map(|cell| csv_cell(&cell).into_owned()))?;

@@ -2,9 +2,10 @@
 
 use tool_support::{format_size, printable};
 
-use super::metric::{Metric, STATISTICS, Unit};
+use super::metric::{Metric, Unit};
 use super::saved::Results;
 use super::table;
+use crate::result::STATISTICS;
 use crate::{Latency, RunResult};
 
 const HISTOGRAM_ROWS: usize = 10;
@@ -148,20 +149,12 @@ fn handshakes(run: &RunResult) -> String {
 
 fn negotiated(run: &RunResult) -> Vec<String> {
     let describe = |agreed: &crate::Negotiated| {
-        let group = if agreed.group.is_empty() {
-            "no named group"
-        } else {
-            &agreed.group
-        };
-        let resuming = match agreed.version.as_str() {
+        let resuming = match agreed.version {
             _ if run.handshakes.resumed == 0 => "",
-            "1.3" => "; resuming still does a key exchange",
+            tls_suites::catalogue::Version::Tls13 => "; resuming still does a key exchange",
             _ => "; resuming does no key exchange",
         };
-        format!(
-            "TLS {}, {}, {group} ({}){resuming}",
-            agreed.version, agreed.suite, agreed.count
-        )
+        format!("{agreed} ({}){resuming}", agreed.count)
     };
     run.negotiated.iter().map(describe).collect()
 }
@@ -308,13 +301,7 @@ fn sweep(results: &Results) -> String {
     }
     let mut text = format!("First response against {varied}\n{}", table::render(&rows));
     if let Some(agreed) = results.runs.first().and_then(|run| run.negotiated.first()) {
-        text += &format!(
-            "\n\n{}",
-            printable(&format!(
-                "Negotiated: TLS {} {} {}",
-                agreed.version, agreed.suite, agreed.group
-            ))
-        );
+        text += &format!("\n\nNegotiated: {agreed}");
     }
     if let Some(search) = results.search {
         let limit = Unit::Millis.show(Some(search.p99_limit_ms));

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
 use super::fetch::Fetch;
+use super::schedule::Due;
 use super::worker::Worker;
-use crate::net::{Fault, Link, Opening, Origin, Request, Sessions};
+use crate::net::{Fault, Link, Opening, Request, Sessions};
 use crate::reuse::ReuseCount;
 use crate::{Cause, HttpVersion, Workload};
 
@@ -34,7 +35,7 @@ struct Visit {
 
 impl Client {
     /// Makes one fetch and counts it.
-    pub(super) async fn fetch(&mut self, worker: &Worker, due: Instant) {
+    pub(super) async fn fetch(&mut self, worker: &Worker, due: Due) {
         let requests = worker.next_requests();
         let fetch = Fetch::new(worker, due);
         let outcome = fetch
@@ -115,7 +116,7 @@ impl Visit {
             let mut response = fetch.response(request);
             match link.exchange(request, options, last, &mut response).await {
                 // A server may close an idle connection at any time (RFC 9112, section 9.3.1).
-                Err(fault) if kept && fault.cause == Cause::NoResponse => {
+                Err(fault) if kept && response.may_be_asked_again(&fault) => {
                     fetch.worker.tally().result.fetches.retried += 1
                 }
                 Err(fault) => return Err(fault),
@@ -162,7 +163,7 @@ impl Visit {
                 .exchange(request, &fetch.worker.plan().http, false, &mut response)
                 .await
             {
-                Err(fault) if fault.cause == Cause::NoResponse => Ok(Some(request)),
+                Err(fault) if response.may_be_asked_again(&fault) => Ok(Some(request)),
                 outcome => outcome.and_then(|()| response.accept()).map(|()| None),
             }
         };
@@ -191,7 +192,7 @@ impl Visit {
         let origin = &worker.target().origins[request.origin];
         let opening = Opening {
             source: worker.next_source(origin),
-            resume: self.decide_to_resume(worker, origin),
+            resume: origin.has_tls() && self.decide_to_resume(worker, request.origin),
             ..Opening::default()
         };
         let mut counted = CountedOpening { fetch, opening };
@@ -205,14 +206,10 @@ impl Visit {
         .await
     }
 
-    fn decide_to_resume(&mut self, worker: &Worker, origin: &Origin) -> bool {
-        if !origin.has_tls() {
-            return false;
-        }
-        let resume = std::mem::take(&mut self.may_resume)
-            && worker.plan().reuse.is_due(self.reuse, worker.reuse.get());
+    fn decide_to_resume(&mut self, worker: &Worker, origin: usize) -> bool {
+        let own = std::mem::take(&mut self.may_resume).then_some(self.reuse);
+        let resume = worker.next_resumes(origin, own);
         self.reuse = self.reuse.after(resume);
-        worker.reuse.update(|all| all.after(resume));
         resume
     }
 }
@@ -225,7 +222,10 @@ struct CountedOpening<'a> {
 
 impl Drop for CountedOpening<'_> {
     fn drop(&mut self) {
-        self.fetch.worker.tally().opened(&self.opening);
+        self.fetch
+            .worker
+            .tally()
+            .opened(&self.opening, self.fetch.due());
         if let Some((_, agreed)) = self.opening.handshake {
             self.fetch.shook_hands(agreed.resumed);
         }

@@ -1,8 +1,12 @@
 //! One fetch in flight, and the responses that make it up.
 
 use std::cell::Cell;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use super::schedule::Due;
 use super::tally::Marks;
 use super::worker::Worker;
 use crate::net::{Fault, Receiver, Request};
@@ -16,7 +20,7 @@ pub(super) struct Fetch<'a> {
 }
 
 impl<'a> Fetch<'a> {
-    pub(super) fn new(worker: &'a Worker, due: Instant) -> Self {
+    pub(super) fn new(worker: &'a Worker, due: Due) -> Self {
         Self {
             worker,
             marks: Cell::new(Marks::new(due)),
@@ -27,23 +31,33 @@ impl<'a> Fetch<'a> {
     /// Gives `work` the plan's timeout, plus whatever the throttle adds.
     pub(super) async fn within_timeout(
         &self,
-        mut work: std::pin::Pin<&mut impl Future<Output = Result<(), Fault>>>,
+        mut work: Pin<&mut impl Future<Output = Result<(), Fault>>>,
     ) -> Result<(), Fault> {
         let timeout = self.worker.plan().timeout;
         let deadline = Instant::now() + timeout;
-        loop {
-            let throttled = self.marks.get().throttled;
-            match tokio::time::timeout_at((deadline + throttled).into(), &mut work).await {
-                Ok(outcome) => return outcome,
-                Err(_) if self.marks.get().throttled > throttled => {}
-                Err(_) => {
-                    return Err(Fault::new(
-                        Cause::Timeout,
-                        format!("no whole response came in {timeout:?}"),
-                    ));
-                }
+        let mut alarm = pin!(tokio::time::sleep_until(deadline.into()));
+        poll_fn(|cx| {
+            // The clock comes first: an overloaded client must not go on with late handshakes.
+            if Instant::now() >= deadline + self.marks.get().throttled {
+                let detail = format!("no whole response came in {timeout:?}");
+                return Poll::Ready(Err(Fault::new(Cause::Timeout, detail)));
             }
-        }
+            let outcome = work.as_mut().poll(cx);
+            while outcome.is_pending() && alarm.as_mut().poll(cx).is_ready() {
+                let deadline = deadline + self.marks.get().throttled;
+                if Instant::now() >= deadline {
+                    cx.waker().wake_by_ref();
+                    break;
+                }
+                alarm.as_mut().reset(deadline.into());
+            }
+            outcome
+        })
+        .await
+    }
+
+    pub(super) fn due(&self) -> Due {
+        self.marks.get().due
     }
 
     pub(super) fn shook_hands(&self, resumed: bool) {
@@ -60,6 +74,7 @@ impl<'a> Fetch<'a> {
             fetch: self,
             request,
             begun: None,
+            aborted: false,
             status: 0,
             length: 0,
             checksum: checksum.then(crc32fast::Hasher::new),
@@ -68,6 +83,7 @@ impl<'a> Fetch<'a> {
 
     pub(super) fn end(&self, outcome: &Result<(), Fault>) {
         self.ended.set(true);
+        self.worker.publish(outcome.is_ok());
         let (mut tally, marks) = (self.worker.tally(), self.marks.get());
         match outcome {
             Ok(()) => tally.succeeded(&marks, Instant::now()),
@@ -87,7 +103,7 @@ impl Drop for Fetch<'_> {
         if !self.ended.get() {
             let mut tally = self.worker.tally();
             tally.result.fetches.unfinished += 1;
-            tally.waited(&self.marks.get(), Instant::now());
+            tally.waited(&self.marks.get(), Instant::now(), 1);
         }
     }
 }
@@ -96,12 +112,18 @@ pub(super) struct Response<'a> {
     fetch: &'a Fetch<'a>,
     request: &'a Request,
     begun: Option<Instant>,
+    aborted: bool,
     status: u16,
     length: u64,
     checksum: Option<crc32fast::Hasher>,
 }
 
 impl Response<'_> {
+    /// Whether the server may have closed the connection before the request reached it.
+    pub(super) fn may_be_asked_again(&self, fault: &Fault) -> bool {
+        fault.cause == Cause::NoResponse && !self.aborted
+    }
+
     /// Judges a response that has come whole.
     pub(super) fn accept(self) -> Result<(), Fault> {
         let url = &self.request.url;
@@ -131,11 +153,15 @@ impl Response<'_> {
 impl Receiver for Response<'_> {
     fn begin(&mut self) {
         self.begun = Some(Instant::now());
-        self.fetch
-            .mark(|marks| marks.first_response = marks.first_response.or(self.begun));
+    }
+
+    fn aborted(&mut self) {
+        self.aborted = true;
     }
 
     fn status(&mut self, code: u16) {
+        self.fetch
+            .mark(|marks| marks.first_response = marks.first_response.or(self.begun));
         self.status = code;
         *self
             .fetch

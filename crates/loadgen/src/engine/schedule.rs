@@ -4,12 +4,22 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::{Phase, own_part};
+use super::own_part;
+use super::phase::Phase;
 use crate::{Arrivals, Length, Load};
 
 /// How long after the end of an open loop its overdue fetches may still start.
 const CATCH_UP: Duration = Duration::from_secs(1);
 const JITTER: f64 = 0.1;
+/// Fetches that never started are counted in lots of this share of those that remain.
+const MISSED_LOT: f64 = 0.001;
+
+/// When a fetch fell due, and in which tenth of the run.
+#[derive(Clone, Copy)]
+pub(super) struct Due {
+    pub(super) at: Instant,
+    pub(super) slice: usize,
+}
 
 /// One of a process's threads.
 #[derive(Clone, Copy)]
@@ -31,7 +41,7 @@ impl Schedule {
         let (shard, shards) = plan
             .shard
             .map_or((0, 1), |shard| (shard.position(), shard.count()));
-        let arrivals = match plan.load {
+        let arrivals = match phase.load {
             Load::Parallel(_) => None,
             Load::Rate(rate, kind) => {
                 let first = u64::from(shard) + u64::from(shards) * lane.index as u64;
@@ -50,36 +60,61 @@ impl Schedule {
         }
     }
 
-    /// Takes a fetch that is due by `now`, and says when it was due.
-    pub(super) fn take(&mut self, now: Instant) -> Option<Instant> {
-        let phase = &*self.phase;
-        self.over |= phase.stop.load(Ordering::Relaxed);
-        if self.over {
+    /// Takes a fetch that is due by `now`. `held` is what remains of the client's last lot.
+    pub(super) fn take(&mut self, now: Instant, held: &mut u64) -> Option<Due> {
+        if self.is_too_late(now) {
+            self.over = true;
             return None;
         }
         if self.arrivals.is_some() {
-            self.over =
-                matches!(phase.length, Length::Time(time) if now > phase.start + time + CATCH_UP);
-            return if self.over {
-                None
-            } else {
-                self.take_arrival(now)
-            };
+            return self.take_arrivals(now, 1);
         }
-        self.over = match phase.length {
-            Length::Time(time) => now >= phase.start + time,
-            Length::Fetches(count) => {
-                phase.handed_out.fetch_add(1, Ordering::Relaxed) >= own_part(&phase.job.plan, count)
-            }
-        };
-        (!self.over).then_some(now)
+        let phase = &*self.phase;
+        if let (Length::Fetches(count), 0) = (phase.length, *held) {
+            let first = phase.handed_out.fetch_add(phase.lot, Ordering::Relaxed);
+            let left = own_part(&phase.job.plan, count).saturating_sub(first);
+            *held = left.min(phase.lot);
+            self.over |= left == 0;
+        }
+        if matches!(phase.length, Length::Fetches(_)) {
+            *held = held.checked_sub(1)?;
+        }
+        Some(Due {
+            at: now,
+            slice: phase.slice_at(now),
+        })
     }
 
-    /// Takes a fetch of an open loop that is due by `now`, even when no more may start.
-    pub(super) fn take_arrival(&mut self, now: Instant) -> Option<Instant> {
-        let due = self.next_arrival().filter(|due| *due <= now)?;
-        self.arrivals.as_mut()?.advance();
-        Some(due)
+    /// Whether no fetch may start any more.
+    pub(super) fn is_too_late(&self, now: Instant) -> bool {
+        let (phase, catch_up) = (&*self.phase, CATCH_UP * u32::from(self.is_open_loop()));
+        phase.stop.load(Ordering::Relaxed)
+            || matches!(phase.length, Length::Time(time) if now >= phase.start + time + catch_up)
+    }
+
+    /// Takes some of the fetches of an open loop that were due by `now` and never started, and
+    /// says how many. There may be billions.
+    pub(super) fn take_missed(&mut self, now: Instant) -> Option<(Due, u64)> {
+        let arrivals = self.arrivals.as_ref()?;
+        let elapsed = (now - self.phase.start).as_secs_f64();
+        let left = match self.phase.length {
+            Length::Time(time) => {
+                (elapsed.min(time.as_secs_f64()) - arrivals.seconds) * arrivals.rate
+            }
+            Length::Fetches(count) => f64::min(
+                (elapsed - arrivals.seconds) * arrivals.rate,
+                count.saturating_sub(arrivals.number) as f64,
+            ),
+        };
+        let count = ((left * MISSED_LOT) as u64 / arrivals.stride).max(1);
+        Some((self.take_arrivals(now, count)?, count))
+    }
+
+    fn take_arrivals(&mut self, now: Instant, count: u64) -> Option<Due> {
+        let at = self.next_arrival().filter(|due| *due <= now)?;
+        self.arrivals.as_mut()?.advance(count);
+        let slice = self.phase.slice_at(at);
+        Some(Due { at, slice })
     }
 
     /// When the next fetch of an open loop is due.
@@ -129,11 +164,13 @@ impl ArrivalTimes {
         times
     }
 
-    fn advance(&mut self) {
-        self.number += self.stride;
+    fn advance(&mut self, count: u64) {
+        self.number += count * self.stride;
         self.seconds = match self.kind {
             Arrivals::Even => self.number as f64 / self.rate,
-            Arrivals::Jitter | Arrivals::Poisson => self.seconds + self.random_gap(),
+            Arrivals::Jitter | Arrivals::Poisson => {
+                self.seconds + self.random_gap() + ((count - 1) * self.stride) as f64 / self.rate
+            }
         };
     }
 
@@ -157,7 +194,7 @@ mod tests {
         times.random.seed(3);
         let mut next_gap = || {
             let before = times.seconds;
-            times.advance();
+            times.advance(1);
             times.seconds - before
         };
         let gaps: Vec<f64> = (0..100_000).map(|_| next_gap()).collect();

@@ -42,13 +42,20 @@ impl Connection {
         request: http::Request<()>,
         receiver: &mut impl Receiver,
     ) -> Result<(), Fault> {
-        let response = async {
-            let mut sender = self.0.clone().ready().await?;
-            sender.send_request(request, true)?.0.await
-        };
-        let response = response
-            .await
-            .map_err(|error| fault(&error, Cause::NoResponse))?;
+        let unanswered = |error| fault(&error, Cause::NoResponse);
+        let mut sender = self.0.clone().ready().await.map_err(unanswered)?;
+        let (response, _) = sender.send_request(request, true).map_err(unanswered)?;
+        let response = response.await.map_err(|error| {
+            // Only these say that the request was not looked at (RFC 9113, section 8.7).
+            let declined = error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM);
+            let closed = error
+                .get_io()
+                .is_some_and(|error| error.kind() != std::io::ErrorKind::ConnectionReset);
+            if !declined && !closed {
+                receiver.aborted();
+            }
+            unanswered(error)
+        })?;
         receiver.begin();
         receiver.status(response.status().as_u16());
         let mut body = response.into_body();

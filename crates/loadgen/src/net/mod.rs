@@ -23,8 +23,11 @@ pub(crate) use verifier::fingerprint;
 
 /// Takes in one response as it arrives, in either version of HTTP.
 pub(crate) trait Receiver {
-    /// The first byte has come.
+    /// The first byte of a response has come. It may be an interim one, such as a 103.
     fn begin(&mut self);
+
+    /// The server has cut off a request that was sent, without closing in good order.
+    fn aborted(&mut self) {}
 
     /// The final status has come.
     fn status(&mut self, code: u16);

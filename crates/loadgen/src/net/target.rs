@@ -113,6 +113,10 @@ impl Origin {
         })
     }
 
+    pub(crate) fn is_on_this_machine(&self) -> bool {
+        UdpSocket::bind((self.address.ip(), 0)).is_ok()
+    }
+
     pub(crate) fn has_tls(&self) -> bool {
         self.tls.is_some()
     }

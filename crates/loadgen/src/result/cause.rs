@@ -40,8 +40,15 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// What the user can do about it.
-    pub(crate) fn remedy(self) -> &'static str {
+    /// A failure's message, with what the user can do about it unless it says so itself.
+    pub(crate) fn explain(self, message: &str) -> String {
+        if matches!(self, Self::Tls | Self::Certificate) && message.contains("; ") {
+            return message.to_owned();
+        }
+        format!("{message}; {}", self.remedy())
+    }
+
+    fn remedy(self) -> &'static str {
         match self {
             Self::Timeout => "lower the load or raise --timeout",
             Self::Refused => "check that the server runs and listens on this port",

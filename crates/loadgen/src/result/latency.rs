@@ -11,6 +11,20 @@ const MAX_MICROS: u64 = 1 << 42;
 /// Keeps sums of counts from overflowing, whatever a saved result holds.
 pub(super) const MAX_COUNT: u64 = 1 << 48;
 
+pub(crate) type Statistic = fn(&Latency) -> f64;
+
+/// The figures of a distribution, under their names in thresholds.
+pub(crate) const STATISTICS: [(&str, Statistic); 8] = [
+    ("min", Latency::min),
+    ("mean", Latency::mean),
+    ("p50", |times| times.percentile(50.0)),
+    ("p90", |times| times.percentile(90.0)),
+    ("p95", |times| times.percentile(95.0)),
+    ("p99", |times| times.percentile(99.0)),
+    ("p999", |times| times.percentile(99.9)),
+    ("max", Latency::max),
+];
+
 /// A distribution of times, in milliseconds. Every figure is 0 while it is empty.
 ///
 /// The minimum, mean and maximum are exact. Percentiles come from an HDR histogram of
@@ -52,15 +66,20 @@ impl Latency {
     }
 
     pub(crate) fn record(&mut self, time: Duration) {
-        let nanos = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
-        let millis = nanos as f64 / 1e6;
-        self.count_micros(nanos.saturating_add(500) / 1000, 1);
-        self.min = self.min.min(millis);
-        self.max = self.max.max(millis);
-        self.sum += millis;
+        self.record_many(time, 1);
     }
 
-    pub(crate) fn add(&mut self, other: &Self) {
+    pub(crate) fn record_many(&mut self, time: Duration, count: u64) {
+        let nanos = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
+        let millis = nanos as f64 / 1e6;
+        self.count_micros(nanos.saturating_add(500) / 1000, count);
+        self.min = self.min.min(millis);
+        self.max = self.max.max(millis);
+        self.sum += millis * count as f64;
+    }
+
+    /// Pools the samples of `other` with these.
+    pub fn add(&mut self, other: &Self) {
         for (micros, count) in other.buckets() {
             self.count_micros(micros, count);
         }

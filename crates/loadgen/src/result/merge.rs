@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::latency::MAX_COUNT;
-use super::{Negotiated, RunResult, Timings};
+use super::{Negotiated, RunResult, Timings, Traffic, Unmeasured};
 use crate::Error;
+
+/// The share of the shards' time that one of them must have watched to speak for all.
+const COVERED: f64 = 0.95;
 
 /// Joins the results of one run's shards exactly, by adding their counts and histograms.
 ///
@@ -28,15 +31,39 @@ pub fn merge(parts: &[RunResult]) -> Result<RunResult, Error> {
         whole.shards.extend(&part.shards);
     }
     whole.shards.sort_by_key(|shard| shard.index());
-    // Shards that watch one server each see all of its CPU time.
-    let server_times = parts.iter().filter_map(|part| part.server_cpu_seconds);
-    whole.server_cpu_seconds = server_times.reduce(if first.settings.own_server {
-        |a, b| a + b
-    } else {
-        f64::max
-    });
+    if let Some(seconds) = server_cpu_of(parts) {
+        whole.set_server_cpu(seconds);
+    }
     whole.conclude();
     Ok(whole)
+}
+
+/// None if no shard watched the server.
+fn server_cpu_of(parts: &[RunResult]) -> Option<Result<f64, Unmeasured>> {
+    if let Some(why) = parts.iter().find_map(|part| part.server_cpu_unmeasured) {
+        return Some(Err(why));
+    }
+    let overlap = |a: &RunResult, b: &RunResult| {
+        let end = f64::min(a.started_at + a.seconds, b.started_at + b.seconds);
+        (end - a.started_at.max(b.started_at)).max(0.0)
+    };
+    let watchers = parts
+        .iter()
+        .filter_map(|part| Some((part, part.server_cpu_seconds?)));
+    let (widest, its_time) = watchers.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let in_turn = parts.iter().enumerate().all(|(index, part)| {
+        let mut earlier = parts[..index].iter();
+        earlier.all(|other| overlap(part, other) == 0.0)
+    });
+    let seconds = if widest.settings.own_server || in_turn {
+        parts.iter().map(|part| part.server_cpu_seconds).sum()
+    } else {
+        // Shards that watch one server at the same time each see all of its work.
+        let watched: f64 = parts.iter().map(|part| overlap(widest, part)).sum();
+        let all: f64 = parts.iter().map(|part| part.seconds).sum();
+        (watched >= COVERED * all).then_some(its_time)
+    };
+    Some(seconds.ok_or(Unmeasured::ShardsApart))
 }
 
 fn check_one_run(first: &RunResult, parts: &[RunResult]) -> Result<(), Error> {
@@ -78,6 +105,26 @@ fn check_one_run(first: &RunResult, parts: &[RunResult]) -> Result<(), Error> {
 }
 
 impl RunResult {
+    /// Pools `next`, a later turn of the same plan, with this one.
+    pub fn append(&mut self, next: &Self) {
+        if self.fetches.due == 0 {
+            return self.clone_from(next);
+        }
+        let (client, skew) = (self.client, self.start_skew_seconds);
+        let busy_seconds = client.busy * self.seconds + next.client.busy * next.seconds;
+        self.add(next, self.seconds);
+        self.start_skew_seconds = skew;
+        self.client.busy = busy_seconds / self.seconds;
+        self.client.threads = client.threads;
+        self.client.max_parallel = client.max_parallel.max(next.client.max_parallel);
+        self.server_cpu_seconds = [self.server_cpu_seconds, next.server_cpu_seconds]
+            .into_iter()
+            .sum();
+        self.server_cpu_unmeasured = self.server_cpu_unmeasured.or(next.server_cpu_unmeasured);
+        self.settings.fetches = self.settings.fetches.map(|count| count + next.fetches.due);
+        self.conclude();
+    }
+
     /// Adds the counts of `part`, which ran beside this one and started `delay` seconds later.
     pub(crate) fn add(&mut self, part: &Self, delay: f64) {
         self.seconds = self.seconds.max(delay + part.seconds);
@@ -93,6 +140,14 @@ impl RunResult {
         self.fetches.unfinished += part.fetches.unfinished;
         self.fetches.missed += part.fetches.missed;
         self.fetches.retried += part.fetches.retried;
+        let (ours, theirs) = (self.handshakes, part.handshakes);
+        let (bytes, its_bytes) = (&mut self.handshake_bytes, part.handshake_bytes);
+        bytes.full = Traffic::mean([(bytes.full, ours.full), (its_bytes.full, theirs.full)]);
+        bytes.resumed = Traffic::mean([
+            (bytes.resumed, ours.resumed),
+            (its_bytes.resumed, theirs.resumed),
+        ]);
+        self.handshakes.hello_retries += part.handshakes.hello_retries;
         self.handshakes.full += part.handshakes.full;
         self.handshakes.resumed += part.handshakes.resumed;
         self.handshakes.resumption_refused += part.handshakes.resumption_refused;
@@ -111,21 +166,25 @@ impl RunResult {
                 .or_insert_with(|| example.clone());
         }
         for entry in &part.negotiated {
-            self.add_negotiated(entry);
+            self.add_negotiated(*entry);
         }
+        for (figure, spread) in &part.spread {
+            let widest = self.spread.entry(figure.clone()).or_default();
+            *widest = widest.max(*spread);
+        }
+        self.queue_growth = self.queue_growth.max(part.queue_growth);
+        let others_busy = [self.client.others_busy, part.client.others_busy];
+        self.client.others_busy = others_busy.into_iter().flatten().reduce(f64::max);
         self.client.cpu_seconds += part.client.cpu_seconds;
         self.client.busy = self.client.busy.max(part.client.busy);
         self.client.threads += part.client.threads;
         self.client.max_parallel += part.client.max_parallel;
     }
 
-    fn add_negotiated(&mut self, new: &Negotiated) {
-        let same = |old: &&mut Negotiated| {
-            (&old.version, &old.suite, &old.group) == (&new.version, &new.suite, &new.group)
-        };
-        match self.negotiated.iter_mut().find(same) {
+    pub(crate) fn add_negotiated(&mut self, new: Negotiated) {
+        match self.negotiated.iter_mut().find(|old| old.is_like(&new)) {
             Some(old) => old.count = old.count.saturating_add(new.count),
-            None => self.negotiated.push(new.clone()),
+            None => self.negotiated.push(new),
         }
     }
 
@@ -144,6 +203,7 @@ impl RunResult {
             handshakes.full,
             handshakes.resumed,
             handshakes.resumption_refused,
+            handshakes.hello_retries,
         ])
         .chain([client.threads, client.max_parallel]);
         if counts.any(|count| count > MAX_COUNT) {
@@ -155,8 +215,23 @@ impl RunResult {
     }
 }
 
+impl Traffic {
+    /// The mean of two means, each with its count.
+    fn mean(parts: [(Self, u64); 2]) -> Self {
+        let all = (parts[0].1 + parts[1].1).max(1) as f64;
+        let mean = |bytes: fn(Self) -> u64| {
+            let totals = parts.map(|(traffic, count)| bytes(traffic) as f64 * count as f64);
+            ((totals[0] + totals[1]) / all).round() as u64
+        };
+        Self {
+            sent: mean(|traffic| traffic.sent),
+            received: mean(|traffic| traffic.received),
+        }
+    }
+}
+
 impl Timings {
-    fn add(&mut self, part: &Self) {
+    pub(crate) fn add(&mut self, part: &Self) {
         self.connect_ms.add(&part.connect_ms);
         self.handshake_ms.add(&part.handshake_ms);
         self.first_response_ms.add(&part.first_response_ms);

@@ -3,8 +3,10 @@
 mod cause;
 mod latency;
 mod merge;
+mod negotiated;
 mod settings;
 mod verdict;
+mod warning;
 
 use std::collections::BTreeMap;
 
@@ -12,14 +14,19 @@ use serde::{Deserialize, Serialize};
 
 pub use cause::Cause;
 pub use latency::Latency;
+pub(crate) use latency::STATISTICS;
 pub use merge::merge;
-pub use settings::Settings;
-pub use verdict::WarningKind;
+pub use negotiated::Negotiated;
+pub use settings::{Settings, Verification};
+pub use warning::{Unmeasured, Warning, WarningKind};
 
 use crate::Shard;
 
 /// The version of the JSON format.
 pub(crate) const SCHEMA: u32 = 1;
+/// No server's system calls alone cost less.
+const CHEAPEST_RESPONSE_SECONDS: f64 = 0.5e-6;
+const CHEAPEST_HANDSHAKE_SECONDS: f64 = 5e-6;
 
 /// The result of one run, or of all its shards.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,11 +38,10 @@ pub struct RunResult {
     /// False when the run did not do what was asked.
     pub valid: bool,
     /// What is doubtful about the run, each with a remedy.
-    pub warnings: Vec<String>,
-    /// The kind of each of `warnings`.
-    pub warning_kinds: Vec<WarningKind>,
-    /// The time asked for, or until the last successful fetch ended if that is longer. For a
-    /// number of fetches, until the last one ended.
+    #[serde(flatten, with = "warning::as_two_lists")]
+    pub warnings: Vec<Warning>,
+    /// The time asked for, or longer if that is what the successful fetches took at the pace that
+    /// the server kept. A few stragglers do not stretch it.
     pub seconds: f64,
     /// Body bytes of successful fetches.
     pub body_bytes: u64,
@@ -43,6 +49,11 @@ pub struct RunResult {
     pub fetches: Fetches,
     /// What the handshakes really were.
     pub handshakes: Handshakes,
+    /// The mean size of a handshake.
+    pub handshake_bytes: HandshakeBytes,
+    /// The same fetch by one client on an idle server, if the plan asked for that too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub one_user: Option<Box<OneUser>>,
     /// From when a fetch was due until the first byte of its response. A fetch that timed out
     /// or was left unfinished counts with the time that it had waited.
     pub first_response_ms: Latency,
@@ -70,6 +81,15 @@ pub struct RunResult {
     pub server_cpu_us_per_fetch: Option<f64>,
     /// The server's CPU time during the run.
     pub server_cpu_seconds: Option<f64>,
+    /// Why there is no figure, although the plan said where to read one.
+    pub server_cpu_unmeasured: Option<Unmeasured>,
+    /// The server's threads, if they are known.
+    pub server_threads: Option<u32>,
+    /// How much each figure varied between the tenths of the run: their standard deviation as a
+    /// share of their mean, by the figure's name in thresholds.
+    pub spread: BTreeMap<String, f64>,
+    /// How fast an open loop's median time rose throughout, in seconds a second.
+    pub queue_growth: f64,
     /// What the run cost the client.
     pub client: ClientLoad,
     /// What was asked for.
@@ -120,9 +140,51 @@ pub struct Handshakes {
     pub resumed: u64,
     /// Due to resume, but the server declined the session or had issued none.
     pub resumption_refused: u64,
+    /// Handshakes in which the server asked for another key share, at the cost of a round trip.
+    pub hello_retries: u64,
 }
 
-/// The times of one kind of handshake.
+/// The mean size of each kind of handshake, or 0 if there was none.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct HandshakeBytes {
+    /// Of full handshakes.
+    pub full: Traffic,
+    /// Of resumed handshakes.
+    pub resumed: Traffic,
+}
+
+/// Bytes of TLS records, as the client sees them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// To the server.
+    pub sent: u64,
+    /// From the server.
+    pub received: u64,
+}
+
+/// What one client waits for on an idle server. None of it is in the run's own figures.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct OneUser {
+    /// How its fetches ended.
+    pub fetches: Fetches,
+    /// What its handshakes were.
+    pub handshakes: Handshakes,
+    /// The times of all its fetches.
+    #[serde(flatten)]
+    pub all: Timings,
+    /// Those with a full handshake.
+    pub full: Timings,
+    /// Those with a resumed handshake.
+    pub resumed: Timings,
+}
+
+/// The times of some fetches and their connections.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -135,21 +197,6 @@ pub struct Timings {
     pub first_response_ms: Latency,
     /// From when the fetch was due until its last byte.
     pub total_ms: Latency,
-}
-
-/// One set of parameters, and how many handshakes agreed on it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Negotiated {
-    /// Such as `1.3`.
-    pub version: String,
-    /// The IANA name.
-    pub suite: String,
-    /// The catalogue's name, or empty for RSA key transport. A resumed TLS 1.2 handshake has
-    /// no key exchange, and counts under the group that made its session.
-    pub group: String,
-    /// Handshakes, full and resumed.
-    pub count: u64,
 }
 
 /// What the run cost the client.
@@ -169,6 +216,37 @@ pub struct ClientLoad {
     pub threads: u64,
     /// The most fetches in flight at once, summed over threads: the virtual clients in use.
     pub max_parallel: u64,
+    /// The share of the client's cores, from 0 to 1, that other programs took, if it is known.
+    pub others_busy: Option<f64>,
+}
+
+impl From<RunResult> for OneUser {
+    fn from(run: RunResult) -> Self {
+        Self {
+            fetches: run.fetches,
+            handshakes: run.handshakes,
+            all: Timings {
+                connect_ms: run.connect_ms,
+                handshake_ms: run.handshake_ms,
+                first_response_ms: run.first_response_ms,
+                total_ms: run.total_ms,
+            },
+            full: run.full,
+            resumed: run.resumed,
+        }
+    }
+}
+
+impl Timings {
+    /// Each stage, under its name in thresholds.
+    pub(crate) fn stages(&self) -> [(&'static str, &Latency); 4] {
+        [
+            ("first_response", &self.first_response_ms),
+            ("total", &self.total_ms),
+            ("connect", &self.connect_ms),
+            ("handshake", &self.handshake_ms),
+        ]
+    }
 }
 
 impl Handshakes {
@@ -184,6 +262,23 @@ impl RunResult {
         self.errors.get(&cause).copied().unwrap_or(0)
     }
 
+    /// Whether there is a warning of this kind.
+    pub fn warns_of(&self, kind: WarningKind) -> bool {
+        self.warnings.iter().any(|warning| warning.kind() == kind)
+    }
+
+    /// Takes the server's CPU time during the run, unless it cannot be right.
+    pub(crate) fn set_server_cpu(&mut self, seconds: Result<f64, Unmeasured>) {
+        let handshakes = self.handshakes.full + self.handshakes.resumed;
+        let least = self.fetches.ok as f64 * CHEAPEST_RESPONSE_SECONDS
+            + handshakes as f64 * CHEAPEST_HANDSHAKE_SECONDS;
+        let seconds = match seconds {
+            Ok(seconds) if seconds < least => Err(Unmeasured::Idle),
+            other => other,
+        };
+        (self.server_cpu_seconds, self.server_cpu_unmeasured) = (seconds.ok(), seconds.err());
+    }
+
     /// Works out the rates and the verdict from the counts.
     pub(crate) fn conclude(&mut self) {
         let ok = self.fetches.ok as f64;
@@ -196,6 +291,9 @@ impl RunResult {
             ..
         } = self.fetches;
         self.fetches.due = self.fetches.ok + failed + unfinished + missed;
+        if let Some(window) = verdict::window_of_a_kept_rate(self) {
+            self.seconds = self.seconds.min(window);
+        }
         self.fetches.per_second = if self.seconds > 0.0 {
             ok / self.seconds
         } else {

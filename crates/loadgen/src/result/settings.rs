@@ -1,6 +1,7 @@
 //! The part of a plan that a result records. Headers and keys stay out, as they may be secret.
 
 use serde::{Deserialize, Serialize};
+use tls_suites::catalogue::Engine;
 
 use crate::{Arrivals, HttpVersion, Length, Load, Plan, Trust, Workload};
 
@@ -41,10 +42,10 @@ pub struct Settings {
     pub http: HttpVersion,
     /// Fetches on one connection, or none if it was kept for the whole run.
     pub fetches_per_connection: Option<u64>,
-    /// `rustls` or `classic`, or none without TLS.
-    pub engine: Option<String>,
-    /// `chain`, `pin` or `none`.
-    pub verification: String,
+    /// None without TLS.
+    pub engine: Option<Engine>,
+    /// How the server's certificate was checked.
+    pub verification: Verification,
     /// Whether the client had a certificate.
     pub client_certificate: bool,
     /// Whether the client verified nothing and kept one key share.
@@ -53,8 +54,22 @@ pub struct Settings {
     pub legacy: bool,
 }
 
+/// How the server's certificate was checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verification {
+    /// By its chain to a trusted root.
+    Chain,
+    /// By its fingerprint.
+    Pin,
+    /// Not at all.
+    #[default]
+    None,
+}
+
 impl Settings {
-    pub(crate) fn of(plan: &Plan, engine: Option<String>) -> Self {
+    pub(crate) fn of(plan: &Plan, engine: Option<Engine>) -> Self {
         let urls = plan.workload.urls();
         let (parallel, rate, arrivals) = match plan.load {
             Load::Parallel(clients) => (Some(clients), None, None),
@@ -65,10 +80,10 @@ impl Settings {
             Length::Time(time) => (None, Some(time.as_secs_f64())),
         };
         let verification = match plan.tls.trust {
-            _ if plan.tls.light_client || engine.is_none() => "none",
-            Trust::System | Trust::Roots(_) => "chain",
-            Trust::Pinned(_) => "pin",
-            Trust::Any => "none",
+            _ if plan.tls.light_client || engine.is_none() => Verification::None,
+            Trust::System | Trust::Roots(_) => Verification::Chain,
+            Trust::Pinned(_) => Verification::Pin,
+            Trust::Any => Verification::None,
         };
         Self {
             url: urls.first().map(ToString::to_string).unwrap_or_default(),
@@ -89,7 +104,7 @@ impl Settings {
             fetches_per_connection: Some(plan.http.fetches_per_connection)
                 .filter(|&n| n != u64::MAX),
             engine,
-            verification: verification.to_owned(),
+            verification,
             client_certificate: plan.tls.identity.is_some(),
             light_client: plan.tls.light_client,
             legacy: plan.tls.legacy,

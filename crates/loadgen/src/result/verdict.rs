@@ -1,205 +1,158 @@
-//! Whether a run did what was asked, and what to do if it did not.
+//! Whether a run did what was asked.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Cause, RunResult};
+use super::{RunResult, Warning};
 use crate::Shard;
 
-/// A thread that is this busy makes fetches wait for it.
+/// A thread that is this busy makes fetches wait for it, whatever the server does.
 const SATURATED: f64 = 0.9;
+/// The same, when nothing says that the server was busier still.
+const LIKELY_SATURATED: f64 = 0.8;
+/// Below this, the client waits more than it works, and neither side's CPU is the limit.
+const MOSTLY_BUSY: f64 = 0.5;
 /// Shorter runs are mostly the first burst of connections, which always keeps the client busy.
 const SHORTEST_JUDGED_SECONDS: f64 = 0.1;
 /// The share of the asked rate that an open loop must reach.
 const RATE_REACHED: f64 = 0.95;
+/// A queue grows if waits rise faster than this, and by more than this many seconds in all.
+const TOLERATED_GROWTH: f64 = 0.002;
+const TOLERATED_RISE: f64 = 0.015;
 const TOLERATED_LAG_MS: f64 = 10.0;
 /// How far the resumed share may fall short through refusals, and through first connections.
 const TOLERATED_REFUSALS: f64 = 0.01;
 const TOLERATED_FIRST_CONNECTIONS: f64 = 0.1;
+const TOLERATED_RETRIES: f64 = 0.01;
 /// The share of the run by which shards may start apart.
 const TOLERATED_SKEW: f64 = 0.1;
-
-/// What a warning is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum WarningKind {
-    /// The client's CPU was the limit, so the rate is a lower bound.
-    ClientSaturated,
-    /// Fetches of an open loop started late. Their times include the delay.
-    ScheduleLagged,
-    /// An open loop did not reach its rate. The run is not valid.
-    RateMissed,
-    /// Too few handshakes resumed. The run is not valid.
-    ReuseNotReached,
-    /// The client ran out of source ports. The run is not valid.
-    PortsExhausted,
-    /// The client ran out of file descriptors. The run is not valid.
-    DescriptorsExhausted,
-    /// Some fetches failed.
-    FetchesFailed,
-    /// No fetch succeeded. The run is not valid.
-    NothingFetched,
-    /// The run was stopped before its end. It is not valid.
-    StoppedEarly,
-    /// A merged result lacks a shard. It is not valid.
-    ShardMissing,
-    /// The shards did not start together.
-    StartSkewed,
-}
-
-impl WarningKind {
-    fn spoils_the_run(self) -> bool {
-        !matches!(
-            self,
-            Self::ClientSaturated | Self::ScheduleLagged | Self::FetchesFailed | Self::StartSkewed
-        )
-    }
-}
+/// The share of the client's cores that other programs may take.
+const TOLERATED_OTHERS: f64 = 0.25;
 
 pub(super) fn judge(result: &mut RunResult) {
-    result.client.saturated =
-        result.client.busy >= SATURATED && result.seconds >= SHORTEST_JUDGED_SECONDS;
+    result.client.saturated = is_client_bound(result);
+    let (fetches, client, settings) = (result.fetches, result.client, &result.settings);
     let failures = result.errors.iter().filter(|(_, count)| **count > 0);
-    let mut findings: Vec<_> = failures
-        .map(|(&cause, &count)| failed(result, cause, count))
-        .collect();
-    let checks = [
-        (WarningKind::NothingFetched, nothing_fetched(result)),
-        (WarningKind::StoppedEarly, stopped_early(result)),
-        (WarningKind::ShardMissing, shard_missing(result)),
-        (WarningKind::RateMissed, rate_missed(result)),
-        (WarningKind::ReuseNotReached, reuse_not_reached(result)),
-        (WarningKind::ClientSaturated, client_saturated(result)),
-        (WarningKind::ScheduleLagged, schedule_lagged(result)),
-        (WarningKind::StartSkewed, start_skewed(result)),
-    ];
-    findings.extend(
-        checks
-            .into_iter()
-            .filter_map(|(kind, text)| Some((kind, text?))),
-    );
-    (result.warning_kinds, result.warnings) = findings.into_iter().unzip();
-    result.valid = !result
-        .warning_kinds
-        .iter()
-        .any(|kind| kind.spoils_the_run());
-}
-
-fn failed(result: &RunResult, cause: Cause, count: u64) -> (WarningKind, String) {
-    let kind = match cause {
-        Cause::PortsExhausted => WarningKind::PortsExhausted,
-        Cause::DescriptorsExhausted => WarningKind::DescriptorsExhausted,
-        _ => WarningKind::FetchesFailed,
-    };
-    let example = result.error_examples.get(&cause).map_or("", String::as_str);
-    let (due, remedy) = (result.fetches.due, cause.remedy());
-    (
-        kind,
-        format!("{count} of {due} fetches failed ({cause}): {example}; {remedy}"),
-    )
-}
-
-fn nothing_fetched(result: &RunResult) -> Option<String> {
-    let remedy = if result.fetches.failed > 0 {
-        "mend the failures first"
-    } else {
-        "run for longer"
-    };
-    (result.fetches.ok == 0)
-        .then(|| format!("no fetch succeeded, so the figures mean nothing; {remedy}"))
-}
-
-fn stopped_early(result: &RunResult) -> Option<String> {
-    let seconds = result.seconds;
-    (result.stopped_early && result.fetches.ok > 0).then(|| {
-        format!("the run was interrupted, and the figures cover only {seconds:.1} s; let it finish for a valid result")
-    })
-}
-
-fn shard_missing(result: &RunResult) -> Option<String> {
+    let failures = failures.map(|(&cause, &count)| Warning::FetchesFailed {
+        cause,
+        count,
+        due: fetches.due,
+        example: result
+            .error_examples
+            .get(&cause)
+            .cloned()
+            .unwrap_or_default(),
+    });
     let missing = Shard::missing(&result.shards);
-    let named = missing[..missing.len().min(20)].join(", ");
-    let (absent, all) = (missing.len(), missing.len() + result.shards.len());
-    (result.merged && absent > 0).then(|| {
-        format!(
-            "missing shard {named} ({absent} of {all}); give every shard's result to loadgen merge"
-        )
-    })
+    let lag_ms = result.schedule_lag_ms.percentile(99.0);
+    let skew = result.start_skew_seconds;
+    let others = [
+        (fetches.ok == 0).then_some(Warning::NothingFetched {
+            failed: fetches.failed,
+        }),
+        (result.stopped_early && fetches.ok > 0).then_some(Warning::StoppedEarly {
+            seconds: result.seconds,
+        }),
+        (result.merged && !missing.is_empty()).then_some(Warning::ShardMissing {
+            present: result.shards.len(),
+            missing,
+        }),
+        rate_missed(result),
+        reuse_not_reached(result),
+        client.saturated.then_some(Warning::ClientSaturated {
+            busy: client.busy,
+            could_be_lighter: settings.engine.is_some() && !settings.light_client,
+        }),
+        (lag_ms > TOLERATED_LAG_MS).then_some(Warning::ScheduleLagged { p99_ms: lag_ms }),
+        (skew > (TOLERATED_SKEW * result.seconds).max(0.1))
+            .then_some(Warning::StartSkewed { seconds: skew }),
+        (fetches.retried as f64 > TOLERATED_RETRIES * fetches.due as f64).then_some(
+            Warning::RequestsRetried {
+                count: fetches.retried,
+            },
+        ),
+        (result.server_cpu_unmeasured)
+            .filter(|_| fetches.ok > 0)
+            .map(Warning::ServerCpuUnmeasured),
+        (client.others_busy)
+            .filter(|share| *share > TOLERATED_OTHERS)
+            .map(|share| Warning::MachineBusy { share }),
+    ];
+    result.warnings = failures.chain(others.into_iter().flatten()).collect();
+    result.valid = !result.warnings.iter().any(Warning::spoils_the_run);
 }
 
-fn rate_missed(result: &RunResult) -> Option<String> {
+/// The time in which an open loop's fetches fell due, if the server kept up with them. Their rate
+/// is over that time, however long each one took.
+pub(super) fn window_of_a_kept_rate(result: &RunResult) -> Option<f64> {
+    window(result).filter(|&window| kept_up(result, window))
+}
+
+/// None unless this is an open loop that can be judged.
+fn window(result: &RunResult) -> Option<f64> {
     let settings = &result.settings;
-    let whole_rate = settings
+    let rate = settings
         .rate
         .filter(|_| result.fetches.ok > 0 && !result.stopped_early)?;
+    let nominal = settings
+        .seconds
+        .unwrap_or(settings.fetches.unwrap_or(0) as f64 / rate);
+    // Random gaps make fetches fall due sooner or later than the rate says, which is no one's failure.
+    Some(nominal.max(result.last_due_seconds))
+}
+
+fn kept_up(result: &RunResult, window: f64) -> bool {
+    // The last fetches take time even on a server that keeps up; a backlog takes longer.
+    let usual_ms = f64::max(result.total_ms.mean(), result.total_ms.percentile(50.0));
+    let backlog = (result.seconds - window - usual_ms / 1e3).max(0.0);
+    let succeeded = result.fetches.ok as f64 / result.fetches.due as f64;
+    succeeded * window / (window + backlog) >= RATE_REACHED && !queue_grew(result, window)
+}
+
+fn queue_grew(result: &RunResult, window: f64) -> bool {
+    result.queue_growth > TOLERATED_GROWTH.max(TOLERATED_RISE / window)
+}
+
+fn rate_missed(result: &RunResult) -> Option<Warning> {
+    let window = window(result).filter(|&window| !kept_up(result, window))?;
     let own_part = result.shards.first().map_or(1.0, |shard| {
         result.shards.len() as f64 / f64::from(shard.count())
     });
-    let rate = whole_rate * own_part;
-    // Random gaps make fetches fall due sooner or later than the rate says, which is no one's failure.
-    let nominal = settings
-        .seconds
-        .unwrap_or(settings.fetches.unwrap_or(0) as f64 / whole_rate);
-    let window = nominal.max(result.last_due_seconds);
-    let overrun = result.seconds - window;
-    // The last fetches take time even on a server that keeps up; a backlog takes longer.
-    let backlog = (overrun - result.total_ms.percentile(50.0) / 1e3).max(0.0);
-    let kept_up =
-        result.fetches.ok as f64 / result.fetches.due as f64 * window / (window + backlog);
-    (kept_up < RATE_REACHED).then(|| {
-        let limit = if result.client.saturated { "the client" } else { "the server or the network" };
-        format!(
-            "the rate was missed: {:.1} fetches a second succeeded, of {rate:.1} asked for, and {limit} was the limit; lower --rate, or search with --find-max",
-            result.fetches.per_second
-        )
+    Some(Warning::RateMissed {
+        reached: result.fetches.per_second,
+        asked: result.settings.rate? * own_part,
+        queue_grew: queue_grew(result, window),
+        client_bound: result.client.saturated,
     })
 }
 
-fn reuse_not_reached(result: &RunResult) -> Option<String> {
+fn is_client_bound(result: &RunResult) -> bool {
+    let busy = result.client.busy;
+    let flat_out = match result.settings.parallel {
+        Some(clients) => clients > 1,
+        None => window(result).is_none_or(|window| !kept_up(result, window)),
+    };
+    // With its threads unknown, this is the most that any one of them can have done.
+    let server_busy = result.server_cpu_seconds.map(|seconds| {
+        seconds / result.seconds / f64::from(result.server_threads.unwrap_or(1).max(1))
+    });
+    let limit = match server_busy {
+        _ if !flat_out => SATURATED,
+        Some(server) if result.server_threads.is_some() => server.clamp(MOSTLY_BUSY, SATURATED),
+        Some(server) if server <= 1.0 => server.clamp(MOSTLY_BUSY, SATURATED),
+        Some(_) | None => LIKELY_SATURATED,
+    };
+    busy >= limit && result.seconds >= SHORTEST_JUDGED_SECONDS
+}
+
+fn reuse_not_reached(result: &RunResult) -> Option<Warning> {
     let (asked, handshakes) = (result.settings.reuse, result.handshakes);
     let all = (handshakes.full + handshakes.resumed) as f64;
-    let refused = handshakes.resumption_refused;
+    let refused = Some(handshakes.resumption_refused)
+        .filter(|&refused| refused as f64 > TOLERATED_REFUSALS * all);
     let shortfall = asked * all - handshakes.resumed as f64;
-    let reason = if refused as f64 > TOLERATED_REFUSALS * all {
-        format!(
-            "the server declined to resume {refused} times; turn on its session tickets or cache, and share them among its workers"
-        )
-    } else if result.fetches.ok > 0 && shortfall > (TOLERATED_FIRST_CONNECTIONS * all).max(1.0) {
-        "each virtual client's first connection is a full handshake; make more connections, lower --parallel or add --warm-up".to_owned()
-    } else {
-        return None;
-    };
-    let (reached, asked) = (handshakes.resumed_share() * 100.0, asked * 100.0);
-    Some(format!(
-        "reuse was not reached: {reached:.1}% of handshakes resumed, of {asked:.1}% asked for: {reason}"
-    ))
-}
-
-fn client_saturated(result: &RunResult) -> Option<String> {
-    let lighter = if result.settings.light_client || result.settings.engine.is_none() {
-        ""
-    } else {
-        "use --light-client, "
-    };
-    result.client.saturated.then(|| {
-        format!(
-            "the client's CPU was saturated ({:.0}% busy), so the rate is a lower bound and the times include waiting for the client; {lighter}give it more cores, or split the run with --shard",
-            result.client.busy * 100.0
-        )
-    })
-}
-
-fn schedule_lagged(result: &RunResult) -> Option<String> {
-    let lag = result.schedule_lag_ms.percentile(99.0);
-    (lag > TOLERATED_LAG_MS).then(|| {
-        format!("the schedule lagged: 1% of fetches started {lag:.0} ms late or more, which their times include; give the client idle cores, raise --max-parallel or lower --rate")
-    })
-}
-
-fn start_skewed(result: &RunResult) -> Option<String> {
-    let skew = result.start_skew_seconds;
-    (skew > (TOLERATED_SKEW * result.seconds).max(0.1)).then(|| {
-        format!("the start was out of step by {skew:.1} s, so the whole load was not applied at once; give every shard a --start-at that is still ahead, and synchronise the clocks")
+    let too_few = result.fetches.ok > 0 && shortfall > (TOLERATED_FIRST_CONNECTIONS * all).max(1.0);
+    (refused.is_some() || too_few).then_some(Warning::ReuseNotReached {
+        reached: handshakes.resumed_share(),
+        asked,
+        refused,
     })
 }
 
@@ -208,6 +161,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::{Cause, WarningKind};
 
     fn kinds_after(change: impl FnOnce(&mut RunResult)) -> (bool, Vec<WarningKind>) {
         let mut result = RunResult {
@@ -218,7 +172,8 @@ mod tests {
         result.fetches.ok = 1000;
         change(&mut result);
         result.conclude();
-        (result.valid, result.warning_kinds)
+        let kinds = result.warnings.iter().map(Warning::kind);
+        (result.valid, kinds.collect())
     }
 
     #[test]
@@ -227,6 +182,33 @@ mod tests {
         assert_eq!(
             kinds_after(|r| r.client.busy = 0.97),
             (true, vec![WarningKind::ClientSaturated])
+        );
+    }
+
+    #[test]
+    fn the_busier_side_is_the_limit() {
+        let is_bound = |client, server_seconds, server_threads| {
+            let (_, kinds) = kinds_after(|result| {
+                (result.settings.parallel, result.client.busy) = (Some(8), client);
+                (result.server_cpu_seconds, result.server_threads) =
+                    (server_seconds, server_threads);
+            });
+            kinds == [WarningKind::ClientSaturated]
+        };
+        assert!(is_bound(0.89, Some(6.0), None) && is_bound(0.89, None, None));
+        assert!(is_bound(0.7, Some(24.0), Some(4)) && is_bound(0.95, Some(9.9), Some(1)));
+        assert!(!is_bound(0.89, Some(9.9), None) && !is_bound(0.1, Some(0.5), Some(1)));
+    }
+
+    #[test]
+    fn a_busy_machine_is_a_warning_only() {
+        assert_eq!(
+            kinds_after(|r| r.client.others_busy = Some(0.1)),
+            (true, vec![])
+        );
+        assert_eq!(
+            kinds_after(|r| r.client.others_busy = Some(0.5)),
+            (true, vec![WarningKind::MachineBusy])
         );
     }
 

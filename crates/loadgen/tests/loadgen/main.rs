@@ -11,3 +11,4 @@ mod saved;
 mod scripted;
 mod support;
 mod trust;
+mod turns;

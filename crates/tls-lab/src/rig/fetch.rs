@@ -227,28 +227,23 @@ impl Fetch {
         let spoils = |kind: &WarningKind| match kind {
             WarningKind::ClientSaturated
             | WarningKind::ScheduleLagged
+            | WarningKind::MachineBusy
             | WarningKind::RateMissed => false,
             WarningKind::ReuseNotReached => !is_steady || run.handshakes.resumption_refused > 0,
             _ => true,
         };
-        let mut warnings = run.warning_kinds.iter().zip(&run.warnings);
-        if let Some((_, warning)) = warnings.find(|(kind, _)| spoils(kind)) {
-            return Err(warning.clone());
+        let mut warnings = run.warnings.iter();
+        if let Some(warning) = warnings.find(|warning| spoils(&warning.kind())) {
+            return Err(warning.to_string());
         }
         let setup = &self.setup;
         for found in &run.negotiated {
-            let is_as_asked = found.version.parse().ok() == Some(setup.version)
-                && setup.suite.is_none_or(|suite| found.suite == suite.name())
-                && setup.group.is_none_or(|group| found.group == group.name());
+            let is_as_asked = found.version == setup.version
+                && setup.suite.is_none_or(|suite| found.suite == suite)
+                && setup.group.is_none_or(|group| found.group == Some(group));
             if !is_as_asked {
-                let loadgen::Negotiated {
-                    version,
-                    suite,
-                    group,
-                    ..
-                } = found;
                 return Err(format!(
-                    "it negotiated TLS {version}, {suite} and `{group}`, which is not what was asked"
+                    "it negotiated {found}, which is not what was asked"
                 ));
             }
         }
@@ -302,9 +297,9 @@ impl Fetch {
 
     fn label(&self, sample: &mut Sample, run: &RunResult) {
         if let Some(found) = run.negotiated.first() {
-            sample.label("version", &found.version);
-            sample.label("suite", &found.suite);
-            sample.label("group", &found.group);
+            sample.label("version", found.version);
+            sample.label("suite", found.suite);
+            sample.label("group", found.group.map_or("", |group| group.name()));
         }
         if let Some(engine) = self.setup.engine {
             sample.label("engine", engine);

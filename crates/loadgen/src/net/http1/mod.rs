@@ -49,7 +49,12 @@ fn poll_response(
         let mut buffer = ReadBuf::new(buffer);
         let read = ready!(Pin::new(stream).poll_read(cx, &mut buffer));
         Poll::Ready(match (read, buffer.filled()) {
-            (Err(error), _) => Err(Fault::from_io(&error, parser.cause_if_closed())),
+            (Err(error), _) => {
+                if error.kind() == std::io::ErrorKind::ConnectionReset {
+                    receiver.aborted();
+                }
+                Err(Fault::from_io(&error, parser.cause_if_closed()))
+            }
             (Ok(()), []) => parser.close().map(Some),
             (Ok(()), bytes) => parser.feed(bytes, receiver),
         })

@@ -23,6 +23,8 @@ pub(crate) struct Parser {
     afterwards: Afterwards,
     head_only: bool,
     begun: bool,
+    /// False before the first byte, and again after an interim response.
+    in_response: bool,
     /// The start of a head or line whose end has not come.
     partial: Vec<u8>,
 }
@@ -46,6 +48,7 @@ impl Parser {
             afterwards: Afterwards::ServerCloses,
             head_only,
             begun: false,
+            in_response: false,
             partial: Vec::new(),
         }
     }
@@ -56,9 +59,7 @@ impl Parser {
         bytes: &[u8],
         receiver: &mut impl Receiver,
     ) -> Result<Option<Afterwards>, Fault> {
-        if !mem::replace(&mut self.begun, true) {
-            receiver.begin();
-        }
+        self.begun = true;
         let mut joined = mem::take(&mut self.partial);
         let mut rest = bytes;
         if !joined.is_empty() {
@@ -66,6 +67,9 @@ impl Parser {
             rest = &joined;
         }
         while !rest.is_empty() && self.state != State::Done {
+            if !mem::replace(&mut self.in_response, true) {
+                receiver.begin();
+            }
             let Some(used) = self.step(rest, receiver)? else {
                 if rest.len() > MAX_HEAD {
                     return Err(bad("its head is longer than 64 KiB"));
@@ -152,7 +156,10 @@ impl Parser {
         };
         let code = match response.code.unwrap_or_default() {
             0..100 | 101 => return Err(bad("its status cannot answer this request")),
-            100..200 => return Ok(Some(used)),
+            100..200 => {
+                self.in_response = false;
+                return Ok(Some(used));
+            }
             code => code,
         };
         receiver.status(code);
