@@ -32,7 +32,7 @@ pub struct Report {
     pub dropped_by_accident: u64,
     /// The emulator's own CPU time, which includes the kernel's work on arriving packets.
     pub cpu_seconds: f64,
-    /// Client 0's first four connections. They are left out of JSON.
+    /// The first four connections. They are left out of JSON.
     #[serde(skip)]
     pub traces: Vec<Trace>,
 }

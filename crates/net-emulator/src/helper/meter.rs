@@ -22,7 +22,7 @@ pub(super) struct Meter {
     report: Report,
     lateness_us: Histogram<u64>,
     /// What each of the report's traces follows, and when that began.
-    traced: Vec<(Flow, Duration)>,
+    traced: Vec<((usize, Flow), Duration)>,
     cpu_at_start: Duration,
 }
 
@@ -50,9 +50,7 @@ impl Meter {
         traffic.bytes += frame.size() as u64;
         traffic.lost += u64::from(fate == Fate::Lost);
         traffic.queue_drops += u64::from(fate == Fate::QueueFull);
-        if frame.client == 0 {
-            self.trace(frame, sent, fate);
-        }
+        self.trace(frame, sent, fate);
     }
 
     pub(super) fn delivered(
@@ -92,16 +90,13 @@ impl Meter {
 
     fn trace(&mut self, frame: &Frame, sent: Duration, fate: Fate) {
         let Some(segment) = frame.segment else { return };
+        let flow = (frame.client, segment.flow);
         let opens = frame.direction == Direction::Up
             && (segment.kind == PacketKind::Open || !segment.flow.is_tcp);
-        let index = match self
-            .traced
-            .iter()
-            .position(|(flow, _)| *flow == segment.flow)
-        {
+        let index = match self.traced.iter().position(|(known, _)| *known == flow) {
             Some(index) => index,
             None if opens && self.traced.len() < TRACED_FLOWS => {
-                self.traced.push((segment.flow, sent));
+                self.traced.push((flow, sent));
                 self.report.traces.push(Trace::default());
                 self.traced.len() - 1
             }

@@ -30,9 +30,10 @@ use crate::protocol::{LinkPlan, MARKER, Role, receive_descriptor, send_descripto
 use namespace::Namespace;
 use wire::Wire;
 
-/// Room for some fifty sockets in a supply. Those in transit count against a limit for the user.
-const LARGE_STOCK: usize = 20_000;
-const SMALL_STOCK: usize = 0;
+/// Sockets in transit count against a limit for the whole user. So a supply holds half a dozen, and
+/// some fifty once it has proved busy.
+const BUSY_AFTER: u64 = 256;
+const BUSY_BUFFER: usize = 20_000;
 
 pub(crate) fn run_if_requested() {
     let mut args = env::args_os().skip(1);
@@ -60,7 +61,7 @@ pub(crate) fn run_if_requested() {
 fn hold_testbed() -> Result<(), Error> {
     let supplies = Supplies::receive()?;
     let testbed = wiring::make_testbed().map_err(namespace::forbidden)?;
-    supplies.keep_full(SMALL_STOCK)?;
+    supplies.keep_full()?;
     answer(Ok(()));
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     testbed.kill_other_residents();
@@ -78,7 +79,7 @@ fn carry_link(plan: &LinkPlan) -> Result<(), Error> {
         relay::start(&plan.relays, &testbed).doing("start the relay")?;
     }
     let (tap, clients) = wiring::make_link(plan, &testbed)?;
-    supplies.keep_full(LARGE_STOCK)?;
+    supplies.keep_full()?;
     let mut wire = Wire::new(tap, plan);
     answer(Ok(()));
     let outcome = carry_until_closed(&mut wire).doing("carry packets");
@@ -128,26 +129,27 @@ impl Supplies {
     }
 
     /// The sockets belong to the calling thread's namespace.
-    fn keep_full(self, tcp_stock: usize) -> Result<(), Error> {
+    fn keep_full(self) -> Result<(), Error> {
         tool_support::raise_descriptor_limit();
-        for (channel, kind, stock) in [
-            (self.tcp, Type::STREAM, tcp_stock),
-            (self.udp, Type::DGRAM, SMALL_STOCK),
-        ] {
-            let limited = SockRef::from(&channel).set_send_buffer_size(stock);
-            let make = move || Socket::new(Domain::IPV4, kind.nonblocking(), None);
-            let fill = move || {
-                while make()
-                    .and_then(|new| send_descriptor(&channel, new))
-                    .is_ok()
-                {}
-            };
-            limited
-                .and_then(|()| thread::Builder::new().spawn(fill))
-                .doing("supply sockets")?;
+        for (channel, kind) in [(self.tcp, Type::STREAM), (self.udp, Type::DGRAM)] {
+            let filler = thread::Builder::new().spawn(move || fill(&channel, kind));
+            filler.doing("supply sockets")?;
         }
         Ok(())
     }
+}
+
+fn fill(channel: &OwnedFd, kind: Type) -> io::Result<()> {
+    SockRef::from(channel).set_send_buffer_size(0)?;
+    (0..).try_for_each(|made| {
+        if made == BUSY_AFTER {
+            SockRef::from(channel).set_send_buffer_size(BUSY_BUFFER)?;
+        }
+        send_descriptor(
+            channel,
+            Socket::new(Domain::IPV4, kind.nonblocking(), None)?,
+        )
+    })
 }
 
 fn answer(answer: Result<impl Serialize, Error>) {
