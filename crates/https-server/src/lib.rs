@@ -14,10 +14,6 @@
 //! ```
 
 pub mod child;
-#[doc(hidden)]
-pub mod engine {
-    pub use tls_endpoint::Choice;
-}
 
 mod access_log;
 mod body;

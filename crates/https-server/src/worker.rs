@@ -11,7 +11,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use slab::Slab;
-use tls_endpoint::{Socket, register};
+use tls_endpoint::{Socket, TlsStream, register};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
@@ -26,7 +26,6 @@ use crate::listen::{self, Role};
 use crate::metrics::{Metrics, WorkerCounters};
 use crate::settings::Limits;
 use crate::site::{Plan, Site};
-use crate::tls::CurrentEngines;
 
 /// How often time limits are checked and the access log is handed over.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(200);
@@ -47,7 +46,7 @@ pub(crate) struct Shared {
     /// Connections that leave enough descriptors for the files they ask for.
     pub(crate) descriptor_room: u64,
     pub(crate) plan: Plan,
-    pub(crate) engines: CurrentEngines,
+    pub(crate) engines: tls_endpoint::Server,
     pub(crate) log: Option<AccessLog>,
     pub(crate) metrics: Arc<Metrics>,
 }
@@ -117,7 +116,7 @@ pub(crate) struct Worker {
     index: Option<usize>,
     limits: Limits,
     descriptor_room: u64,
-    engines: CurrentEngines,
+    engines: tls_endpoint::Server,
     connections: RefCell<Slab<Rc<Connection>>>,
     last_warning: Cell<Option<Instant>>,
 }
@@ -225,10 +224,7 @@ impl Worker {
         self.count(|counters| counters.accepted.add(1));
         let socket = Socket::new(stream);
         let transport: SharedTransport = match role {
-            Role::Https => match self.engines.accept(socket) {
-                Ok(transport) => transport,
-                Err(_) => return self.count(|counters| counters.failed_handshakes.add(1)),
-            },
+            Role::Https => Rc::new(RefCell::new(TlsStream::new(self.engines.accept(), socket))),
             _ => Rc::new(RefCell::new(socket)),
         };
         spawn_local(async move {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fmt, mem};
 
 use rustls::pki_types::{CertificateDer, ServerName};
-use tls_suites::catalogue::{Group, Suite, Version};
+use tls_suites::catalogue::{Group, KeyType, SignatureScheme, Suite, Version};
 
 use crate::channel::{Channel, FATAL, Input, WARNING};
 use crate::client::{Client, ClientConfig};
@@ -57,6 +57,10 @@ pub struct Negotiated {
     pub group: Option<Group>,
     /// The size of the prime, if the key exchange was DHE.
     pub dh_bits: Option<usize>,
+    /// The type of the server's key. A resumed handshake has none.
+    pub key_type: Option<KeyType>,
+    /// How the server signed its ephemeral key, in TLS 1.2.
+    pub signature_scheme: Option<SignatureScheme>,
     /// Whether an earlier session was resumed.
     pub resumed: bool,
     /// Whether the master secret is bound to the handshake (RFC 7627).
@@ -116,6 +120,11 @@ impl Connection {
     /// Whether records are waiting to be sent.
     pub fn wants_write(&self) -> bool {
         !self.channel.outgoing.is_empty()
+    }
+
+    /// How many bytes are waiting to be sent.
+    pub fn bytes_to_write(&self) -> usize {
+        self.channel.outgoing.len() - self.written
     }
 
     /// Offers all waiting records to `wire` in one write, and returns the count.

@@ -32,6 +32,13 @@ impl Method {
             .map(Self::Named)
     }
 
+    pub(crate) fn scheme(self) -> Option<SignatureScheme> {
+        match self {
+            Self::Implied => None,
+            Self::Named(scheme) => Some(scheme),
+        }
+    }
+
     /// Signs `message`, and returns the element as it goes on the wire.
     pub(crate) fn sign(self, key: &PrivateKey, message: &[u8]) -> Result<Vec<u8>> {
         let signature = match (self, key) {
@@ -52,7 +59,7 @@ impl Method {
 
 /// A signature from the peer, not yet checked.
 pub(crate) struct Signed<'a> {
-    method: Method,
+    pub(crate) method: Method,
     signature: &'a [u8],
 }
 
@@ -102,8 +109,8 @@ pub(crate) const CERTIFICATE_TYPES: [u8; 3] = [1, 2, 64];
 pub(crate) fn certificate_type(key: KeyType) -> u8 {
     let [rsa, dsa, elliptic] = CERTIFICATE_TYPES;
     match key {
-        KeyType::Rsa(_) => rsa,
+        KeyType::Rsa(_) | KeyType::RsaPss(_) => rsa,
         KeyType::Dsa(_) => dsa,
-        _ => elliptic,
+        KeyType::Ec(_) | KeyType::Ed25519 | KeyType::MlDsa(_) => elliptic,
     }
 }

@@ -60,8 +60,7 @@ impl VerifiesPeer for TrustedRoots {
             purpose,
             self.strength,
             SystemTime::now(),
-        )
-        .map_err(|error| alert_for(&error).for_certificate(error))?;
+        )?;
         Ok(path
             .iter()
             .skip(1)
@@ -88,13 +87,16 @@ impl VerifiesPeer for AcceptAnyCertificate {
     }
 }
 
-fn alert_for(error: &VerifyError) -> Alert {
-    match error {
-        VerifyError::UnknownIssuer { .. } => Alert::UNKNOWN_CA,
-        VerifyError::Expired { .. } | VerifyError::NotYetValid { .. } => Alert::CERTIFICATE_EXPIRED,
-        VerifyError::Unsupported { .. } | VerifyError::NotAllowed { .. } => {
-            Alert::UNSUPPORTED_CERTIFICATE
-        }
-        _ => Alert::BAD_CERTIFICATE,
+impl From<VerifyError> for Error {
+    fn from(error: VerifyError) -> Self {
+        let alert = match error {
+            VerifyError::UnknownIssuer(_) => Alert::UNKNOWN_CA,
+            VerifyError::Expired(_) | VerifyError::NotYetValid(_) => Alert::CERTIFICATE_EXPIRED,
+            VerifyError::Unsupported(_) | VerifyError::NotAllowed(_) => {
+                Alert::UNSUPPORTED_CERTIFICATE
+            }
+            _ => Alert::BAD_CERTIFICATE,
+        };
+        alert.for_certificate(error)
     }
 }

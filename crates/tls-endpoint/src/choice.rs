@@ -1,15 +1,14 @@
 //! The rule by which versions, suites and keys pick an engine and demand `--legacy`.
 //!
-//! The server and the load generator share it, so that the same flags mean the same to both.
-
-use std::fmt::Display;
+//! Servers and clients share it, so that the same flags mean the same to both.
 
 use tls_suites::catalogue::{Cipher, Engine, Group, KeyExchange, KeyType, Suite, Version};
 
 use crate::Error;
+use crate::lists::{distinct, list};
 
 /// The size of the one finite-field group that has no name.
-pub const WEAK_DH_BITS: usize = 1024;
+pub(crate) const WEAK_DH_BITS: usize = 1024;
 
 const FINITE_FIELD_GROUPS: [(usize, Group); 5] = [
     (2048, Group::Ffdhe2048),
@@ -51,21 +50,48 @@ pub struct Offer {
     pub groups: Vec<Group>,
 }
 
+impl Offer {
+    pub(crate) fn rustls_versions(&self) -> Vec<&'static rustls::SupportedProtocolVersion> {
+        self.versions.iter().filter_map(|v| v.to_rustls()).collect()
+    }
+}
+
 impl Choice {
     /// The offer of the first engine that can do all that was named; failing that, of both.
+    ///
+    /// A named suite that cannot run, or that needs `--legacy`, is left out if another remains.
     pub fn offers(&self) -> Result<Vec<Offer>, Error> {
-        self.check_strength()?;
-        let groups = self.named_groups()?;
+        let allowed = self.without_weak_suites();
+        allowed.check_strength()?;
+        let groups = allowed.named_groups()?;
         let engines = Engine::all().filter(|e| self.engine.is_none_or(|forced| forced == *e));
-        let offers: Vec<_> = engines.filter_map(|e| self.offer(e, &groups)).collect();
-        let suffices = |offer: &&Offer| self.unserved(std::slice::from_ref(offer)).is_none();
-        if let Some(single) = offers.iter().find(suffices) {
-            return Ok(vec![single.clone()]);
+        let offers: Vec<_> = engines.filter_map(|e| allowed.offer(e, &groups)).collect();
+        if let Some(problem) = allowed.unserved(&offers) {
+            return Err(Error::new(problem));
         }
-        match self.unserved(&offers) {
-            None => Ok(offers),
-            Some(problem) => Err(Error::new(problem)),
-        }
+        let suffices = |offer: &&Offer| {
+            let mut usable = self.suites.iter().filter(|suite| has_suite(&offers, suite));
+            usable.all(|suite| offer.suites.contains(suite))
+                && allowed.unserved(std::slice::from_ref(offer)).is_none()
+        };
+        let single = offers.iter().find(suffices).cloned();
+        Ok(single.map_or(offers, |single| vec![single]))
+    }
+
+    /// What the user should know of a choice that runs: what is weak, and what is left out.
+    pub fn warnings(&self) -> Vec<String> {
+        let offers = self.offers().unwrap_or_default();
+        let left_out = self
+            .suites
+            .iter()
+            .filter(|suite| !has_suite(&offers, suite));
+        let why = |suite: &Suite| match suite.legacy_reason().filter(|_| !self.legacy) {
+            Some(reason) => format!("a suite is left out: {suite} needs --legacy: {reason}"),
+            None => format!("a suite is left out: {}", self.explain(*suite)),
+        };
+        let mut warnings = self.without_weak_suites().weaknesses();
+        warnings.extend(left_out.map(why));
+        warnings
     }
 
     /// The offer of a client, which has to speak through one engine.
@@ -76,11 +102,6 @@ impl Choice {
                 "these versions and suites need both engines; run them one at a time",
             )),
         }
-    }
-
-    /// The engine of [`client_offer`](Self::client_offer).
-    pub fn engine(&self) -> Result<Engine, Error> {
-        Ok(self.client_offer()?.engine)
     }
 
     /// Each named thing that is below today's safe minimum, with the reason.
@@ -100,7 +121,8 @@ impl Choice {
     /// The keys that a server needs for the named suites when no key type is named.
     pub fn default_key_types(&self) -> Vec<KeyType> {
         let usual = [KeyType::P256, KeyType::Rsa(2048), KeyType::Dsa(2048)];
-        let exchanges = self.suites.iter().map(|suite| suite.key_exchange());
+        let suites = self.without_weak_suites().suites;
+        let exchanges = suites.iter().map(|suite| suite.key_exchange());
         let mut keys = distinct(
             exchanges
                 .filter(|exchange| *exchange != KeyExchange::Tls13)
@@ -113,11 +135,6 @@ impl Choice {
         keys
     }
 
-    /// The first of [`default_key_types`](Self::default_key_types).
-    pub fn default_key_type(&self) -> KeyType {
-        self.default_key_types()[0]
-    }
-
     fn default_key_for(&self, exchange: KeyExchange, usual: &[KeyType]) -> Option<KeyType> {
         // In static ECDH the certificate's curve is the group.
         let named_curve = self.groups.iter().find_map(|group| group.curve());
@@ -127,6 +144,15 @@ impl Choice {
             }
             _ => usual.iter().copied().find(|key| exchange.accepts_key(*key)),
         }
+    }
+
+    fn without_weak_suites(&self) -> Self {
+        let mut allowed = self.clone();
+        let is_safe = |suite: &Suite| suite.legacy_reason().is_none();
+        if !self.legacy && self.suites.iter().any(is_safe) {
+            allowed.suites.retain(is_safe);
+        }
+        allowed
     }
 
     fn check_strength(&self) -> Result<(), Error> {
@@ -259,26 +285,49 @@ impl Choice {
 
     /// What keeps `offers` from doing all that was named.
     fn unserved(&self, offers: &[Offer]) -> Option<String> {
-        let has_suite = |suite: &&Suite| offers.iter().any(|o| o.suites.contains(suite));
         let has_version = |version: &&Version| offers.iter().any(|o| o.versions.contains(version));
         let has_key = |key: &&KeyType| {
             let mut suites = offers.iter().flat_map(|offer| &offer.suites);
             !self.suites.is_empty() || suites.any(|suite| suite.key_exchange().accepts_key(**key))
         };
-        if let Some(suite) = self.suites.iter().find(|suite| !has_suite(suite)) {
+        let is_mute = |key: &&KeyType| key.is_post_quantum();
+        let has_tls13 = offers.iter().any(|o| o.versions.contains(&Version::Tls13));
+        let lacks_version = !self.versions.iter().all(|version| has_version(&version));
+        let lacks_key = !self.key_types.iter().all(|key| has_key(&key));
+        if let Some(key) = self.key_types.iter().find(is_mute)
+            && (offers.is_empty() || lacks_key || lacks_version)
+            && (!has_tls13 || self.key_types.iter().all(|key| is_mute(&key)))
+            && self.leaves_tls13()
+        {
+            let reason = version_of_key(*key);
+            return Some(format!(
+                "{reason}; use TLS 1.3 with it, and another key for the rest"
+            ));
+        }
+        if let (Some(suite), []) = (self.suites.first(), offers) {
             return Some(self.explain(*suite));
         }
         let subject = match self.versions.iter().find(|version| !has_version(version)) {
             Some(version) => format!("TLS {version}"),
-            None if offers.is_empty() || !self.key_types.iter().all(|k| has_key(&k)) => {
-                "TLS".to_owned()
-            }
+            None if offers.is_empty() || lacks_key => "TLS".to_owned(),
             None => return None,
         };
         Some(format!(
             "{subject} cannot run with {}; change or leave out one of them",
             self.describe()
         ))
+    }
+
+    /// Whether something that only the older versions have was named.
+    fn leaves_tls13(&self) -> bool {
+        self.versions
+            .iter()
+            .any(|version| *version < Version::Tls13)
+            || self
+                .suites
+                .iter()
+                .any(|suite| suite.key_exchange() != KeyExchange::Tls13)
+            || self.engine == Some(Engine::Classic)
     }
 
     fn explain(&self, suite: Suite) -> String {
@@ -326,17 +375,14 @@ fn is_finite_field(suite: Suite) -> bool {
     )
 }
 
-fn list(items: &[impl Display]) -> String {
-    let names: Vec<_> = items.iter().map(ToString::to_string).collect();
-    names.join(",")
+fn has_suite(offers: &[Offer], suite: &Suite) -> bool {
+    offers.iter().any(|offer| offer.suites.contains(suite))
 }
 
-fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
+/// Why some versions cannot use `key`.
+pub(crate) fn version_of_key(key: KeyType) -> String {
+    match key.is_post_quantum() {
+        true => format!("{key} signs in TLS 1.3 alone, since TLS 1.2 is frozen and has no ML-DSA"),
+        false => format!("{key} signs only in TLS {}", list(key.versions())),
     }
-    kept
 }

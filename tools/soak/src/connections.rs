@@ -8,7 +8,7 @@ use std::time::Duration;
 use loadgen::{HttpVersion, Load};
 use rustls::version::{TLS12, TLS13};
 use socket2::SockRef;
-use tls_endpoint::Session;
+use tls_endpoint::Connection;
 
 use crate::process::wait_until;
 use crate::server::{Server, without_failure};
@@ -161,14 +161,17 @@ pub(crate) fn cut_handshakes(site: &Site) -> Result<String> {
 }
 
 /// Ends a connection after each count of bytes up to a whole request, and counts the cuts.
-fn cut_everywhere<S: Session>(address: SocketAddr, start: impl Fn() -> Result<S>) -> Result<usize> {
+fn cut_everywhere<S: Into<Connection>>(
+    address: SocketAddr,
+    start: impl Fn() -> Result<S>,
+) -> Result<usize> {
     for allowance in 0..10_000 {
         for reset in [false, true] {
             let mut socket = client::socket(address)?;
             if reset {
                 SockRef::from(&socket).set_linger(Some(Duration::ZERO))?;
             }
-            if send_at_most(allowance, start()?, &mut socket)? {
+            if send_at_most(allowance, start()?.into(), &mut socket)? {
                 return Ok(2 * allowance);
             }
         }
@@ -177,11 +180,7 @@ fn cut_everywhere<S: Session>(address: SocketAddr, start: impl Fn() -> Result<S>
 }
 
 /// Says whether the handshake and a request fitted, and then waits for the response.
-fn send_at_most(
-    mut left: usize,
-    mut session: impl Session,
-    socket: &mut TcpStream,
-) -> Result<bool> {
+fn send_at_most(mut left: usize, mut session: Connection, socket: &mut TcpStream) -> Result<bool> {
     loop {
         let is_last = !session.is_handshaking();
         if is_last {

@@ -1,32 +1,29 @@
 //! The server's TLS settings: loading them, and replacing them under load.
 
-mod accept;
-mod certificates;
-mod engines;
 mod key_log;
 mod reload;
-mod sessions;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pki::{Certificate, DevelopmentCa, Identity};
-use tls_endpoint::Choice;
+use tls_endpoint::{
+    Choice, Compression, Instruments, Protocol, Server, ServerSettings, SessionStores, Site,
+};
 use tls_suites::catalogue::{KeyExchange, KeyType};
+use tls_suites::{SessionCache, Ticketer};
 use tool_support::{Failure, read_password};
 
-pub(crate) use self::accept::CurrentEngines;
 use self::key_log::KeyLog;
 pub(crate) use self::reload::Reloader;
 use self::reload::Stamps;
-use self::sessions::Stores;
 use crate::Settings;
-use crate::settings::{CertificateFiles, TlsFlags};
+use crate::settings::{CertificateFiles, ClientAuth, Flags, Resumption, TlsFlags};
 
 /// What is in use, and where it came from.
 pub(crate) struct Tls {
     material: Material,
-    engines: CurrentEngines,
+    engines: Server,
     pairs: Vec<CertificateFiles>,
     ca_path: Option<PathBuf>,
     files: Vec<PathBuf>,
@@ -40,14 +37,14 @@ struct Material {
     flags: TlsFlags,
     identities: Vec<Identity>,
     client_cas: Vec<Certificate>,
-    stores: Stores,
+    stores: SessionStores,
     key_log: Option<Arc<KeyLog>>,
 }
 
 impl Tls {
     pub(crate) fn load(settings: &Settings) -> Result<Self, Failure> {
         let (flags, pairs) = (&settings.flags.tls, &settings.certificates);
-        let stores = Stores::new(&settings.flags)?;
+        let stores = stores(&settings.flags)?;
         let files = files_of(flags);
         let stamps = Stamps::of(&files);
         let (identities, ca_path) = match pairs.is_empty() {
@@ -66,7 +63,7 @@ impl Tls {
             key_log: KeyLog::from_environment()?.map(Arc::new),
         };
         Ok(Self {
-            engines: CurrentEngines::new(material.configs()?),
+            engines: Server::new(&material.settings())?,
             material,
             pairs: pairs.clone(),
             ca_path,
@@ -75,7 +72,7 @@ impl Tls {
         })
     }
 
-    pub(crate) fn engines(&self) -> CurrentEngines {
+    pub(crate) fn engines(&self) -> Server {
         self.engines.clone()
     }
 
@@ -85,7 +82,7 @@ impl Tls {
 
     pub(crate) fn warnings(&self) -> Vec<String> {
         let Material { flags, key_log, .. } = &self.material;
-        let mut warnings = self.material.choice().weaknesses();
+        let mut warnings = self.material.settings().full_choice().warnings();
         if flags.legacy {
             warnings.push("--legacy allows weak cryptography; protect nothing real with it".into());
         }
@@ -117,17 +114,14 @@ impl Tls {
         }
         // A missing file would be created, with a secret that the other servers lack.
         if let Some(path) = flags.ticket_keys.as_deref().filter(|path| path.is_file()) {
-            match sessions::ticketer(Some(path)) {
+            match ticketer(Some(path)) {
                 Ok(ticketer) => next.stores.ticketer = Some(ticketer),
                 Err(failure) => failures.push(failure),
             }
         }
-        match next.configs() {
-            Ok(engines) => {
-                self.engines.replace(engines);
-                self.material = next;
-            }
-            Err(failure) => failures.push(failure),
+        match self.engines.replace(&next.settings()) {
+            Ok(()) => self.material = next,
+            Err(error) => failures.push(error.into()),
         }
         failures
     }
@@ -153,10 +147,55 @@ impl Tls {
 }
 
 impl Material {
-    fn choice(&self) -> Choice {
-        let key_types = self.identities.iter().map(|i| i.key().key_type());
-        choice(&self.flags, key_types.collect())
+    fn settings(&self) -> ServerSettings {
+        let flags = &self.flags;
+        let client_auth = (!self.client_cas.is_empty()).then(|| tls_endpoint::ClientAuth {
+            roots: self.client_cas.clone(),
+            required: flags.client_auth != Some(ClientAuth::Optional),
+        });
+        let http2 = (!flags.no_http2).then_some(Protocol::Http2);
+        ServerSettings {
+            choice: choice(flags, Vec::new()),
+            sites: vec![Site {
+                hosts: Vec::new(),
+                identities: self.identities.clone(),
+                client_auth,
+            }],
+            protocols: http2
+                .into_iter()
+                .chain([Protocol::Http11, Protocol::Http10])
+                .collect(),
+            sessions: self.stores.clone(),
+            cert_compression: Compression::ALL.into(),
+            ephemeral_reuse: flags.ephemeral_reuse,
+            ephemeral_pool: flags.ephemeral_pool,
+            instruments: Instruments {
+                key_log: self.key_log.clone().map(|log| log as _),
+                ..Instruments::default()
+            },
+            ..ServerSettings::default()
+        }
     }
+}
+
+fn stores(flags: &Flags) -> Result<SessionStores, Failure> {
+    let (mode, mut stores) = (flags.tls.resumption, SessionStores::default());
+    if matches!(mode, Resumption::Both | Resumption::Id) {
+        let capacity = flags.limits.max_sessions as usize;
+        stores.cache = Some(Arc::new(SessionCache::new(capacity, stores.lifetime)));
+    }
+    if matches!(mode, Resumption::Both | Resumption::Ticket) {
+        stores.ticketer = Some(ticketer(flags.tls.ticket_keys.as_deref())?);
+    }
+    Ok(stores)
+}
+
+fn ticketer(key_file: Option<&Path>) -> Result<Arc<Ticketer>, Failure> {
+    let ticketer = match key_file {
+        Some(path) => Ticketer::from_file(path, Ticketer::DEFAULT_LIFETIME),
+        None => Ticketer::new(Ticketer::DEFAULT_LIFETIME),
+    };
+    Ok(Arc::new(ticketer.map_err(Failure::usage)?))
 }
 
 fn choice(flags: &TlsFlags, key_types: Vec<KeyType>) -> Choice {

@@ -1,25 +1,21 @@
 //! The handshakes that only the classic engine runs.
 
 use std::io::{BufRead, Read, Write};
-use std::sync::Arc;
 
-use pki::Strength;
-use tls_classic::{ClientConfig, Connection, Session, TrustedRoots};
-use tls_endpoint::{Negotiated, Socket, TlsStream, Transport};
-use tls_suites::catalogue::{Engine, Group, Suite, Version};
+use tls_endpoint::{
+    Client, ClientSettings, Negotiated, Sessions, Socket, TlsStream, Transport, Trust,
+};
+use tls_suites::catalogue::{Engine, Suite, Version};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::client::tcp;
 use crate::harness::{Folder, Running, assert_has, pattern};
 use crate::protocol::block_on;
 
-async fn fetch(
-    server: &Running,
-    config: &Arc<ClientConfig>,
-    session: &mut Option<Session>,
-) -> Negotiated {
-    let name = "localhost".try_into().unwrap();
-    let connection = Connection::client(config.clone(), name, session.take()).unwrap();
+async fn fetch(server: &Running, client: &Client, sessions: &mut Sessions) -> Negotiated {
+    let connection = client
+        .connect("localhost".try_into().unwrap(), sessions, true)
+        .unwrap();
     let socket = tcp(server.https);
     socket.set_nonblocking(true).unwrap();
     let mut stream = TlsStream::new(connection, Socket::new(socket));
@@ -30,7 +26,6 @@ async fn fetch(
     let mut response = Vec::new();
     stream.read_to_end(&mut response).await.unwrap();
     assert!(response.ends_with(&pattern(200_000)));
-    *session = stream.session().session();
     stream.negotiated().unwrap()
 }
 
@@ -72,15 +67,17 @@ fn the_papers_suites_serve_and_resume_with_no_set_up() {
         let roots = pki::load_certificates(curl.split(' ').nth(2).unwrap()).unwrap();
 
         let suite: Suite = suite.parse().unwrap();
-        let mut config = ClientConfig::new(Arc::new(TrustedRoots::new(roots, Strength::Legacy)));
-        (config.versions, config.suites) = (vec![version], vec![suite]);
-        config.groups = Group::all()
-            .filter(|group| matches!(group, Group::Ec(_)))
-            .collect();
-        config.min_dh_bits = 1024;
-        let (config, mut session) = (Arc::new(config), None);
+        let settings = ClientSettings {
+            versions: vec![version],
+            suites: vec![suite],
+            legacy: true,
+            trust: Trust::Roots(roots.iter().map(|root| root.der().clone()).collect()),
+            ..ClientSettings::default()
+        };
+        let client = Client::new(&settings, &[], false).unwrap();
+        let mut sessions = Sessions::default();
         for resumed in [false, true] {
-            let seen = block_on(fetch(&server, &config, &mut session));
+            let seen = block_on(fetch(&server, &client, &mut sessions));
             let seen = (seen.engine, seen.version, seen.suite, seen.resumed);
             assert_eq!(seen, (Engine::Classic, version, suite, resumed));
         }

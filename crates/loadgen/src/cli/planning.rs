@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tls_endpoint::fingerprint;
 use tool_support::{Failure, note, warn};
 
 use super::args::{HttpArgs, LoadArgs, NetworkArgs, RunArgs, TlsArgs};
 use super::{find_max, launcher, own_server, urls, values};
-use crate::net::{choice, fingerprint};
+use crate::net::settings;
 use crate::{
     Arrivals, BodyCheck, HttpOptions, Length, Load, NetworkOptions, Plan, ServerCpu, TlsOptions,
     Trust,
@@ -92,12 +93,12 @@ fn tls(args: &TlsArgs) -> Result<TlsOptions, Failure> {
         session_ids_only: args.no_tickets,
         light_client: args.light_client,
     };
-    let choice = choice(&options);
-    choice.engine()?;
+    let settings = settings(&options);
+    settings.offer()?;
     if args.legacy {
         warn("--legacy allows cryptography below today's safe minimum; use it only for measuring");
-        choice.weaknesses().into_iter().for_each(warn);
     }
+    settings.choice().warnings().into_iter().for_each(warn);
     Ok(options)
 }
 

@@ -1,16 +1,13 @@
 //! An open connection, ready for requests.
 
-use std::future::poll_fn;
-use std::io;
 use std::net::IpAddr;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
 use tls_endpoint::{Negotiated, Protocol, Socket, TlsStream, Transport};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::AsyncReadExt;
 
 use super::http1::{self, Afterwards};
-use super::sessions::Handshake;
 use super::{Fault, Origin, Receiver, Request, Sessions, http2, tcp};
 use crate::{Cause, HttpOptions, HttpVersion};
 
@@ -32,7 +29,7 @@ pub(crate) enum Link {
 }
 
 pub(crate) struct Http1 {
-    stream: Box<dyn Stream>,
+    stream: Box<dyn Transport + Send>,
     afterwards: Afterwards,
 }
 
@@ -45,27 +42,22 @@ impl Link {
     ) -> Result<Self, Fault> {
         let socket = connect(origin, opening).await?;
         let started = Instant::now();
-        let (stream, negotiated) = match origin
-            .tls
-            .as_ref()
-            .map(|peer| sessions.start(peer, opening.resume))
-            .transpose()?
-        {
-            None => (Box::new(socket) as Box<dyn Stream>, None),
-            Some(Handshake::Rustls(session)) => {
-                let stream = shake_hands(TlsStream::new(session, socket)).await?;
-                let negotiated = stream.negotiated();
-                (stream as Box<dyn Stream>, negotiated)
-            }
-            Some(Handshake::Classic(session)) => {
-                let stream = shake_hands(TlsStream::new(session, socket)).await?;
-                sessions.keep_classic(stream.session().session());
-                let negotiated = stream.negotiated();
-                (stream as Box<dyn Stream>, negotiated)
+        let stream: Box<dyn Transport + Send> = match &origin.tls {
+            None => Box::new(socket),
+            Some(peer) => {
+                let failed = |error| Fault::from_io(&error, Cause::Tls);
+                // Boxed at once, so that its kilobytes are not part of every fetch's future.
+                let mut stream = (peer
+                    .client
+                    .connect(peer.name.clone(), sessions, opening.resume))
+                .map(|connection| Box::new(TlsStream::new(connection, socket)))
+                .map_err(failed)?;
+                stream.handshake().await.map_err(failed)?;
+                stream
             }
         };
-        opening.handshake =
-            negotiated.map(|agreed| (started.elapsed(), sessions.with_group(agreed)));
+        let negotiated = stream.negotiated();
+        opening.handshake = negotiated.map(|agreed| (started.elapsed(), agreed));
         if version != HttpVersion::Http2 {
             return Ok(Self::Http1(Http1 {
                 stream,
@@ -132,18 +124,7 @@ impl Drop for Http1 {
         // One try at close_notify: the fetch is over, whatever becomes of it.
         let _ = self
             .stream
-            .poll_goodbye(&mut Context::from_waker(Waker::noop()));
-    }
-}
-
-/// A [`Transport`] that can stand behind a pointer.
-trait Stream: AsyncRead + AsyncWrite + Unpin + Send {
-    fn poll_goodbye(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
-}
-
-impl<T: Transport + Send> Stream for T {
-    fn poll_goodbye(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_close(cx)
+            .poll_close(&mut Context::from_waker(Waker::noop()));
     }
 }
 
@@ -193,15 +174,5 @@ async fn open_tunnel(socket: &mut Socket, request: &[u8]) -> Result<(), Fault> {
             format!("the proxy answered {code}"),
         )),
         (Err(fault), _) => Err(Fault::new(Cause::Proxy, fault.detail)),
-    }
-}
-
-/// Boxes the stream at once, so that its kilobytes are not part of every fetch's future.
-fn shake_hands<T: Transport>(stream: T) -> impl Future<Output = Result<Box<T>, Fault>> {
-    let mut stream = Box::new(stream);
-    async move {
-        let shaken = poll_fn(|cx| stream.poll_handshake(cx)).await;
-        shaken.map_err(|error| Fault::from_io(&error, Cause::Tls))?;
-        Ok(stream)
     }
 }

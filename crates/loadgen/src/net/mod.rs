@@ -4,22 +4,18 @@ mod fault;
 mod http1;
 mod http2;
 mod link;
-mod read_ahead;
-mod sessions;
 mod target;
 mod tcp;
 mod tls;
-mod verifier;
 
 use std::time::Instant;
 
 pub(crate) use fault::Fault;
 pub(crate) use http1::Parser;
 pub(crate) use link::{Link, Opening};
-pub(crate) use sessions::Sessions;
 pub(crate) use target::{Origin, Request, Target};
-pub(crate) use tls::choice;
-pub(crate) use verifier::fingerprint;
+pub(crate) use tls::settings;
+pub(crate) use tls_endpoint::Sessions;
 
 /// Takes in one response as it arrives, in either version of HTTP.
 pub(crate) trait Receiver {

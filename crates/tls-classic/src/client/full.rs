@@ -33,7 +33,7 @@ enum Request {
 
 impl Full {
     pub(super) fn from_certificate(
-        agreed: Agreed,
+        mut agreed: Agreed,
         body: &[u8],
         offer: &Offer,
         channel: &mut Channel,
@@ -43,6 +43,7 @@ impl Full {
             .ok_or_else(|| Alert::BAD_CERTIFICATE.for_certificate("the server sent none"))?;
         let key = public_key(&certificate)?.key_type();
         let suite = agreed.negotiated.suite;
+        agreed.negotiated.key_type = Some(key);
         if !key_fits(&certificate, suite.key_exchange()) {
             let reason = format!("its {key} key is not of a type or use that fits {suite}");
             return Err(Alert::UNSUPPORTED_CERTIFICATE.for_certificate(reason));
@@ -98,6 +99,7 @@ impl Full {
             channel.note_operation(Action::Verify, Algorithm::Key(key_type));
             signed.verify(key, &self.agreed.signed_parameters(parameters))?;
         }
+        self.agreed.negotiated.signature_scheme = signed.method.scheme();
         self.ephemeral = Some((domain, public.to_vec()));
         Ok(())
     }

@@ -100,6 +100,8 @@ impl Offer {
             suite,
             group: None,
             dh_bits: None,
+            key_type: None,
+            signature_scheme: None,
             resumed: self.session.is_some() && hello.session_id == self.session_id,
             extended_master_secret: extensions.flag(extension::EXTENDED_MASTER_SECRET)?,
             alpn_protocol: self.chosen_protocol(extensions)?,

@@ -49,7 +49,8 @@ pub struct ServerConfig {
     pub session_store: Option<Arc<dyn StoresServerSessions>>,
     /// Seals sessions into tickets, for clients that ask. The default is none.
     pub ticketer: Option<Arc<dyn ProducesTickets>>,
-    /// How long after its full handshake a session may be resumed. The default is a day.
+    /// How long after its full handshake a session may be resumed. The default is a day. It also
+    /// ends when the client's certificate expires.
     pub session_lifetime: Duration,
     /// How long connections may share an ephemeral key. By default each makes its own.
     ///

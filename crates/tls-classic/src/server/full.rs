@@ -49,10 +49,12 @@ impl Full {
         channel.send(message::CERTIFICATE, |out| {
             write_chain(identity.chain().iter().map(Certificate::der), out);
         });
+        agreed.negotiated.key_type = Some(identity.key().key_type());
         let key = match (choice.ephemeral, identity.key()) {
             (Some((domain, method)), key) => {
                 let share =
                     (config.reused_keys).get(domain, config.ephemeral_key_lifetime, channel)?;
+                agreed.negotiated.signature_scheme = method.scheme();
                 let mut body = Vec::new();
                 share.domain.write(&mut body);
                 share.write_public(&mut body);

@@ -133,6 +133,8 @@ impl<'a> Offer<'a> {
                 suite: answer.suite,
                 group: None,
                 dh_bits: None,
+                key_type: None,
+                signature_scheme: None,
                 resumed: answer.resumed,
                 extended_master_secret: self.extended_master_secret,
                 alpn_protocol: self.alpn_protocol.clone(),

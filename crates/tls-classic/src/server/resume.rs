@@ -1,7 +1,9 @@
 //! Keeping sessions and finding them again, by ID or by ticket (RFC 5077).
 
 use std::mem;
+use std::time::SystemTime;
 
+use pki::Certificate;
 use zeroize::Zeroizing;
 
 use super::ServerConfig;
@@ -143,6 +145,15 @@ fn suits(session: &ServerSession, offer: &Offer<'_>) -> bool {
         && session.server_name == offer.server_name.as_deref().unwrap_or_default()
         && session.created <= now + CLOCK_SKEW
         && now.saturating_sub(session.created) < config.session_lifetime.as_secs()
+        && !session
+            .core
+            .peer_certificates
+            .first()
+            .is_some_and(|der| has_expired(der))
+}
+
+fn has_expired(certificate: &[u8]) -> bool {
+    Certificate::from_der(certificate).is_ok_and(|parsed| parsed.not_after() < SystemTime::now())
 }
 
 /// One byte longer than any of rustls's keys, so that the engines can share a store.

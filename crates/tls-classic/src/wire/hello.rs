@@ -145,7 +145,7 @@ impl Extensions {
     }
 
     /// The host name in lower case (RFC 6066, section 3).
-    pub(crate) fn server_name(&self) -> Result<Option<String>> {
+    pub fn server_name(&self) -> Result<Option<String>> {
         let names = self.read(extension::SERVER_NAME, |body| {
             body.list::<2, _>(|entry| Ok((entry.u8()?, entry.filled::<2>()?)))
         })?;

@@ -3,7 +3,6 @@
 //! Both engines run inside the same [`TlsStream`], so they buffer alike and make the same system
 //! calls, and a measured difference between them is the engines' own.
 
-mod session;
 mod socket;
 mod stream;
 
@@ -12,20 +11,25 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use session::{Negotiated, Protocol, Session};
 pub use socket::{Socket, register};
 pub use stream::TlsStream;
+
+use crate::Negotiated;
 
 /// A connection that may need a handshake before it carries data.
 ///
 /// Writes are buffered until a flush, or until a read has to wait. Shutting down sends
 /// close_notify together with whatever is still buffered.
 pub trait Transport: AsyncRead + AsyncWrite + Unpin {
-    /// Drives the handshake. Its last flight stays buffered, to leave with the first data.
+    /// Drives the handshake. Its last flight stays buffered, to leave with the first data. A server
+    /// is ready as soon as it has accepted early data.
     fn poll_handshake(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
 
     /// What the handshake agreed; `None` before its end, and without TLS.
     fn negotiated(&self) -> Option<Negotiated>;
+
+    /// Whether the peer's Finished has yet to come, so that all it has sent is early data.
+    fn is_handshaking(&self) -> bool;
 
     /// Sends all that is buffered and close_notify, for an owner that drops the connection next.
     /// Unlike a shutdown, this lets the last data and TCP's FIN share a packet.
@@ -51,6 +55,10 @@ impl Transport for Socket {
 
     fn negotiated(&self) -> Option<Negotiated> {
         None
+    }
+
+    fn is_handshaking(&self) -> bool {
+        false
     }
 
     fn poll_close(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -22,6 +22,7 @@ pub struct Socket {
     drained: bool,
     closing: bool,
     first_byte: Option<u8>,
+    received: u64,
 }
 
 #[derive(Debug)]
@@ -38,8 +39,14 @@ impl Socket {
             state: State::Unwatched(stream),
             drained: false,
             closing: false,
+            received: 0,
             first_byte: None,
         }
+    }
+
+    /// How many bytes have been read.
+    pub fn received(&self) -> u64 {
+        self.received
     }
 
     /// Whether the peer has sent nothing that is still unread, as far as the reactor knows.
@@ -63,7 +70,7 @@ impl Socket {
     }
 
     /// Lets the kernel hold back a last short packet until the FIN that is about to follow.
-    pub fn prepare_to_close(&mut self) {
+    pub(super) fn prepare_to_close(&mut self) {
         self.closing = true;
     }
 
@@ -86,7 +93,14 @@ impl Socket {
             }
             let mut wire = self.wire()?;
             let result = receive(&mut wire);
-            (self.drained, self.first_byte) = (wire.drained, self.first_byte.or(wire.first_byte));
+            let Wire {
+                drained,
+                first_byte,
+                received,
+                ..
+            } = wire;
+            (self.drained, self.first_byte) = (drained, self.first_byte.or(first_byte));
+            self.received += received as u64;
             if !would_block(&result) {
                 turn.made_progress();
                 return Poll::Ready(result);
@@ -125,6 +139,7 @@ impl Socket {
             stream: self.stream()?,
             drained: false,
             closing: self.closing,
+            received: 0,
             first_byte: None,
         })
     }
@@ -211,6 +226,7 @@ pub(super) struct Wire<'a> {
     drained: bool,
     closing: bool,
     first_byte: Option<u8>,
+    received: usize,
 }
 
 impl Read for Wire<'_> {
@@ -220,7 +236,8 @@ impl Read for Wire<'_> {
             .map(|(count, _)| count)
             .map_err(io::Error::from);
         self.drained = would_block(&result) || matches!(result, Ok(n) if 0 < n && n < space);
-        if matches!(result, Ok(1..)) {
+        if let Ok(count @ 1..) = result {
+            self.received += count;
             self.first_byte = buffer.first().copied();
         }
         result

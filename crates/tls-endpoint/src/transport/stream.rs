@@ -6,24 +6,26 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{Negotiated, Session, Socket, Transport};
+use super::{Socket, Transport};
+use crate::{Connection, Negotiated};
 
 /// How much plaintext is encrypted ahead of the socket: four full records.
 const BATCH: usize = 64 * 1024;
 
 /// A TLS connection, client's or server's, on either engine.
 #[derive(Debug)]
-pub struct TlsStream<S> {
-    session: S,
+pub struct TlsStream {
+    session: Connection,
     socket: Socket,
     /// Plaintext taken since the session's output was last empty.
     batched: usize,
     said_goodbye: bool,
 }
 
-impl<S: Session> TlsStream<S> {
-    /// Joins a new session to a connected socket.
-    pub fn new(session: S, mut socket: Socket) -> Self {
+impl TlsStream {
+    /// Joins a new connection to a connected socket.
+    pub fn new(connection: impl Into<Connection>, mut socket: Socket) -> Self {
+        let session = connection.into();
         if session.wants_write() {
             // A client speaks first.
             socket.expect_silence();
@@ -36,9 +38,9 @@ impl<S: Session> TlsStream<S> {
         }
     }
 
-    /// The engine's connection.
-    pub fn session(&self) -> &S {
-        &self.session
+    /// The connection inside.
+    pub fn connection(&mut self) -> &mut Connection {
+        &mut self.session
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -65,10 +67,7 @@ impl<S: Session> TlsStream<S> {
             return Poll::Pending;
         };
         if received == 0 {
-            return Poll::Ready(Err(io::Error::new(
-                io::ErrorKind::UnexpectedEof,
-                "the peer closed the connection without close_notify",
-            )));
+            return Poll::Ready(Err(self.session.cut_off()));
         }
         let processed = self.session.process();
         if processed.is_err() && !self.socket.speaks_plain_http() {
@@ -85,9 +84,9 @@ impl<S: Session> TlsStream<S> {
     }
 }
 
-impl<S: Session> Transport for TlsStream<S> {
+impl Transport for TlsStream {
     fn poll_handshake(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        while self.session.is_handshaking() {
+        while self.session.negotiated().is_none() {
             ready!(self.poll_receive(cx))?;
         }
         Poll::Ready(Ok(()))
@@ -97,7 +96,15 @@ impl<S: Session> Transport for TlsStream<S> {
         self.session.negotiated()
     }
 
+    fn is_handshaking(&self) -> bool {
+        self.session.is_handshaking()
+    }
+
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        // A server that answered early data still owes the client its next ticket.
+        while self.session.negotiated().is_some() && self.session.is_handshaking() {
+            ready!(self.poll_receive(cx))?;
+        }
         self.say_goodbye();
         self.socket.prepare_to_close();
         self.poll_send(cx)
@@ -108,7 +115,7 @@ impl<S: Session> Transport for TlsStream<S> {
     }
 }
 
-impl<S: Session> AsyncRead for TlsStream<S> {
+impl AsyncRead for TlsStream {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -125,7 +132,7 @@ impl<S: Session> AsyncRead for TlsStream<S> {
     }
 }
 
-impl<S: Session> AsyncWrite for TlsStream<S> {
+impl AsyncWrite for TlsStream {
     fn poll_write(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -140,7 +147,9 @@ impl<S: Session> AsyncWrite for TlsStream<S> {
         data: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let this = self.get_mut();
-        ready!(this.poll_handshake(cx))?;
+        if !this.session.can_write_early() {
+            ready!(this.poll_handshake(cx))?;
+        }
         if this.batched >= BATCH {
             ready!(this.poll_send(cx))?;
         }
@@ -154,7 +163,8 @@ impl<S: Session> AsyncWrite for TlsStream<S> {
         }
         let mut taken = this.session.write_plaintext(&parts[..used])?;
         if taken == 0 && used > 0 {
-            // The engine's own limit, which counts record overhead too, came first.
+            // The limit on early data came first, or the engine's, which counts record overhead too.
+            ready!(this.poll_handshake(cx))?;
             ready!(this.poll_send(cx))?;
             taken = this.session.write_plaintext(&parts[..used])?;
         }

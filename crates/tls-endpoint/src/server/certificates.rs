@@ -7,8 +7,9 @@ use rustls::CipherSuite;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use tls_classic::ResolvesIdentity;
-use tls_suites::catalogue::{Group, KeyExchange, KeyType, Suite, Version};
-use tool_support::Failure;
+use tls_suites::catalogue::{Engine, Group, KeyExchange, KeyType, Suite, Version};
+
+use crate::{Error, notes};
 
 /// One engine's form `T` of each certificate, in order of preference.
 #[derive(Debug)]
@@ -26,12 +27,15 @@ struct Entry<T> {
 }
 
 impl<T> ByName<T> {
-    pub(super) fn new<'a>(
-        identities: impl IntoIterator<Item = &'a Identity>,
-        convert: impl Fn(&Identity) -> Result<T, Failure>,
-    ) -> Result<Self, Failure> {
+    /// Leaves out the certificates that `engine` cannot use.
+    pub(super) fn new(
+        identities: &[Identity],
+        engine: Engine,
+        convert: impl Fn(&Identity) -> Result<T, Error>,
+    ) -> Result<Self, Error> {
         let mut entries: Vec<Entry<T>> = Vec::new();
-        for identity in identities {
+        let runs = |one: &&Identity| one.key().key_type().engines().contains(&engine);
+        for identity in identities.iter().filter(runs) {
             let names = identity.certificate().names();
             let shares_name = |first: &Entry<T>| {
                 first.names == names || names.iter().any(|name| first.names.contains(name))
@@ -43,11 +47,7 @@ impl<T> ByName<T> {
                 value: convert(identity)?,
             });
         }
-        // Elliptic curves sign many times faster, so RSA and DSA are the fallback.
-        entries.sort_by_key(|entry| {
-            let key = entry.certificate.key_type();
-            matches!(key, Some(KeyType::Rsa(_) | KeyType::Dsa(_)))
-        });
+        entries.sort_by_key(|entry| entry.certificate.key_type().map(rank));
         Ok(Self { entries })
     }
 
@@ -65,9 +65,20 @@ impl<T> ByName<T> {
     }
 }
 
+/// A client that offers ML-DSA wants it. Elliptic curves sign many times faster than the rest.
+fn rank(key: KeyType) -> u8 {
+    match key {
+        KeyType::MlDsa(_) => 0,
+        KeyType::Ec(_) | KeyType::Ed25519 => 1,
+        KeyType::Rsa(_) | KeyType::RsaPss(_) | KeyType::Dsa(_) => 2,
+    }
+}
+
 /// The classic engine takes the first candidate that fits.
 impl ResolvesIdentity for ByName<Arc<Identity>> {
     fn resolve(&self, server_name: Option<&str>) -> Vec<Arc<Identity>> {
+        // Only a full handshake asks, so a session that was looked up has been passed over.
+        notes::with(|notes| notes.resumed_end = None);
         self.candidates(server_name).into_iter().cloned().collect()
     }
 }
@@ -82,20 +93,21 @@ pub(super) struct Resolver {
 }
 
 impl Resolver {
-    pub(super) fn new<'a>(
-        identities: impl IntoIterator<Item = &'a Identity>,
+    pub(super) fn new(
+        identities: &[Identity],
         suites: &[Suite],
-        left_out: Vec<Group>,
-    ) -> Result<Self, Failure> {
-        let keys = ByName::new(identities, |identity| {
-            let key = identity.certified_key().map_err(Failure::usage)?;
-            Ok((identity.key().key_type(), Arc::new(key)))
+        left_out: &[Group],
+    ) -> Result<Self, Error> {
+        let keys = ByName::new(identities, Engine::Rustls, |identity| {
+            Ok((
+                identity.key().key_type(),
+                Arc::new(notes::certified_key(identity)?),
+            ))
         })?;
-        let suites = suites.to_vec();
         Ok(Self {
             keys,
-            suites,
-            left_out,
+            suites: suites.to_vec(),
+            left_out: left_out.to_vec(),
         })
     }
 
