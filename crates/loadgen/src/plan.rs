@@ -1,12 +1,10 @@
 //! What a run is asked to do.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rustls::pki_types::CertificateDer;
 use serde::{Deserialize, Serialize};
-use tls_suites::catalogue::{Engine, Group, KeyType, SignatureScheme, Suite, Version};
+pub use tls_endpoint::{ClientSettings as TlsOptions, Trust};
 
 use crate::{Error, Reuse, Shard, Url};
 
@@ -154,51 +152,6 @@ pub enum BodyCheck {
     Length,
     /// The same CRC-32.
     Checksum,
-}
-
-/// The handshakes of a run. An empty list stands for the safe defaults.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct TlsOptions {
-    /// Versions to offer.
-    pub versions: Vec<Version>,
-    /// Suites to offer.
-    pub suites: Vec<Suite>,
-    /// Groups to offer.
-    pub groups: Vec<Group>,
-    /// Signature schemes to offer.
-    pub signature_schemes: Vec<SignatureScheme>,
-    /// The type of the server's key, which the client then makes sure to support.
-    pub key_type: Option<KeyType>,
-    /// By default the suites and versions pick the engine.
-    pub engine: Option<Engine>,
-    /// Allows cryptography below today's safe minimum.
-    pub legacy: bool,
-    /// Which server certificates to accept.
-    pub trust: Trust,
-    /// The client's certificate and key.
-    pub identity: Option<Arc<pki::Identity>>,
-    /// The name to send in SNI and to verify, in place of the URL's host.
-    pub server_name: Option<String>,
-    /// Up to TLS 1.2, resumes by session ID alone, and asks for no ticket.
-    pub session_ids_only: bool,
-    /// Verifies nothing and keeps one key share for the run, to cost less than the server.
-    pub light_client: bool,
-}
-
-/// Which server certificates to accept.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub enum Trust {
-    /// Those under the system's roots and, for loopback hosts, under the development CA.
-    #[default]
-    System,
-    /// Those under these roots.
-    Roots(Vec<CertificateDer<'static>>),
-    /// Only the certificate with this SHA-256 fingerprint, whatever its names and dates.
-    Pinned([u8; 32]),
-    /// Any. The handshake's own signature is still checked.
-    Any,
 }
 
 /// The sockets of a run.

@@ -87,6 +87,13 @@ impl Demands {
                         .into(),
                 );
             }
+            (Some(Rustls::PeerMisbehaved(PeerMisbehaved::SelectedUnofferedKxGroup)), _) => {
+                return Fault::Protocol(
+                    "the server chose a group that was not offered; if it has DH parameters of its \
+                     own, use --engine classic"
+                        .into(),
+                );
+            }
             (Some(Rustls::PeerIncompatible(why)), _) if is_about_version(why) => {
                 return Fault::Protocol(self.no_version());
             }

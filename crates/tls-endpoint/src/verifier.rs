@@ -17,7 +17,6 @@ use crate::{Error, notes};
 
 /// Which server certificates to accept.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub enum Trust {
     /// Those under the system's roots and, for loopback hosts, under the development CA.
     #[default]

@@ -70,6 +70,7 @@ fn the_papers_suites_serve_and_resume_with_no_set_up() {
         let settings = ClientSettings {
             versions: vec![version],
             suites: vec![suite],
+            engine: Some(Engine::Classic),
             legacy: true,
             trust: Trust::Roots(roots.iter().map(|root| root.der().clone()).collect()),
             ..ClientSettings::default()

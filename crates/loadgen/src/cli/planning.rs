@@ -9,7 +9,6 @@ use tool_support::{Failure, note, warn};
 
 use super::args::{HttpArgs, LoadArgs, NetworkArgs, RunArgs, TlsArgs};
 use super::{find_max, launcher, own_server, urls, values};
-use crate::net::settings;
 use crate::{
     Arrivals, BodyCheck, HttpOptions, Length, Load, NetworkOptions, Plan, ServerCpu, TlsOptions,
     Trust,
@@ -92,13 +91,13 @@ fn tls(args: &TlsArgs) -> Result<TlsOptions, Failure> {
         server_name: args.sni.clone(),
         session_ids_only: args.no_tickets,
         light_client: args.light_client,
+        ..TlsOptions::default()
     };
-    let settings = settings(&options);
-    settings.offer()?;
+    options.offer()?;
     if args.legacy {
         warn("--legacy allows cryptography below today's safe minimum; use it only for measuring");
     }
-    settings.choice().warnings().into_iter().for_each(warn);
+    options.choice().warnings().into_iter().for_each(warn);
     Ok(options)
 }
 

@@ -14,7 +14,6 @@ pub(crate) use fault::Fault;
 pub(crate) use http1::Parser;
 pub(crate) use link::{Link, Opening};
 pub(crate) use target::{Origin, Request, Target};
-pub(crate) use tls::settings;
 pub(crate) use tls_endpoint::Sessions;
 
 /// Takes in one response as it arrives, in either version of HTTP.
