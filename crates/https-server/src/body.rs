@@ -6,21 +6,23 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use tokio::task::JoinHandle;
 
-/// How much is read at a time: four TLS records.
-const CHUNK: usize = 64 * 1024;
+/// The most that is read at a time: four TLS records.
+pub(crate) const CHUNK: usize = 64 * 1024;
 
-/// The text of `/bytes`: lines of 63 printable characters.
-static FILLER: [u8; CHUNK] = {
-    let mut text = [b'\n'; CHUNK];
+/// The text of `/bytes`: lines of 63 printable characters. It repeats, so a chunk can start anywhere.
+static FILLER: [u8; 2 * CHUNK] = {
+    let mut text = [b'\n'; 2 * CHUNK];
     let mut at = 0;
-    while at < CHUNK {
+    while at < text.len() {
         if at % 64 != 63 {
-            text[at] = b'a' + ((at / 64 + at % 64) % 26) as u8;
+            text[at] = b'a' + ((at % CHUNK / 64 + at % 64) % 26) as u8;
         }
         at += 1;
     }
@@ -29,10 +31,33 @@ static FILLER: [u8; CHUNK] = {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Source {
-    Memory(Bytes),
-    Disk(Arc<File>),
+    /// Counted in the cache's budget.
+    Cached(Bytes),
+    /// Counted for each connection that sends it.
+    Generated(Bytes),
+    Disk(Arc<OpenFile>),
     #[default]
     Filler,
+}
+
+/// A descriptor that all readers of a file share, counted for as long as it is open.
+#[derive(Debug)]
+pub(crate) struct OpenFile {
+    pub(crate) file: File,
+    count: Arc<AtomicU64>,
+}
+
+impl OpenFile {
+    pub(crate) fn new(file: File, count: Arc<AtomicU64>) -> Self {
+        count.fetch_add(1, Relaxed);
+        Self { file, count }
+    }
+}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        self.count.fetch_sub(1, Relaxed);
+    }
 }
 
 /// A stretch of one source.
@@ -50,7 +75,7 @@ impl Piece {
     pub(crate) fn from_memory(bytes: impl Into<Bytes>) -> Self {
         let bytes = bytes.into();
         let range = 0..bytes.len() as u64;
-        Self::new(Source::Memory(bytes), range)
+        Self::new(Source::Generated(bytes), range)
     }
 
     fn len(&self) -> u64 {
@@ -86,36 +111,60 @@ impl From<Vec<Piece>> for Content {
 
 impl Content {
     pub(crate) fn len(&self) -> u64 {
-        self.current.len() + self.later.as_slice().iter().map(Piece::len).sum::<u64>()
+        self.pieces().map(Piece::len).sum()
     }
 
-    pub(crate) fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Option<Bytes>>> {
-        while self.current.range.is_empty() {
-            let Some(next) = self.later.next() else {
-                return Poll::Ready(Ok(None));
-            };
+    /// The memory that is held for this response alone.
+    pub(crate) fn weight(&self) -> u64 {
+        let is_generated = |piece: &&Piece| matches!(piece.source, Source::Generated(_));
+        let generated: u64 = self.pieces().filter(is_generated).map(Piece::len).sum();
+        generated + size_of_val(self.later.as_slice()) as u64
+    }
+
+    pub(crate) fn holds_descriptor(&self) -> bool {
+        self.pieces()
+            .any(|piece| matches!(piece.source, Source::Disk(_)))
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        [&self.current].into_iter().chain(self.later.as_slice())
+    }
+
+    /// The next bytes, `most` at most, of a content that is not at its end.
+    pub(crate) fn poll_chunk(
+        &mut self,
+        cx: &mut Context<'_>,
+        most: usize,
+    ) -> Poll<io::Result<Bytes>> {
+        while self.current.range.is_empty()
+            && let Some(next) = self.later.next()
+        {
             self.current = next;
         }
-        let Range { start, end } = self.current.range;
-        let count = self.current.len().min(CHUNK as u64) as usize;
-        let chunk = match &self.current.source {
-            Source::Memory(bytes) => bytes.slice(start as usize..end as usize),
-            Source::Filler => Bytes::from_static(&FILLER[..count]),
+        let start = self.current.range.start;
+        let count = self.current.len().min(most.min(CHUNK) as u64) as usize;
+        let mut chunk = match &self.current.source {
+            Source::Cached(bytes) | Source::Generated(bytes) => {
+                bytes.slice(start as usize..start as usize + count)
+            }
+            Source::Filler => Bytes::from_static(&FILLER[start as usize % CHUNK..][..count]),
             Source::Disk(file) => ready!(poll_disk(&mut self.disk_read, file, start, count, cx))?,
         };
+        // A read that had to wait may have begun when there was more room.
+        chunk.truncate(count);
         if chunk.is_empty() {
             // The length is promised already, so only a broken connection can tell the client.
             return Poll::Ready(Err(io::Error::other("the file shrank while it was sent")));
         }
         self.current.range.start += chunk.len() as u64;
-        Poll::Ready(Ok(Some(chunk)))
+        Poll::Ready(Ok(chunk))
     }
 }
 
 /// Reads at once what the kernel has in memory, and leaves the rest to another thread.
 fn poll_disk(
     running: &mut Option<JoinHandle<io::Result<Bytes>>>,
-    file: &Arc<File>,
+    open: &Arc<OpenFile>,
     offset: u64,
     count: usize,
     cx: &mut Context<'_>,
@@ -124,12 +173,12 @@ fn poll_disk(
         Some(read) => read,
         None => {
             let mut buffer = vec![0; count];
-            if let Some(filled) = read_without_waiting(file, &mut buffer, offset) {
+            if let Some(filled) = read_without_waiting(&open.file, &mut buffer, offset) {
                 return Poll::Ready(Ok(Bytes::from(buffer).slice(..filled)));
             }
-            let file = file.clone();
+            let open = open.clone();
             running.insert(tokio::task::spawn_blocking(move || {
-                let filled = file.read_at(&mut buffer, offset)?;
+                let filled = open.file.read_at(&mut buffer, offset)?;
                 Ok(Bytes::from(buffer).slice(..filled))
             }))
         }

@@ -8,7 +8,7 @@
 //!
 //! let server = https_server::child::Child::spawn(["--key-type", "rsa2048", "--workers", "1"])?;
 //! println!("https://{} has used {:?}", server.addr(), server.cpu_time()?);
-//! # Ok::<(), https_server::Failure>(())
+//! # Ok::<(), https_server::Error>(())
 //! ```
 
 use std::env;
@@ -25,9 +25,10 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tool_support::Failure;
 
-use crate::{Server, Settings};
+use crate::error::{Error, ErrorKind};
+use crate::server::Server;
+use crate::settings::Settings;
 
 /// The first argument of a process that is to be a server.
 const MARKER: &str = "--hidden-https-server";
@@ -46,7 +47,7 @@ pub fn run_if_requested() {
         return;
     }
     let started = Settings::from_args(args).and_then(|settings| Server::start(&settings));
-    let report = started.as_ref().map(Ready::of).map_err(Failure::to_string);
+    let report = started.as_ref().map(Ready::of).map_err(Error::to_string);
     if !tell(&report) || started.is_err() {
         process::exit(2);
     }
@@ -77,7 +78,7 @@ impl Child {
     /// Starts a server with the flags of `https-server` (`--pin` among them) and waits until it
     /// listens. Without `--listen` it takes a free loopback port. It prints no warnings, and
     /// ignores `SSLKEYLOGFILE`.
-    pub fn spawn(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Self, Failure> {
+    pub fn spawn(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Self, Error> {
         let program = env::current_exe().map_err(cannot_start)?;
         Self::spawn_program(program, args)
     }
@@ -86,7 +87,7 @@ impl Child {
     pub fn spawn_program(
         program: impl AsRef<Path>,
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, Error> {
         Self::spawn_command(Command::new(program.as_ref()), args)
     }
 
@@ -95,7 +96,7 @@ impl Child {
     pub fn spawn_command(
         mut command: Command,
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, Error> {
         let mut args: Vec<OsString> = args.into_iter().map(|a| a.as_ref().into()).collect();
         let names_address = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"--listen");
         if !args.iter().any(names_address) {
@@ -117,7 +118,7 @@ impl Child {
         Ok(Self {
             process,
             line: Mutex::new(line),
-            ready: report.map_err(Failure::usage)?,
+            ready: report.map_err(Error::settings)?,
         })
     }
 
@@ -126,11 +127,14 @@ impl Child {
     ///
     /// It is exact while the server is idle. A thread that is running on another core may be
     /// counted up to a scheduler tick late.
-    pub fn cpu_time(&self) -> Result<Duration, Failure> {
+    pub fn cpu_time(&self) -> Result<Duration, Error> {
         let mut line = self.line.lock().unwrap_or_else(PoisonError::into_inner);
         let asked = line.get_mut().write_all(b"?").map_err(|_| ENDED);
         (asked.and_then(|()| hear(&mut line, ANSWER_TIME))).map_err(|cause| {
-            Failure::failed(format!("the server process told no CPU time: {cause}"))
+            Error::new(
+                ErrorKind::Child,
+                format!("the server process told no CPU time: {cause}"),
+            )
         })
     }
 
@@ -205,6 +209,9 @@ fn hear<T: DeserializeOwned>(
     }
 }
 
-fn cannot_start(cause: impl std::fmt::Display) -> Failure {
-    Failure::usage(format!("cannot start a server process: {cause}"))
+fn cannot_start(cause: impl std::fmt::Display) -> Error {
+    Error::new(
+        ErrorKind::Child,
+        format!("cannot start a server process: {cause}"),
+    )
 }

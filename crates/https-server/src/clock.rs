@@ -1,47 +1,49 @@
-//! Times in UTC, as logs and listings spell them.
+//! Times in UTC, as logs, listings and headers spell them.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::cell::RefCell;
+use std::time::SystemTime;
+
+use chrono::{DateTime, Utc};
+use http::HeaderValue;
+
+/// `06/Nov/1994:08:49:37 +0000`
+pub(crate) const COMMON_LOG: &str = "%d/%b/%Y:%H:%M:%S +0000";
+/// `1994-11-06T08:49:37Z`
+pub(crate) const RFC_3339: &str = "%Y-%m-%dT%H:%M:%SZ";
+/// `Sun, 06 Nov 1994 08:49:37 GMT`
+pub(crate) const HTTP: &str = "%a, %d %b %Y %H:%M:%S GMT";
+/// `1994-11-06 08:49`
+pub(crate) const MINUTE: &str = "%Y-%m-%d %H:%M";
 
 /// The last second of the year 9999, beyond which HTTP has no dates.
 const LAST_SECOND: i64 = 253_402_300_799;
 
-const MONTHS: &str = "JanFebMarAprMayJunJulAugSepOctNovDec";
+pub(crate) fn spell(unix_time: i64, format: &str) -> String {
+    let time = DateTime::from_timestamp(unix_time.clamp(0, LAST_SECOND), 0).unwrap_or_default();
+    time.format(format).to_string()
+}
 
-/// A time, kept as HTTP's fixed-width date (`Sun, 06 Nov 1994 08:49:37 GMT`), whose fields the
-/// other spellings rearrange.
-pub(crate) struct Timestamp(String);
+/// The present in one format, spelled once a second.
+pub(crate) struct Clock {
+    format: &'static str,
+    last: RefCell<(i64, HeaderValue)>,
+}
 
-impl Timestamp {
-    pub(crate) fn now() -> Self {
-        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
-        Self::from_unix(since_epoch.map_or(0, |time| time.as_secs() as i64))
+impl Clock {
+    pub(crate) fn new(format: &'static str) -> Self {
+        let last = RefCell::new((i64::MIN, HeaderValue::from_static("")));
+        Self { format, last }
     }
 
-    pub(crate) fn from_unix(seconds: i64) -> Self {
-        let since_epoch = Duration::from_secs(seconds.clamp(0, LAST_SECOND) as u64);
-        Self(httpdate::fmt_http_date(UNIX_EPOCH + since_epoch))
-    }
-
-    /// `06/Nov/1994:08:49:37 +0000`
-    pub(crate) fn to_common_log(&self) -> String {
-        let [year, month, day, time] = self.fields();
-        format!("{day}/{month}/{year}:{time} +0000")
-    }
-
-    /// `1994-11-06T08:49:37Z`
-    pub(crate) fn to_rfc3339(&self) -> String {
-        let [year, month, day, time] = self.fields();
-        let month = 1 + MONTHS.find(month).unwrap_or(0) / 3;
-        format!("{year}-{month:02}-{day}T{time}Z")
-    }
-
-    /// `1994-11-06 08:49`
-    pub(crate) fn to_minute(&self) -> String {
-        self.to_rfc3339()[..16].replace('T', " ")
-    }
-
-    fn fields(&self) -> [&str; 4] {
-        [12..16, 8..11, 5..7, 17..25].map(|field| &self.0[field])
+    pub(crate) fn now(&self) -> HeaderValue {
+        let second = DateTime::<Utc>::from(SystemTime::now()).timestamp();
+        let mut last = self.last.borrow_mut();
+        if last.0 != second
+            && let Ok(text) = spell(second, self.format).try_into()
+        {
+            *last = (second, text);
+        }
+        last.1.clone()
     }
 }
 
@@ -51,13 +53,10 @@ mod tests {
 
     #[test]
     fn spellings() {
-        let time = Timestamp::from_unix(784_111_777);
-        assert_eq!(time.to_common_log(), "06/Nov/1994:08:49:37 +0000");
-        assert_eq!(time.to_rfc3339(), "1994-11-06T08:49:37Z");
-        assert_eq!(Timestamp::from_unix(-5).to_minute(), "1970-01-01 00:00");
-        assert_eq!(
-            Timestamp::from_unix(i64::MAX).to_minute(),
-            "9999-12-31 23:59"
-        );
+        assert_eq!(spell(784_111_777, COMMON_LOG), "06/Nov/1994:08:49:37 +0000");
+        assert_eq!(spell(784_111_777, RFC_3339), "1994-11-06T08:49:37Z");
+        assert_eq!(spell(784_111_777, HTTP), "Sun, 06 Nov 1994 08:49:37 GMT");
+        assert_eq!(spell(-5, MINUTE), "1970-01-01 00:00");
+        assert_eq!(spell(i64::MAX, MINUTE), "9999-12-31 23:59");
     }
 }

@@ -3,18 +3,36 @@
 use std::io;
 use std::net::SocketAddr;
 use std::path::Path;
+use std::process::ExitCode;
 
+use clap::CommandFactory;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tool_support::{Failure, note, warn};
 
-use crate::{Server, Settings, server};
+use crate::server::Server;
+use crate::settings::Settings;
+
+/// The whole command.
+pub fn main() -> ExitCode {
+    // On `--help`, `--version` or a bad flag, this prints and exits.
+    command_line().get_matches();
+    let settings = Settings::from_args(std::env::args_os().skip(1));
+    tool_support::exit_code(
+        settings
+            .map_err(Failure::from)
+            .and_then(|settings| run(&settings)),
+    )
+}
+
+/// The command line, for manual pages and completions.
+pub fn command_line() -> clap::Command {
+    Settings::command()
+}
 
 /// Serves until SIGTERM or SIGINT, and reloads on SIGHUP. With `--check` it only checks.
-///
-/// It starts a runtime of its own, so call it from outside any other.
-pub fn run(settings: &Settings) -> Result<(), Failure> {
-    if settings.flags.check {
-        server::check(settings)?.iter().for_each(warn);
+fn run(settings: &Settings) -> Result<(), Failure> {
+    if settings.check {
+        Server::check(settings)?.iter().for_each(warn);
         return tool_support::print("the settings are valid");
     }
     let no_signals = |error| Failure::usage(format!("cannot listen for signals: {error}"));
@@ -26,7 +44,7 @@ pub fn run(settings: &Settings) -> Result<(), Failure> {
     let outcome = runtime.block_on(async {
         // Before the announcement, after which a supervisor may send one.
         let mut signals = Signals::new().map_err(no_signals)?;
-        announce(&server);
+        announce(&server, settings);
         while signals.next().await == Request::Reload {
             server.reload();
         }
@@ -75,7 +93,7 @@ impl Signals {
     }
 }
 
-fn announce(server: &Server) {
+fn announce(server: &Server, settings: &Settings) {
     server.warnings().iter().for_each(warn);
     let addresses = &server.addresses;
     let kinds = [
@@ -88,14 +106,26 @@ fn announce(server: &Server) {
     for (before, addresses, after) in kinds {
         lines.extend((addresses.iter()).map(|address| format!("{before}{address}{after}")));
     }
-    lines.extend(server.ca_path().map(|ca| curl_line(ca, server.addr())));
+    let host = settings
+        .sites
+        .iter()
+        .flat_map(|site| &site.hosts)
+        .find(|host| host.is_local());
+    let host = host.map_or("localhost".to_owned(), |host| {
+        host.to_string().replace('*', "www")
+    });
+    lines.extend(
+        server
+            .ca_path()
+            .map(|ca| curl_line(ca, &host, server.addr())),
+    );
     // Serving matters more than saying so.
     if let Err(failure) = tool_support::print(lines.join("\n")) {
         warn(failure);
     }
 }
 
-fn curl_line(ca: &Path, address: SocketAddr) -> String {
+fn curl_line(ca: &Path, host: &str, address: SocketAddr) -> String {
     let (ip, port) = (address.ip(), address.port());
     let route = match ip.is_unspecified() || ip == std::net::Ipv4Addr::LOCALHOST {
         true => String::new(),
@@ -103,7 +133,7 @@ fn curl_line(ca: &Path, address: SocketAddr) -> String {
         false => format!("--connect-to {} ", shell_word(&format!("::{address}"))),
     };
     let ca = shell_word(&ca.to_string_lossy());
-    format!("curl --cacert {ca} {route}https://localhost:{port}/")
+    format!("curl --cacert {ca} {route}https://{host}:{port}/")
 }
 
 fn shell_word(text: &str) -> String {

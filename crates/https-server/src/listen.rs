@@ -1,14 +1,19 @@
 //! Listening sockets. They carry every option, so that a connection needs no call to set one.
 
-use std::io;
+use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use socket2::{Domain, Socket, Type};
-use tool_support::Failure;
+
+use crate::error::{Error, ErrorKind};
 
 /// The kernel cuts this down to its own limit.
 const BACKLOG: i32 = 65_535;
+
+/// How long a stopping server gets to give up its monitoring port.
+const HANDOVER_TIME: Duration = Duration::from_secs(2);
 
 /// What a port is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +41,7 @@ impl Listeners {
         &mut self,
         addresses: &[SocketAddr],
         role: Role,
-    ) -> Result<Vec<SocketAddr>, Failure> {
+    ) -> Result<Vec<SocketAddr>, Error> {
         let open_one = |&address: &SocketAddr| {
             // `[::]` takes IPv4 too, unless that has a socket of its own.
             let has_twin = |other: &SocketAddr| other.is_ipv4() && other.port() == address.port();
@@ -44,6 +49,10 @@ impl Listeners {
                 .map_err(|error| explain(address, &error))
         };
         addresses.iter().map(open_one).collect()
+    }
+
+    pub(crate) fn per_worker(&self) -> usize {
+        self.by_worker[0].len()
     }
 
     pub(crate) fn into_shares(self) -> impl Iterator<Item = Vec<(TcpListener, Role)>> {
@@ -59,7 +68,11 @@ impl Listeners {
         // The first is bound before it may share its port, so that a port in use is an error and
         // not a silent split of the traffic with another process.
         let first = new_socket(address, ipv6_only)?;
-        first.bind(&address.into())?;
+        let bind = || first.bind(&address.into());
+        match role {
+            Role::Monitoring => bind().or_else(|error| take_over(address, error, bind))?,
+            _ => bind()?,
+        }
         let first = system::start_listening(first, self.by_worker.len() > 1)?;
         let address = first.local_addr()?;
         for share in &mut self.by_worker[1..] {
@@ -67,6 +80,42 @@ impl Listeners {
         }
         self.by_worker[0].push((first, role));
         Ok(address)
+    }
+}
+
+/// A server that drains keeps its monitoring port, to say that it is stopping, until its successor
+/// asks for it. Any other owner of the port refuses.
+fn take_over(
+    mut address: SocketAddr,
+    error: io::Error,
+    bind: impl Fn() -> io::Result<()>,
+) -> io::Result<()> {
+    if address.ip().is_unspecified() {
+        address.set_ip(match address {
+            SocketAddr::V4(_) => std::net::Ipv4Addr::LOCALHOST.into(),
+            SocketAddr::V6(_) => std::net::Ipv6Addr::LOCALHOST.into(),
+        });
+    }
+    let ask = || {
+        let mut stream = TcpStream::connect_timeout(&address, HANDOVER_TIME)?;
+        stream.set_read_timeout(Some(HANDOVER_TIME))?;
+        stream.write_all(b"GET /handover HTTP/1.0\r\n\r\n")?;
+        let mut status = [0; 12];
+        io::Read::read_exact(&mut stream, &mut status)?;
+        io::Result::Ok(status.ends_with(b" 200"))
+    };
+    if error.kind() != io::ErrorKind::AddrInUse || matches!(ask(), Ok(false)) {
+        return Err(error);
+    }
+    // No answer may also mean that the old server has just ended.
+    let began = Instant::now();
+    loop {
+        match bind() {
+            Err(_) if began.elapsed() < HANDOVER_TIME => {
+                std::thread::sleep(Duration::from_millis(10))
+            }
+            outcome => return outcome,
+        }
     }
 }
 
@@ -92,14 +141,17 @@ fn new_socket(address: SocketAddr, ipv6_only: bool) -> io::Result<Socket> {
     Ok(socket)
 }
 
-fn explain(address: SocketAddr, error: &io::Error) -> Failure {
+fn explain(address: SocketAddr, error: &io::Error) -> Error {
     let remedy = match error.kind() {
         io::ErrorKind::AddrInUse => "stop the program that uses the port, or choose another",
         io::ErrorKind::PermissionDenied => "ports under 1024 need CAP_NET_BIND_SERVICE or root",
         io::ErrorKind::AddrNotAvailable => "choose an address that this machine has",
         _ => "check the address and the limit on open files",
     };
-    Failure::usage(format!("cannot listen on {address}: {error}; {remedy}"))
+    Error::new(
+        ErrorKind::Listen(error.kind()),
+        format!("cannot listen on {address}: {error}; {remedy}"),
+    )
 }
 
 /// Linux spreads connections over sockets that share a port, and wakes only the one it chose.

@@ -3,30 +3,29 @@
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread;
+use std::{fmt, thread};
 
-use tool_support::Failure;
+use bytes::Bytes;
+use http::Response;
+use http::request::Parts;
+use tls_endpoint::Negotiated;
 
-use crate::Settings;
-use crate::access_log::AccessLog;
+use crate::error::Error;
 use crate::listen::{Listeners, Role};
+use crate::loader::{Loader, Reloader};
 use crate::metrics::Metrics;
-use crate::settings::Flags;
-use crate::site::Plan;
-use crate::tls::{Reloader, Tls};
-use crate::worker::{self, Handle, Shared};
+use crate::settings::Settings;
+use crate::worker::{self, Answer, Handle, Shared};
 
 /// A running server, on threads of its own. Dropping it is the same as [`stop`](Self::stop).
 ///
-/// It handles no signals; [`run`](crate::run) does.
-#[derive(Debug)]
+/// It handles no signals.
 pub struct Server {
     pub(crate) addresses: Addresses,
     ca_path: Option<PathBuf>,
     warnings: Vec<String>,
     reloader: Reloader,
-    log: Option<AccessLog>,
-    metrics: Arc<Metrics>,
+    shared: Arc<Shared>,
     workers: Vec<Handle>,
     monitoring: Vec<Handle>,
 }
@@ -42,32 +41,50 @@ pub(crate) struct Addresses {
 impl Server {
     /// Loads certificates, opens the ports and starts to serve. It raises the process's limit on
     /// open files, and `--pin` confines the calling thread too.
-    pub fn start(settings: &Settings) -> Result<Self, Failure> {
-        let flags = &settings.flags;
-        pin(&flags.operation.pin)?;
-        let descriptors = tool_support::raise_descriptor_limit();
-        let workers = worker_count(flags);
-        let plan = Plan::new(&flags.content, &flags.limits)?;
-        let tls = Tls::load(settings)?;
-        let (mut listeners, mut monitoring) = (Listeners::new(workers), Listeners::new(1));
-        let addresses = Addresses::open(flags, &mut listeners, &mut monitoring)?;
+    pub fn start(settings: &Settings) -> Result<Self, Error> {
+        Self::launch(settings, None).map_err(|error| settings.locate(error))
+    }
+
+    /// Like [`start`](Self::start), but `answer` makes every GET and HEAD response in place of the
+    /// files. It runs on the serving threads, so it must not block.
+    pub fn start_with(
+        settings: &Settings,
+        answer: impl Fn(&Parts, Option<&Negotiated>) -> Response<Bytes> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        Self::launch(settings, Some(Box::new(answer))).map_err(|error| settings.locate(error))
+    }
+
+    /// Does all that [`start`](Self::start) does short of listening, and returns the warnings.
+    pub(crate) fn check(settings: &Settings) -> Result<Vec<String>, Error> {
+        let checked = pin(&settings.operation.pin).and_then(|()| Loader::check(settings));
+        checked.map_err(|error| settings.locate(error))
+    }
+
+    fn launch(settings: &Settings, answer: Option<Box<Answer>>) -> Result<Self, Error> {
+        pin(&settings.operation.pin)?;
+        let descriptor_limit = tool_support::raise_descriptor_limit();
+        let cores = || thread::available_parallelism().map_or(1, usize::from);
+        let workers = settings.operation.workers.map_or_else(cores, usize::from);
         let metrics = Arc::new(Metrics::new(workers));
-        let log = (flags.operation.access_log.as_ref())
-            .map(|path| AccessLog::open(path, flags.operation.log_format, metrics.clone()))
-            .transpose()?;
-        let shared = Shared {
+        let loader = Loader::new(settings, metrics.clone())?;
+        let (mut listeners, mut monitoring) = (Listeners::new(workers), Listeners::new(1));
+        let addresses = Addresses::open(settings, &mut listeners, &mut monitoring)?;
+        let own_descriptors = 20 + workers * (4 + listeners.per_worker());
+        let shared = Arc::new(Shared {
             workers,
-            limits: flags.limits.clone(),
-            descriptor_room: descriptor_room(descriptors, workers, flags),
-            plan,
-            engines: tls.engines(),
-            log: log.clone(),
-            metrics: metrics.clone(),
-        };
+            descriptors: descriptor_limit.saturating_sub(own_descriptors as u64),
+            current: loader.current.clone(),
+            tls: loader.tls.server.clone(),
+            store: loader.store.clone(),
+            is_monitored: settings.operation.metrics.is_some(),
+            buffered: 0.into(),
+            metrics,
+            answer,
+        });
         Ok(Self {
-            ca_path: tls.ca_path().map(Path::to_owned),
-            warnings: tls.warnings(),
-            reloader: Reloader::spawn(tls, metrics.clone())?,
+            ca_path: loader.tls.ca_path().map(Path::to_owned),
+            warnings: loader.warnings(),
+            reloader: Reloader::spawn(loader)?,
             workers: (listeners.into_shares().enumerate())
                 .map(|(index, share)| worker::spawn(Some(index), share, shared.clone()))
                 .collect::<Result<_, _>>()?,
@@ -75,8 +92,7 @@ impl Server {
                 .map(|share| worker::spawn(None, share, shared.clone()))
                 .collect::<Result<_, _>>()?,
             addresses,
-            log,
-            metrics,
+            shared,
         })
     }
 
@@ -100,18 +116,25 @@ impl Server {
         self.ca_path.as_deref()
     }
 
-    /// What the operator should know about the settings, such as each weak choice.
+    /// What the operator should know about the first settings, such as each weak choice.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// Starts to read certificates, client CAs and ticket keys again, and reopens the access log.
-    /// The outcome goes to stderr and to the metrics.
+    /// Does what SIGHUP does: reopens the access log, and starts to read the configuration file and
+    /// the certificates again. The outcome goes to stderr and to the metrics.
     pub fn reload(&self) {
-        self.reloader.reload();
-        if let Some(log) = &self.log {
+        if let Some(log) = &self.shared.current.get().log {
             log.reopen();
         }
+        self.reloader.request();
+    }
+
+    /// Puts other settings in force, with no lost connection or session. An error changes nothing.
+    /// The list has what stayed as it was: each setting that takes a restart, and each certificate
+    /// that no longer loads.
+    pub fn apply(&self, settings: &Settings) -> Result<Vec<Error>, Error> {
+        self.reloader.loader().apply(settings.clone())
     }
 
     /// Stops accepting, and returns when the responses under way have finished or
@@ -121,74 +144,50 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.metrics.mark_stopping();
+        self.shared.metrics.mark_stopping();
         // The health check has to say "stopping" for as long as the others drain.
         for group in [&mut self.workers, &mut self.monitoring] {
             let threads: Vec<_> = group.drain(..).map(Handle::stop).collect();
             threads.into_iter().for_each(|thread| drop(thread.join()));
         }
-        if let Some(log) = &self.log {
+        if let Some(log) = &self.shared.current.get().log {
             log.finish();
         }
     }
 }
 
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Server").field(&self.addresses).finish()
+    }
+}
+
 impl Addresses {
     fn open(
-        flags: &Flags,
+        settings: &Settings,
         workers: &mut Listeners,
         monitoring: &mut Listeners,
-    ) -> Result<Self, Failure> {
-        let https = workers.open(&flags.listen, Role::Https)?;
+    ) -> Result<Self, Error> {
+        let https = workers.open(&settings.listen, Role::Https)?;
         let https_port = https[0].port();
         Ok(Self {
             https,
-            plain: workers.open(&flags.listen_plain, Role::Plain)?,
-            redirect: workers.open(&flags.redirect_http, Role::Redirect { https_port })?,
-            metrics: monitoring.open(flags.operation.metrics.as_slice(), Role::Monitoring)?,
+            plain: workers.open(&settings.listen_plain, Role::Plain)?,
+            redirect: workers.open(&settings.redirect_http, Role::Redirect { https_port })?,
+            metrics: monitoring.open(settings.operation.metrics.as_slice(), Role::Monitoring)?,
         })
     }
 }
 
-/// Does all that [`Server::start`] does short of listening, and returns the warnings.
-pub(crate) fn check(settings: &Settings) -> Result<Vec<String>, Failure> {
-    let mut settings = settings.clone();
-    let flags = &mut settings.flags;
-    pin(&flags.operation.pin)?;
-    Plan::new(&flags.content, &flags.limits)?;
-    // A check creates neither the log nor the ticket keys.
-    let future_keys = flags.tls.ticket_keys.take_if(|path| !path.exists());
-    let future_log = flags.operation.access_log.take_if(|path| !path.is_file());
-    for path in future_keys.iter().chain(&future_log) {
-        tool_support::check_writable(path)?;
-    }
-    if let Some(path) = &flags.operation.access_log {
-        AccessLog::open(path, flags.operation.log_format, Arc::new(Metrics::new(0)))?;
-    }
-    Ok(Tls::load(&settings)?.warnings())
-}
-
-fn pin(cores: &[usize]) -> Result<(), Failure> {
+fn pin(cores: &[usize]) -> Result<(), Error> {
     if cores.is_empty() {
         return Ok(());
     }
     tool_support::pin_to_cores(cores).map_err(|error| {
         let allowed = tool_support::allowed_cores();
-        Failure::usage(format!(
+        Error::system(format!(
             "cannot run on cores {cores:?}: {error}; --pin may name {allowed:?}"
         ))
+        .at("pin")
     })
-}
-
-fn worker_count(flags: &Flags) -> usize {
-    let cores = || thread::available_parallelism().map_or(1, usize::from);
-    flags.operation.workers.map_or_else(cores, usize::from)
-}
-
-/// What is left for connections after the server's own descriptors, less an eighth for files.
-fn descriptor_room(limit: u64, workers: usize, flags: &Flags) -> u64 {
-    let ports = flags.listen.len() + flags.listen_plain.len() + flags.redirect_http.len();
-    let own = 20 + workers * (4 + ports);
-    let free = limit.saturating_sub(own as u64);
-    (free - free / 8).max(1)
 }

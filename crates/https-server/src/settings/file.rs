@@ -1,132 +1,120 @@
-//! The configuration file: TOML whose keys are the names of the flags.
+//! The configuration file: TOML whose keys are the names of the flags, and `[[site]]` tables.
 
-use std::any::TypeId;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory};
-use toml::de::{DeTable, DeValue};
-use tool_support::Failure;
+use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
+use tool_support::{Failure, FlagFile, Section};
 
-use super::Flags;
+use super::{Settings, Site, parse};
+use crate::error::Error;
 
-const VERSION: &str = "1";
-const MAX_FILE_SIZE: u64 = 1 << 20;
+const VERSION: u32 = 1;
 
 /// Flags that make no sense in the file.
 const COMMAND_LINE_ONLY: [&str; 2] = ["config", "check"];
 
-/// Spells the file as flags, leaving out those that `given` has from the command line.
-pub(super) fn read_as_flags(path: &Path, given: &ArgMatches) -> Result<Vec<OsString>, Failure> {
-    let text = tool_support::read_text(path, MAX_FILE_SIZE)?;
-    let at = |offset: usize, problem: &str| {
-        let line = 1 + text.bytes().take(offset).filter(|b| *b == b'\n').count();
-        Failure::usage(format!("{}, line {line}: {problem}", path.display()))
-    };
-    let table = DeTable::parse(&text)
-        .map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
-    let mut entries: Vec<_> = table.get_ref().iter().collect();
-    entries.sort_by_key(|(key, _)| key.span().start);
+/// `given` is `arguments`, parsed. They replace the file's keys of the same names.
+pub(super) fn read(
+    path: &Path,
+    arguments: &[OsString],
+    given: &ArgMatches,
+) -> Result<Settings, Failure> {
+    let file = FlagFile::read(path)?;
+    let mut top_level = file.top_level()?;
+    top_level.take_version("version", VERSION)?;
+    let sites = top_level.take_tables("site")?;
 
-    let file = File {
-        command: Flags::command(),
-        folder: path.parent().unwrap_or(Path::new("")),
-        given,
-    };
-    let mut seen = Vec::new();
-    let mut flags = Vec::new();
-    for (key, value) in entries {
-        let name = key.get_ref().to_ascii_lowercase().replace('_', "-");
-        let here = |problem: String| at(key.span().start, &problem);
-        if seen.contains(&name) {
-            return Err(here(format!("`{name}` is set twice; keep one")));
+    let mut all = Vec::new();
+    // On the command line a later value wins, but a list for a single value is a mistake.
+    let mut strict = Settings::command().args_override_self(false);
+    for setting in top_level.settings(&mut strict, &COMMAND_LINE_ONLY)? {
+        // The file's keys belong to the file's certificates.
+        let is_replaced =
+            is_given(given, &setting.id) || (setting.id == "key" && is_given(given, "cert"));
+        if !is_replaced {
+            all.extend(setting.arguments);
         }
-        flags.extend(file.entry(&name, value.get_ref()).map_err(here)?);
-        seen.push(name);
     }
-    Ok(flags)
+    all.extend_from_slice(arguments);
+    let mut settings = Settings::from_matches(&parse(&all)?)
+        .map_err(|failure| top_level.failure("key", failure))?;
+
+    let mut command = Site::command().no_binary_name(true);
+    for section in &sites {
+        settings
+            .sites
+            .push(read_site(section, &mut command, &settings)?);
+    }
+    Ok(settings)
 }
 
-struct File<'a> {
-    command: Command,
-    folder: &'a Path,
-    given: &'a ArgMatches,
+fn read_site(
+    section: &Section<'_>,
+    command: &mut Command,
+    top_level: &Settings,
+) -> Result<Site, Failure> {
+    let own = section.settings(command, &[]).map_err(|failure| {
+        // TOML puts a key that follows a table into that table.
+        let top_level_key = Settings::command()
+            .get_arguments()
+            .filter_map(Arg::get_long)
+            .find_map(|key| {
+                failure
+                    .to_string()
+                    .contains(&format!("unknown key `{key}`"))
+                    .then(|| key.to_owned())
+            });
+        top_level_key.map_or(failure, |key| {
+            section.failure(
+                &key,
+                format!("`{key}` is for the whole server; move it above the first [[site]]"),
+            )
+        })
+    })?;
+    let matches =
+        command.try_get_matches_from_mut(own.iter().flat_map(|setting| &setting.arguments))?;
+    let mut site = Site::from_arg_matches(&matches)?;
+    (site.credentials.pair_keys(&matches)).map_err(|failure| section.failure("key", failure))?;
+
+    let is_left_out = |id: &str| !own.iter().any(|setting| setting.id == id);
+    macro_rules! inherit {
+        ($group:ident: $($field:ident),*) => {$(
+            if is_left_out(stringify!($field)) {
+                site.$group.$field.clone_from(&top_level.$group.$field);
+            }
+        )*};
+    }
+    inherit!(content: root, index, listing, not_found, spa, clean_urls, compress, header);
+    inherit!(content: path_header, redirect, media_type, bench_pages);
+    inherit!(credentials: key_password_file, client_ca, client_auth);
+    if is_left_out("cert") {
+        site.credentials
+            .certificates
+            .clone_from(&top_level.credentials.certificates);
+    }
+    Ok(site)
 }
 
-impl File<'_> {
-    fn entry(&self, name: &str, value: &DeValue<'_>) -> Result<Vec<OsString>, String> {
-        if name == "version" {
-            return match scalar(value)? {
-                version if version == VERSION => Ok(Vec::new()),
-                other => Err(format!(
-                    "this server reads version {VERSION} of the format, not {other}"
-                )),
-            };
-        }
-        let Some(arg) = self.keys().find(|arg| arg.get_long() == Some(name)) else {
-            return Err(self.unknown(name));
-        };
-        let flags = self.spell(arg, name, value)?;
-        super::parse(&flags).map_err(|error| super::usage(error).to_string())?;
-        let overridden = self.is_given(arg.get_id().as_str())
-            // The file's keys belong to the file's certificates.
-            || (name == "key" && self.is_given("cert"));
-        Ok(if overridden { Vec::new() } else { flags })
+/// `error` with its line, unless the command line is at fault.
+pub(super) fn locate(path: &Path, arguments: &[OsString], error: &Error) -> Option<Failure> {
+    let file = FlagFile::read(path).ok()?;
+    let mut top_level = file.top_level().ok()?;
+    let (sites, key) = (top_level.take_tables("site").ok()?, error.setting());
+    if let Some(site) = error.site() {
+        return Some(sites.get(site)?.failure(key.unwrap_or_default(), error));
     }
-
-    fn spell(&self, arg: &Arg, name: &str, value: &DeValue<'_>) -> Result<Vec<OsString>, String> {
-        match (arg.get_action(), value) {
-            (ArgAction::SetTrue, DeValue::Boolean(true)) => Ok(vec![format!("--{name}").into()]),
-            (ArgAction::SetTrue, DeValue::Boolean(false)) => Ok(Vec::new()),
-            (ArgAction::SetTrue, _) => Err(format!("`{name}` is true or false, without quotes")),
-            (ArgAction::Append, DeValue::Array(items)) => (items.iter())
-                .map(|item| self.flag(arg, name, item.get_ref()))
-                .collect(),
-            _ => Ok(vec![self.flag(arg, name, value)?]),
-        }
-    }
-
-    fn flag(&self, arg: &Arg, name: &str, value: &DeValue<'_>) -> Result<OsString, String> {
-        let text = scalar(value).map_err(|problem| format!("`{name}`: {problem}"))?;
-        let is_path = arg.get_value_parser().type_id() == TypeId::of::<PathBuf>();
-        let mut flag = OsString::from(format!("--{name}="));
-        // An empty path must stay empty to be refused; joined, it would name the file's folder.
-        match is_path && !matches!(text.as_str(), "" | "-") {
-            true => flag.push(self.folder.join(text)),
-            false => flag.push(text),
-        }
-        Ok(flag)
-    }
-
-    fn keys(&self) -> impl Iterator<Item = &Arg> {
-        (self.command.get_arguments())
-            .filter(|arg| !COMMAND_LINE_ONLY.contains(&arg.get_id().as_str()))
-    }
-
-    fn is_given(&self, id: &str) -> bool {
-        self.given.value_source(id) == Some(ValueSource::CommandLine)
-    }
-
-    fn unknown(&self, name: &str) -> String {
-        let nearest = (self.keys().filter_map(Arg::get_long))
-            .map(|key| (strsim::damerau_levenshtein(name, key), key))
-            .min();
-        match nearest {
-            Some((..=3, key)) => format!("unknown key `{name}`; did you mean `{key}`?"),
-            _ => format!("unknown key `{name}`; the keys are the flags that --help lists"),
-        }
-    }
+    top_level.take_version("version", VERSION).ok()?;
+    let id = key?.replace('-', "_");
+    let in_file = top_level
+        .settings(&mut Settings::command(), &COMMAND_LINE_ONLY)
+        .ok()?;
+    let is_from_file =
+        in_file.iter().any(|setting| setting.id == id) && !is_given(&parse(arguments).ok()?, &id);
+    is_from_file.then_some(top_level.failure(key?, error))
 }
 
-fn scalar(value: &DeValue<'_>) -> Result<String, String> {
-    match value {
-        DeValue::String(text) => Ok(text.to_string()),
-        DeValue::Integer(number) => Ok(number.to_string()),
-        DeValue::Float(number) => Ok(number.to_string()),
-        other => Err(format!(
-            "expected a string or a number, and found this {}",
-            other.type_str()
-        )),
-    }
+fn is_given(given: &ArgMatches, id: &str) -> bool {
+    given.value_source(id) == Some(ValueSource::CommandLine)
 }

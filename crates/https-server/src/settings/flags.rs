@@ -1,40 +1,53 @@
-//! The command line. Each flag is also a key of the configuration file.
+//! The settings as types. Each field is a flag and a key of the configuration file, and its comment
+//! is the text of `--help`.
 
+#![allow(
+    rustdoc::bare_urls,
+    rustdoc::broken_intra_doc_links,
+    reason = "the text of --help"
+)]
+
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, ValueEnum, value_parser};
 use http::{HeaderName, HeaderValue};
+use tls_endpoint::{Compression, CompressionList, SuiteList};
 use tls_suites::catalogue::{Engine, Group, KeyType, Suite, Version};
 use tool_support::{parse_duration, parse_size};
 
 use super::values::{
-    parse_address, parse_file_name, parse_header, parse_header_size, parse_loopback_address,
-    parse_timeout,
+    parse_address, parse_file_name, parse_header, parse_header_size, parse_timeout,
 };
+use super::{HostName, MediaType, PathHeader, Redirect};
 
-/// Serves files over HTTPS.
-///
-/// With no flags it serves a welcome page and /bytes/SIZE on https://localhost:8443, with a
-/// certificate from a development CA.
+const ABOUT: &str = "Serves files over HTTPS.
+
+With no flags it serves a welcome page and /bytes/SIZE on https://localhost:8443, with a \
+certificate from a development CA.";
+
+/// Everything that a [`Server`](crate::Server) can be told. The default is that of the command with
+/// no flags, and each field is the flag of the same name.
 #[derive(Clone, Debug, Parser)]
 #[command(name = "https-server", version, args_override_self = true)]
-#[allow(rustdoc::bare_urls, reason = "this is the text of --help")]
-pub(crate) struct Flags {
+#[command(about = "Serves files over HTTPS", long_about = ABOUT)]
+#[non_exhaustive]
+pub struct Settings {
     /// Serve HTTPS on this address: HOST:PORT, or PORT for loopback. Repeatable
     #[arg(long, value_name = "ADDR", value_parser = parse_address, default_value = "127.0.0.1:8443")]
-    pub(crate) listen: Vec<SocketAddr>,
+    pub listen: Vec<SocketAddr>,
 
     /// Serve the same content without TLS on this address. Repeatable
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
-    pub(crate) listen_plain: Vec<SocketAddr>,
+    pub listen_plain: Vec<SocketAddr>,
 
     /// Redirect plain HTTP on this address to HTTPS. Repeatable
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
-    pub(crate) redirect_http: Vec<SocketAddr>,
+    pub redirect_http: Vec<SocketAddr>,
 
-    /// Read settings from a TOML file whose keys are these flags' names; flags win
+    /// Read settings and [[site]] tables from a TOML file whose keys are these flags' names; flags win
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
 
@@ -42,132 +55,239 @@ pub(crate) struct Flags {
     #[arg(long)]
     pub(crate) check: bool,
 
+    /// What is served when there are no [`sites`](Self::sites).
     #[command(flatten)]
-    pub(crate) content: ContentFlags,
+    pub content: ContentSettings,
 
+    /// The certificates for every name that is not a site's.
     #[command(flatten)]
-    pub(crate) tls: TlsFlags,
+    pub credentials: Credentials,
 
+    /// The handshakes on offer, for all sites.
     #[command(flatten)]
-    pub(crate) operation: OperationFlags,
+    pub tls: TlsSettings,
 
+    /// Threads, the log and metrics.
     #[command(flatten)]
-    pub(crate) limits: Limits,
+    pub operation: Operation,
+
+    /// Times, counts and sizes.
+    #[command(flatten)]
+    pub limits: Limits,
+
+    /// Content and certificates by host name. [`Settings::add_site`] starts one.
+    #[arg(skip)]
+    pub sites: Vec<Site>,
+
+    /// What these were read from, to read the configuration file again.
+    #[arg(skip)]
+    pub(super) arguments: Vec<OsString>,
 }
 
+/// Host names with content and certificates of their own.
+#[derive(Clone, Debug, Parser)]
+#[non_exhaustive]
+pub struct Site {
+    /// Its names.
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub hosts: Vec<HostName>,
+
+    /// Whether it also answers to the names that no site has.
+    #[arg(long)]
+    pub default: bool,
+
+    /// What it serves.
+    #[command(flatten)]
+    pub content: ContentSettings,
+
+    /// Its certificates, and what it asks of its clients.
+    #[command(flatten)]
+    pub credentials: Credentials,
+}
+
+/// What is served, and with which headers.
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Content")]
-pub(crate) struct ContentFlags {
+#[non_exhaustive]
+pub struct ContentSettings {
     /// Serve the files in this folder
     #[arg(long, value_name = "DIR")]
-    pub(crate) root: Option<PathBuf>,
+    pub root: Option<PathBuf>,
 
     /// The files that stand for their folder, in order of preference
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = parse_file_name, default_value = "index.html,index.htm")]
-    pub(crate) index: Vec<String>,
+    pub index: Vec<String>,
 
     /// List the folders that have no index file
     #[arg(long)]
-    pub(crate) listing: bool,
+    pub listing: bool,
 
     /// Send this file under the root with each 404
     #[arg(long, value_name = "PATH")]
-    pub(crate) not_found: Option<String>,
+    pub not_found: Option<String>,
 
     /// Answer unknown pages with the root's index file, for a single-page app
     #[arg(long)]
-    pub(crate) spa: bool,
+    pub spa: bool,
 
-    /// Add a header to every response. Repeatable
+    /// Answer /about with about.html
+    #[arg(long)]
+    pub clean_urls: bool,
+
+    /// Compress text with Brotli and gzip, once for each file
+    #[arg(long)]
+    pub compress: bool,
+
+    /// Add a header to responses. Repeatable
     #[arg(long, value_name = "NAME: VALUE", value_parser = parse_header)]
-    pub(crate) header: Vec<(HeaderName, HeaderValue)>,
+    pub header: Vec<(HeaderName, HeaderValue)>,
+
+    /// Add a header where a path matches: '/assets/* Cache-Control: max-age=31536000'. Repeatable
+    #[arg(long, value_name = "PATTERN NAME: VALUE")]
+    pub path_header: Vec<PathHeader>,
+
+    /// Redirect the paths that match: '/old/* /new/*', with 301 or another status after it. Repeatable
+    #[arg(long, value_name = "PATTERN TARGET")]
+    pub redirect: Vec<Redirect>,
+
+    /// Give files with an extension this type: gmi=text/gemini. Repeatable
+    #[arg(long, value_name = "EXTENSION=TYPE")]
+    pub media_type: Vec<MediaType>,
 
     /// Serve /bytes/SIZE beside the files of --root
     #[arg(long)]
-    pub(crate) bench_pages: bool,
+    pub bench_pages: bool,
 }
 
-#[derive(Clone, Debug, Args)]
-#[command(next_help_heading = "TLS")]
-pub(crate) struct TlsFlags {
+/// The certificates that a server shows, and those that it asks for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Args)]
+#[command(next_help_heading = "Certificates")]
+#[non_exhaustive]
+pub struct Credentials {
+    /// `--cert` and `--key`. With none, the development CA issues one.
+    #[arg(skip)]
+    pub certificates: Vec<CertificateFiles>,
+
     /// A certificate chain, or a PEM or PKCS#12 file with both chain and key. Repeatable
     #[arg(long, value_name = "FILE")]
-    pub(crate) cert: Vec<PathBuf>,
+    pub(super) cert: Vec<PathBuf>,
 
     /// The private key of the --cert before it
     #[arg(long, value_name = "FILE")]
-    pub(crate) key: Vec<PathBuf>,
+    pub(super) key: Vec<PathBuf>,
 
     /// A file whose first line is the password of the keys
     #[arg(long, value_name = "FILE")]
-    pub(crate) key_password_file: Option<PathBuf>,
-
-    /// The key of the development certificate: a curve, ed25519, rsaBITS or dsaBITS
-    /// [default: p256, or what --suite needs]
-    #[arg(long, value_name = "TYPE,...", value_delimiter = ',')]
-    pub(crate) key_type: Vec<KeyType>,
-
-    /// Protocol versions [default: 1.2,1.3]
-    #[arg(long, value_name = "VERSION,...", value_delimiter = ',')]
-    pub(crate) tls: Vec<Version>,
-
-    /// Cipher suites in order of preference, by IANA or OpenSSL name
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    pub(crate) suite: Vec<Suite>,
-
-    /// Key exchange groups: curves, x25519, X25519MLKEM768, ffdhe2048 and larger
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    pub(crate) group: Vec<Group>,
-
-    /// Use a finite-field group of this size for DHE suites; 1024 needs --legacy
-    #[arg(long, value_name = "BITS")]
-    pub(crate) dh_bits: Option<usize>,
-
-    /// Allow weak cryptography, for measurement and for old clients
-    #[arg(long)]
-    pub(crate) legacy: bool,
-
-    /// rustls or classic [default: chosen by suite and version]
-    #[arg(long, value_name = "ENGINE")]
-    pub(crate) engine: Option<Engine>,
+    pub key_password_file: Option<PathBuf>,
 
     /// Ask clients for a certificate issued by a CA in this file
     #[arg(long, value_name = "FILE")]
-    pub(crate) client_ca: Option<PathBuf>,
+    pub client_ca: Option<PathBuf>,
 
     /// Whether a client may go without a certificate [default: required]
     #[arg(long, value_name = "MODE", ignore_case = true)]
-    pub(crate) client_auth: Option<ClientAuth>,
+    pub client_auth: Option<ClientAuth>,
+}
+
+/// A certificate chain and its key.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CertificateFiles {
+    /// The chain, or a PEM or PKCS#12 file with both.
+    pub cert: PathBuf,
+    /// The key, unless it is in `cert`.
+    pub key: Option<PathBuf>,
+}
+
+/// The handshakes on offer. An empty list stands for the safe default.
+#[derive(Clone, Debug, PartialEq, Args)]
+#[command(next_help_heading = "TLS")]
+#[non_exhaustive]
+pub struct TlsSettings {
+    /// The key of the development certificate: a curve, ed25519, mldsa44, mldsa65, mldsa87, rsaBITS or dsaBITS
+    /// [default: p256, or what --suite needs]
+    #[arg(long, value_name = "TYPE,...", value_delimiter = ',')]
+    pub key_type: Vec<KeyType>,
+
+    /// Protocol versions [default: 1.2,1.3]
+    #[arg(long, value_name = "VERSION,...", value_delimiter = ',')]
+    pub tls: Vec<Version>,
+
+    /// Cipher suites in order of preference, by IANA or OpenSSL name
+    #[arg(id = "suite", long = "suite", value_name = "NAME,...")]
+    pub(super) suite_lists: Vec<SuiteList>,
+
+    /// Cipher suites in order of preference
+    #[arg(skip)]
+    pub suite: Vec<Suite>,
+
+    /// Key exchange groups: curves, x25519, X25519MLKEM768, ffdhe2048 and larger
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub group: Vec<Group>,
+
+    /// Use a finite-field group of this size for DHE suites; 1024 needs --legacy
+    #[arg(long, value_name = "BITS")]
+    pub dh_bits: Option<usize>,
+
+    /// Allow weak cryptography, for measurement and for old clients
+    #[arg(long)]
+    pub legacy: bool,
+
+    /// rustls or classic [default: chosen by suite and version]
+    #[arg(long, value_name = "ENGINE")]
+    pub engine: Option<Engine>,
 
     /// How clients may resume a session
     #[arg(long, value_name = "MODE", ignore_case = true, default_value = "both")]
-    pub(crate) resumption: Resumption,
+    pub resumption: Resumption,
 
     /// Seal tickets with the secret in this file, so that every server that has it resumes them
     #[arg(long, value_name = "FILE")]
-    pub(crate) ticket_keys: Option<PathBuf>,
+    pub ticket_keys: Option<PathBuf>,
 
     /// Use each ephemeral key for this long instead of once, which weakens forward secrecy
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    pub(crate) ephemeral_reuse: Option<Duration>,
+    pub ephemeral_reuse: Option<Duration>,
 
     /// Make single-use ephemeral keys ahead of need, in batches
     #[arg(long)]
-    pub(crate) ephemeral_pool: bool,
+    pub ephemeral_pool: bool,
+
+    /// Compress the certificates for clients that offer it: brotli, zlib, both in order, or off
+    #[arg(
+        id = "cert_compression",
+        long = "cert-compression",
+        value_name = "NAME,...",
+        default_value = "brotli,zlib"
+    )]
+    pub(super) compression_lists: Vec<CompressionList>,
+
+    /// How to compress the certificates, in order of preference
+    #[arg(skip = Compression::ALL)]
+    pub cert_compression: Vec<Compression>,
+
+    /// Answer GET and HEAD requests that come with a resumed handshake, a round trip sooner
+    #[arg(long)]
+    pub early_data: bool,
 
     /// Offer HTTP/1 only
     #[arg(long)]
-    pub(crate) no_http2: bool,
+    pub no_http2: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum ClientAuth {
+/// What a client CA means for clients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
+pub enum ClientAuth {
+    /// No content without a certificate
     Required,
+    /// A certificate may be missing, but not bad
     Optional,
+    /// Ask for none, for a site that leaves out the top level's --client-ca
+    Off,
 }
 
+/// Where sessions are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Resumption {
+pub enum Resumption {
     /// By ticket, or by session ID for clients without tickets
     Both,
     /// By ticket: the server stores nothing
@@ -181,20 +301,22 @@ pub(crate) enum Resumption {
     Off,
 }
 
+/// Threads, the log and metrics.
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Operation")]
-pub(crate) struct OperationFlags {
+#[non_exhaustive]
+pub struct Operation {
     /// Threads that serve connections [default: one for each core]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
-    pub(crate) workers: Option<u16>,
+    pub workers: Option<u16>,
 
     /// Run on these cores only
     #[arg(long, value_name = "CORE,...", value_delimiter = ',')]
-    pub(crate) pin: Vec<usize>,
+    pub pin: Vec<usize>,
 
     /// Append a line for each request to this file, or to stdout for -
     #[arg(long, value_name = "FILE")]
-    pub(crate) access_log: Option<PathBuf>,
+    pub access_log: Option<PathBuf>,
 
     /// The form of the access log
     #[arg(
@@ -203,63 +325,77 @@ pub(crate) struct OperationFlags {
         ignore_case = true,
         default_value = "combined"
     )]
-    pub(crate) log_format: LogFormat,
+    pub log_format: LogFormat,
 
-    /// Serve /metrics and /health on this loopback address
-    #[arg(long, value_name = "ADDR", value_parser = parse_loopback_address)]
-    pub(crate) metrics: Option<SocketAddr>,
+    /// Serve /metrics and /health on this address, without TLS or a password
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    pub metrics: Option<SocketAddr>,
+
+    /// Append logs even to a file that holds something else
+    #[arg(long)]
+    pub force: bool,
 }
 
+/// The form of the access log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum LogFormat {
+pub enum LogFormat {
+    /// The combined format, followed by the handshake
     Combined,
+    /// One object a line
     Json,
 }
 
+/// Times, counts and sizes.
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Limits")]
-pub(crate) struct Limits {
+#[non_exhaustive]
+pub struct Limits {
     /// Time for a TLS handshake
     #[arg(long, value_name = "TIME", value_parser = parse_timeout, default_value = "10s")]
-    pub(crate) handshake_timeout: Duration,
+    pub handshake_timeout: Duration,
 
     /// Time for a request's headers
     #[arg(long, value_name = "TIME", value_parser = parse_timeout, default_value = "10s")]
-    pub(crate) header_timeout: Duration,
+    pub header_timeout: Duration,
 
     /// Time between requests
     #[arg(long, value_name = "TIME", value_parser = parse_timeout, default_value = "60s")]
-    pub(crate) idle_timeout: Duration,
+    pub idle_timeout: Duration,
 
     /// Time that a response may make no progress
     #[arg(long, value_name = "TIME", value_parser = parse_timeout, default_value = "30s")]
-    pub(crate) write_timeout: Duration,
+    pub write_timeout: Duration,
 
     /// Time that responses get to finish when the server stops
     #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "30s")]
-    pub(crate) drain_timeout: Duration,
+    pub drain_timeout: Duration,
 
     /// Size of a request's line and headers, 1k to 1m
     #[arg(long, value_name = "SIZE", value_parser = parse_header_size, default_value = "32k")]
-    pub(crate) max_header_size: u32,
+    pub max_header_size: u32,
 
-    /// Open connections; further ones are closed at once
+    /// Open connections; past it, the address that has the most gives way
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), default_value = "20000")]
-    pub(crate) max_connections: u32,
+    pub max_connections: u32,
 
-    /// Concurrent streams of one HTTP/2 connection
+    /// Concurrent streams of one HTTP/2 or HTTP/3 connection
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000), default_value = "100")]
-    pub(crate) max_streams: u32,
+    pub max_streams: u32,
+
+    /// Memory for all requests and responses under way; past it, the address that holds the most
+    /// loses connections
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "256m")]
+    pub max_buffered: u64,
 
     /// Memory for cached files; 0 turns the cache off
     #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "128m")]
-    pub(crate) cache_size: u64,
+    pub cache_size: u64,
 
     /// Sessions stored for resumption by ID
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000_000), default_value = "65536")]
-    pub(crate) max_sessions: u32,
+    pub max_sessions: u32,
 
     /// The largest /bytes/SIZE
     #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "1g")]
-    pub(crate) max_bytes: u64,
+    pub max_bytes: u64,
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::{HeaderName, HeaderValue};
 
 /// Headers that frame a message, which only the server can get right.
-const FRAMING_HEADERS: [&str; 9] = [
+pub(super) const FRAMING_HEADERS: [&str; 9] = [
     "connection",
     "content-length",
     "content-range",
@@ -29,17 +29,6 @@ pub(super) fn parse_address(text: &str) -> Result<SocketAddr, String> {
         .ok_or_else(|| {
             "expected a port, or an address with one: 8443, 0.0.0.0:443 or [::]:443".to_owned()
         })
-}
-
-pub(super) fn parse_loopback_address(text: &str) -> Result<SocketAddr, String> {
-    let address = parse_address(text)?;
-    if !address.ip().is_loopback() {
-        return Err(format!(
-            "metrics have no TLS or password, so they stay on loopback; use 127.0.0.1:{}",
-            address.port()
-        ));
-    }
-    Ok(address)
 }
 
 pub(super) fn parse_file_name(text: &str) -> Result<String, String> {

@@ -12,6 +12,7 @@ pub(super) struct Budget {
 }
 
 /// Memory that returns to its budget when dropped.
+#[derive(Debug)]
 pub(super) struct Buffer {
     bytes: Box<[u8]>,
     left: Arc<AtomicU64>,
@@ -22,6 +23,10 @@ impl Budget {
         Self {
             left: Arc::new(AtomicU64::new(limit)),
         }
+    }
+
+    pub(super) fn left(&self) -> u64 {
+        self.left.load(Relaxed)
     }
 
     pub(super) fn allocate(&self, len: usize) -> Option<Buffer> {

@@ -1,13 +1,15 @@
-//! One worker's recent lookups. A hit takes no lock and no system call.
+//! One worker's recent lookups, for all sites. A hit takes no lock and no system call.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http::StatusCode;
+use tokio::sync::{OnceCell, Semaphore};
 
+use super::generations::Generations;
 use super::lookup::{Disk, Resource};
 
 /// An entry this old is checked in the background while it is still served.
@@ -20,143 +22,130 @@ const EXPIRE_AFTER: Duration = Duration::from_millis(900);
 const RETRIES: u32 = 20;
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
-pub(super) struct Cache {
-    disk: Arc<Disk>,
-    entries: RefCell<Generations>,
+/// Further lookups wait with their requests, and so end when those are cancelled.
+const LOOKUPS_AT_ONCE: usize = 12;
+
+const BOOKKEEPING: u64 = 256;
+
+/// A disk's number, then a path.
+type Key = Rc<[u8]>;
+type Lookup = OnceCell<Rc<Resource>>;
+
+pub(crate) struct Cache {
+    entries: RefCell<Generations<Key, Rc<Entry>>>,
+    /// Requests for one path wait for one lookup.
+    under_way: RefCell<HashMap<Key, Weak<Lookup>>>,
+    prune_at: Cell<usize>,
+    threads: Arc<Semaphore>,
+    scratch_key: RefCell<Vec<u8>>,
 }
 
 struct Entry {
-    resource: Arc<Resource>,
+    resource: Rc<Resource>,
     looked_up: Instant,
     being_checked: Cell<bool>,
 }
 
 impl Cache {
-    pub(super) fn new(disk: Arc<Disk>, capacity: u64) -> Rc<Self> {
-        let entries = RefCell::new(Generations {
-            // A quarter stays free, or no new file could be loaded to push the old ones out.
-            limit: capacity / 8 * 3,
-            ..Generations::default()
-        });
-        Rc::new(Self { disk, entries })
+    pub(crate) fn new(generation_limit: u64) -> Rc<Self> {
+        Rc::new(Self {
+            entries: RefCell::new(Generations::new(generation_limit)),
+            under_way: RefCell::default(),
+            prune_at: Cell::new(0),
+            threads: Arc::new(Semaphore::new(LOOKUPS_AT_ONCE)),
+            scratch_key: RefCell::default(),
+        })
     }
 
-    pub(super) async fn get(self: &Rc<Self>, path: &[u8]) -> Arc<Resource> {
-        let earlier = self.entries.borrow_mut().get(path);
-        let Some(entry) = earlier else {
-            return Box::pin(self.clone().look_up(path.into(), None)).await;
-        };
-        let (age, resource) = (entry.looked_up.elapsed(), entry.resource.clone());
-        if age >= EXPIRE_AFTER {
-            return Box::pin(self.clone().look_up(path.into(), Some(resource))).await;
+    pub(super) async fn get(self: &Rc<Self>, disk: &Arc<Disk>, path: &[u8]) -> Rc<Resource> {
+        match self.fresh(disk, path) {
+            Ok(resource) => resource,
+            Err(key) => Box::pin(self.clone().join_lookup(disk.clone(), key)).await,
         }
-        if age >= CHECK_AFTER && !entry.being_checked.replace(true) {
-            tokio::task::spawn_local(self.clone().look_up(path.into(), Some(resource.clone())));
-        }
-        resource
     }
 
-    async fn look_up(
-        self: Rc<Self>,
-        path: Arc<[u8]>,
-        earlier: Option<Arc<Resource>>,
-    ) -> Arc<Resource> {
+    fn fresh(self: &Rc<Self>, disk: &Arc<Disk>, path: &[u8]) -> Result<Rc<Resource>, Key> {
+        let mut key = self.scratch_key.borrow_mut();
+        key.clear();
+        key.extend_from_slice(&disk.number.to_ne_bytes());
+        key.extend_from_slice(path);
+        let entry = self.entries.borrow_mut().get(&key[..]);
+        match entry.map(|entry| (entry.looked_up.elapsed(), entry)) {
+            Some((age, entry)) if age < EXPIRE_AFTER => {
+                if age >= CHECK_AFTER && !entry.being_checked.replace(true) {
+                    tokio::task::spawn_local(
+                        self.clone().join_lookup(disk.clone(), key[..].into()),
+                    );
+                }
+                Ok(entry.resource.clone())
+            }
+            _ => Err(key[..].into()),
+        }
+    }
+
+    async fn join_lookup(self: Rc<Self>, disk: Arc<Disk>, key: Key) -> Rc<Resource> {
+        let lookup = self.lookup_for(&key);
+        lookup
+            .get_or_init(|| self.look_up(&disk, &key))
+            .await
+            .clone()
+    }
+
+    fn lookup_for(&self, key: &Key) -> Rc<Lookup> {
+        let mut under_way = self.under_way.borrow_mut();
+        if let Some(lookup) = under_way.get(key).and_then(Weak::upgrade) {
+            return lookup;
+        }
+        // Cancelled requests leave theirs behind.
+        if under_way.len() >= self.prune_at.get() {
+            under_way.retain(|_, lookup| lookup.strong_count() > 0);
+            self.prune_at.set(64 + 2 * under_way.len());
+        }
+        let lookup = Rc::default();
+        under_way.insert(key.clone(), Rc::downgrade(&lookup));
+        lookup
+    }
+
+    async fn look_up(&self, disk: &Arc<Disk>, key: &Key) -> Rc<Resource> {
+        let mut resource = Rc::new(Resource::Refused(StatusCode::SERVICE_UNAVAILABLE));
         for _ in 0..RETRIES {
+            let thread = self.threads.clone().acquire_owned().await;
             let looked_up = Instant::now();
-            let (disk, key, earlier) = (self.disk.clone(), path.clone(), earlier.clone());
-            let found = tokio::task::spawn_blocking(move || disk.look_up(&key, earlier.as_deref()));
+            let (disk, path) = (disk.clone(), key[size_of_val(&disk.number)..].to_vec());
+            let found = tokio::task::spawn_blocking(move || {
+                let _thread = thread;
+                disk.look_up(&path)
+            });
             match found.await {
                 Ok(Resource::Refused(StatusCode::SERVICE_UNAVAILABLE)) | Err(_) => {}
-                Ok(resource) => return self.store(path, resource, looked_up),
+                Ok(found) => {
+                    resource = self.store(key, found, looked_up);
+                    break;
+                }
             }
             tokio::time::sleep(RETRY_PAUSE).await;
         }
-        Arc::new(Resource::Refused(StatusCode::SERVICE_UNAVAILABLE))
+        self.under_way.borrow_mut().remove(key);
+        resource
     }
 
-    fn store(&self, path: Arc<[u8]>, resource: Resource, looked_up: Instant) -> Arc<Resource> {
-        let resource = Arc::new(resource);
+    fn store(&self, key: &Key, resource: Resource, looked_up: Instant) -> Rc<Resource> {
+        let resource = Rc::new(resource);
         let mut entries = self.entries.borrow_mut();
-        entries.remove(&path);
         if resource.can_be_cached() {
             let entry = Entry {
                 resource: resource.clone(),
                 looked_up,
                 being_checked: Cell::new(false),
             };
-            entries.insert(path, Rc::new(entry));
+            entries.insert(
+                key.clone(),
+                Rc::new(entry),
+                BOOKKEEPING + key.len() as u64 + resource.weight(),
+            );
+        } else {
+            entries.remove(key);
         }
         resource
-    }
-}
-
-/// Close to least-recently-used, with no bookkeeping on a hit: when the young generation is full,
-/// the old one is dropped, except for the entries that a use has moved out of it.
-#[derive(Default)]
-struct Generations {
-    young: HashMap<Arc<[u8]>, Rc<Entry>>,
-    old: HashMap<Arc<[u8]>, Rc<Entry>>,
-    young_weight: u64,
-    /// For each generation.
-    limit: u64,
-}
-
-impl Generations {
-    fn get(&mut self, path: &[u8]) -> Option<Rc<Entry>> {
-        if let Some(entry) = self.young.get(path) {
-            return Some(entry.clone());
-        }
-        let (path, entry) = self.old.remove_entry(path)?;
-        self.insert(path, entry.clone());
-        Some(entry)
-    }
-
-    fn insert(&mut self, path: Arc<[u8]>, entry: Rc<Entry>) {
-        let weight = weight(&path, &entry);
-        if weight > self.limit {
-            return;
-        }
-        if self.young_weight + weight > self.limit {
-            self.old = std::mem::take(&mut self.young);
-            self.young_weight = 0;
-        }
-        self.young_weight += weight;
-        self.young.insert(path, entry);
-    }
-
-    fn remove(&mut self, path: &[u8]) {
-        self.old.remove(path);
-        if let Some(entry) = self.young.remove(path) {
-            self.young_weight -= weight(path, &entry);
-        }
-    }
-}
-
-fn weight(path: &[u8], entry: &Entry) -> u64 {
-    const BOOKKEEPING: u64 = 256;
-    BOOKKEEPING + path.len() as u64 + entry.resource.weight()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_scan_evicts_the_unused_and_stays_within_the_limit() {
-        let mut cache = Generations {
-            limit: 10_000,
-            ..Generations::default()
-        };
-        for number in 0..1000u32 {
-            let entry = Entry {
-                resource: Arc::new(Resource::Listing(vec![0; 700].into())),
-                looked_up: Instant::now(),
-                being_checked: Cell::new(false),
-            };
-            cache.insert(number.to_be_bytes().into(), Rc::new(entry));
-            assert!(cache.get(&[0; 4]).is_some());
-            assert!(cache.young.len() + cache.old.len() <= 20);
-        }
-        assert!(cache.get(&1u32.to_be_bytes()).is_none());
     }
 }

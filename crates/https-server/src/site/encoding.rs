@@ -1,11 +1,13 @@
-//! Choosing among precompressed copies (RFC 9110 12.5.3).
+//! Compressed copies: making them, and choosing among them (RFC 9110 12.5.3).
+
+use std::io::{self, Write};
 
 use http::HeaderMap;
 use http::header::ACCEPT_ENCODING;
 
 use super::lookup::Representation;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Encoding {
     Identity,
     Gzip,
@@ -13,9 +15,35 @@ pub(super) enum Encoding {
     Brotli,
 }
 
+pub(super) type Compressor = fn(&[u8]) -> io::Result<Vec<u8>>;
+
 impl Encoding {
     /// The most preferred last.
     pub(super) const COMPRESSED: [Self; 3] = [Self::Gzip, Self::Zstd, Self::Brotli];
+
+    /// `None` for an encoding that the server takes only ready-made. The levels are those past
+    /// which the first visitor's wait grows much faster than the saving.
+    pub(super) fn compressor(self) -> Option<Compressor> {
+        match self {
+            Self::Identity | Self::Zstd => None,
+            Self::Gzip => Some(|text| {
+                let mut gzip =
+                    flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(6));
+                gzip.write_all(text)?;
+                gzip.finish()
+            }),
+            Self::Brotli => Some(|mut text| {
+                let parameters = brotli::enc::BrotliEncoderParams {
+                    quality: 5,
+                    size_hint: text.len(),
+                    ..Default::default()
+                };
+                let mut compressed = Vec::new();
+                brotli::BrotliCompress(&mut text, &mut compressed, &parameters)?;
+                Ok(compressed)
+            }),
+        }
+    }
 
     pub(super) fn name(self) -> &'static str {
         ["identity", "gzip", "zstd", "br"][self as usize]

@@ -3,11 +3,12 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use http::header::CONTENT_LENGTH;
-use http::{HeaderName, HeaderValue, Request};
+use http::{HeaderMap, HeaderName, HeaderValue, Request};
 
 use super::encoding::Encoding;
 use super::lookup::Representation;
 use super::{file, path, range, redirect_to_https, refuse_outright};
+use crate::body::Source;
 
 /// Answers a request, given as a target and header lines, from a file of `len` bytes. Says
 /// whether its path was accepted.
@@ -38,8 +39,15 @@ pub fn check_request(head: &str, len: u64) -> bool {
         redirect_to_https(&request, 8443);
     }
     let modified = UNIX_EPOCH + Duration::from_secs(1_700_000_000);
-    let copies = [Encoding::Identity, Encoding::Gzip, Encoding::Brotli]
-        .map(|encoding| Representation::filler(encoding, len, modified));
+    let copies =
+        [Encoding::Identity, Encoding::Gzip, Encoding::Brotli].map(|encoding| Representation {
+            encoding,
+            source: Source::Filler,
+            len,
+            etag: HeaderValue::from_static("\"filler\""),
+            modified,
+            headers: HeaderMap::from_iter([(CONTENT_LENGTH, len.into())]),
+        });
     let response = file::respond(&request, &copies);
     if let Some(promised) = response.headers().get(CONTENT_LENGTH) {
         assert_eq!(promised, HeaderValue::from(response.body().len()));

@@ -4,13 +4,13 @@ use std::fmt::Write;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 
-use bytes::Bytes;
 use rustix::fs::{AtFlags, Dir, FileType, statat};
 use tool_support::{escape_html, printable};
 
 use super::root::Root;
+use super::secrets::Secrets;
 use super::{pages, path};
-use crate::clock::Timestamp;
+use crate::clock;
 
 /// The page says so when a folder has more.
 const MAX_ENTRIES: usize = 20_000;
@@ -24,8 +24,8 @@ struct Entry {
     modified: i64,
 }
 
-pub(super) fn render(root: &Root, folder_path: &[u8]) -> io::Result<Bytes> {
-    let mut entries = read(root, folder_path)?;
+pub(super) fn render(root: &Root, folder_path: &[u8], secrets: &Secrets) -> io::Result<String> {
+    let mut entries = read(root, folder_path, secrets)?;
     let is_cut = entries.len() > MAX_ENTRIES;
     entries.truncate(MAX_ENTRIES);
     entries.sort_unstable();
@@ -46,7 +46,7 @@ pub(super) fn render(root: &Root, folder_path: &[u8]) -> io::Result<Bytes> {
             "<tr><td><a href=\"{}{slash}\">{}{slash}</a><td class=figure>{len}<td class=figure>{}",
             path::encode(&entry.name),
             escape_html(&readable(&entry.name)),
-            Timestamp::from_unix(entry.modified).to_minute(),
+            clock::spell(entry.modified, clock::MINUTE),
         );
     }
     body.push_str("</table>\n");
@@ -54,24 +54,38 @@ pub(super) fn render(root: &Root, folder_path: &[u8]) -> io::Result<Bytes> {
         let _ = writeln!(body, "<p>Only {MAX_ENTRIES} entries are shown.</p>");
     }
     let title = format!("Index of {}", readable(folder_path));
-    Ok(pages::document(&title, &body).into())
+    Ok(pages::document(&title, &body))
 }
 
 /// The entries that would be served, and one more than the limit at most.
-fn read(root: &Root, folder_path: &[u8]) -> io::Result<Vec<Entry>> {
-    let (folder, _) = root.open_entry(folder_path)?;
+fn read(root: &Root, folder_path: &[u8], secrets: &Secrets) -> io::Result<Vec<Entry>> {
+    let folder = root.open_entry(folder_path)?.file;
+    let secret_inodes = secrets.inodes();
     let describe = |name: &[u8]| {
         let stat = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
-        let (is_file, len, modified) = match FileType::from_raw_mode(stat.st_mode) {
-            FileType::RegularFile => (true, stat.st_size as u64, stat.st_mtime),
-            FileType::Directory => (false, 0, stat.st_mtime),
+        let (is_file, len, modified, inode) = match FileType::from_raw_mode(stat.st_mode) {
+            FileType::RegularFile => (
+                true,
+                stat.st_size as u64,
+                stat.st_mtime,
+                (stat.st_dev as _, stat.st_ino),
+            ),
+            FileType::Directory => (false, 0, stat.st_mtime, (stat.st_dev as _, stat.st_ino)),
             FileType::Symlink => {
-                let (_, target) = root.open_entry(&[folder_path, name].concat()).ok()?;
-                (target.is_file(), target.len(), target.mtime())
+                let target = root
+                    .open_entry(&[folder_path, name].concat())
+                    .ok()?
+                    .metadata;
+                (
+                    target.is_file(),
+                    target.len(),
+                    target.mtime(),
+                    (target.dev(), target.ino()),
+                )
             }
             _ => return None,
         };
-        Some(Entry {
+        (!secret_inodes.contains(&inode)).then(|| Entry {
             is_file,
             name: name.to_vec(),
             len,

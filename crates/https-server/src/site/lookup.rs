@@ -1,41 +1,41 @@
 //! Finding what a path stands for on disk. Everything here blocks.
 
-use std::ffi::OsStr;
-use std::fs::{File, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use bytes::Bytes;
 use http::header::{ACCEPT_RANGES, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE};
 use http::header::{ETAG, LAST_MODIFIED, VARY};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use rustix::io::Errno;
 
-use super::budget::Budget;
 use super::encoding::Encoding;
-use super::root::Root;
-use super::{listing, pages};
+use super::root::{Entry, Root};
+use super::store::{CLOCK_TICK, Store, Version, changed_at};
+use super::{listing, media, pages};
 use crate::body::Source;
+use crate::settings::MediaType;
 
-/// Larger files are streamed from disk.
-const MAX_CACHED_FILE: u64 = 1 << 20;
-
-/// File times are coarse, so a file this young may change again without its times showing it.
-/// A compressed copy may also be this much older than its original, as copying leaves them.
+/// Some file systems keep times this coarse. A compressed copy may also be this much older than
+/// its original, as copying leaves them.
 const TIME_SLACK: Duration = Duration::from_secs(2);
 
 /// What a path stands for.
 #[derive(Debug)]
 pub(super) enum Resource {
-    /// A file, then its compressed copies.
-    File(Vec<Representation>),
+    File {
+        /// Its own, which for an index file or a clean URL is not the one asked for.
+        path: Vec<u8>,
+        /// The file, then its compressed copies.
+        copies: Vec<Representation>,
+    },
     /// A folder, asked for without its trailing slash.
     Folder,
-    Listing(Bytes),
+    Listing(Source, u64),
     Refused(StatusCode),
 }
 
@@ -50,160 +50,203 @@ pub(super) struct Representation {
     pub(super) modified: SystemTime,
     /// Ready for a 200 response.
     pub(super) headers: HeaderMap,
-    /// Any later change will show in the ETag.
-    settled: bool,
-}
-
-impl Representation {
-    /// A stand-in for a file, with no disk behind it.
-    pub(super) fn filler(encoding: Encoding, len: u64, modified: SystemTime) -> Self {
-        Self {
-            encoding,
-            source: Source::Filler,
-            len,
-            etag: HeaderValue::from_static("\"filler\""),
-            modified,
-            headers: HeaderMap::from_iter([(CONTENT_LENGTH, len.into())]),
-            settled: true,
-        }
-    }
 }
 
 impl Resource {
     /// Whether it holds no descriptor and will still be true in a moment.
     pub(super) fn can_be_cached(&self) -> bool {
+        let is_cached = |source: &Source| matches!(source, Source::Cached(_));
         match self {
-            Self::File(all) => all.iter().all(|r| matches!(r.source, Source::Memory(_))),
+            Self::File { copies, .. } => copies.iter().all(|copy| is_cached(&copy.source)),
+            Self::Listing(source, _) => is_cached(source),
             Self::Refused(status) => !status.is_server_error(),
-            Self::Folder | Self::Listing(_) => true,
+            Self::Folder => true,
         }
     }
 
     /// Roughly the memory that it takes.
     pub(super) fn weight(&self) -> u64 {
         match self {
-            Self::File(all) => all.iter().map(|r| r.len + 1024).sum(),
-            Self::Listing(page) => page.len() as u64,
+            Self::File { path, copies } => {
+                copies.iter().map(|copy| copy.len + 1024).sum::<u64>() + path.len() as u64
+            }
+            Self::Listing(_, len) => *len,
             Self::Folder | Self::Refused(_) => 0,
         }
     }
 }
 
-/// The files under a root.
-#[derive(Debug)]
-pub(crate) struct Disk {
+/// The files under one site's root.
+pub(super) struct Disk {
+    /// Tells it from the others in a cache.
+    pub(super) number: usize,
     pub(super) root: PathBuf,
     pub(super) index: Vec<String>,
     pub(super) listing: bool,
-    pub(super) budget: Budget,
+    pub(super) clean_urls: bool,
+    pub(super) compress: bool,
+    pub(super) media_types: Vec<MediaType>,
+    pub(super) store: Arc<Store>,
 }
 
 impl Disk {
-    /// Looks up a decoded path. Contents that `earlier` has, and that did not change, are not
-    /// read again.
-    pub(super) fn look_up(&self, path: &[u8], earlier: Option<&Resource>) -> Resource {
-        let known = match earlier {
-            Some(Resource::File(all)) => &all[..],
-            _ => &[],
-        };
-        match (self.find(path, known), earlier) {
-            // Slow readers of one listing then hold one copy between them.
-            (Ok(Resource::Listing(new)), Some(Resource::Listing(old))) if new == old => {
-                Resource::Listing(old.clone())
-            }
-            (Ok(resource), _) => resource,
-            (Err(error), _) => Resource::Refused(status_for(&error)),
-        }
+    /// Looks up a decoded path.
+    pub(super) fn look_up(&self, path: &[u8]) -> Resource {
+        self.find(path)
+            .unwrap_or_else(|error| Resource::Refused(status_for(&error)))
     }
 
-    fn find(&self, path: &[u8], known: &[Representation]) -> io::Result<Resource> {
+    fn find(&self, path: &[u8]) -> io::Result<Resource> {
         let root = Root::open(&self.root)?;
         if !path.ends_with(b"/") {
-            return match root.open_entry(path)? {
-                (_, metadata) if metadata.is_dir() => Ok(Resource::Folder),
-                original => self.file(&root, path, original, known),
+            let entry = match self.open(&root, path)? {
+                Some(entry) if entry.metadata.is_file() => {
+                    return self.file(&root, path.to_vec(), &entry);
+                }
+                other => other,
+            };
+            let page = self.clean_urls.then_some(".html");
+            return match (self.first_file(&root, path, page)?, entry) {
+                (Some(page), _) => Ok(page),
+                (None, Some(_)) => Ok(Resource::Folder),
+                (None, None) => Err(io::ErrorKind::NotFound.into()),
             };
         }
-        for name in &self.index {
-            let index = [path, name.as_bytes()].concat();
-            if let Some(original) = open_if_file(&root, &index)? {
-                return self.file(&root, &index, original, known);
+        match self.first_file(&root, path, &self.index)? {
+            Some(index) => Ok(index),
+            None if self.listing => {
+                let page = listing::render(&root, path, &self.store.secrets)?;
+                let (folder, len) = (
+                    [self.root.as_os_str().as_bytes(), path].concat(),
+                    page.len() as u64,
+                );
+                Ok(Resource::Listing(
+                    self.store.keep_listing(folder, page),
+                    len,
+                ))
             }
-        }
-        match self.listing {
-            true => listing::render(&root, path).map(Resource::Listing),
-            false => Err(io::ErrorKind::NotFound.into()),
+            None => Err(io::ErrorKind::NotFound.into()),
         }
     }
 
-    fn file(
+    /// The first file whose path is `stem` with one of `endings`.
+    fn first_file(
+        &self,
+        root: &Root,
+        stem: &[u8],
+        endings: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> io::Result<Option<Resource>> {
+        for ending in endings {
+            let path = [stem, ending.as_ref()].concat();
+            if let Some(entry) = self
+                .open(root, &path)?
+                .filter(|entry| entry.metadata.is_file())
+            {
+                return self.file(root, path, &entry).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Every file that is served is opened here. A secret is as good as missing.
+    fn open(&self, root: &Root, path: &[u8]) -> io::Result<Option<Entry>> {
+        let mut entry = match root.open_entry(path) {
+            Err(error) if status_for(&error) == StatusCode::NOT_FOUND => return Ok(None),
+            other => other?,
+        };
+        if !entry.metadata.is_file() {
+            return Ok(Some(entry));
+        }
+        // A second change within the clock's tick would leave the ETag as it is.
+        let age = changed_at(&entry.metadata).elapsed().ok();
+        if let Some(rest) = age.and_then(|age| CLOCK_TICK.checked_sub(age)) {
+            std::thread::sleep(rest);
+            entry.metadata = entry.file.metadata()?;
+        }
+        Ok((!self.store.secrets.has(&entry)).then_some(entry))
+    }
+
+    fn file(&self, root: &Root, path: Vec<u8>, original: &Entry) -> io::Result<Resource> {
+        let content_type = media::content_type(&path, &self.media_types);
+        let is_gzipped = media::is_gzipped(&path);
+        let compresses = self.compress
+            && !is_gzipped
+            && media::is_compressible(&content_type)
+            && self.store.can_compress(original.metadata.len());
+        let mut copies = vec![self.represent(original, Encoding::Identity)?];
+        for encoding in Encoding::COMPRESSED {
+            if let Some(copy) = self.ready_made(root, &path, original, encoding)? {
+                copies.push(self.represent(&copy, encoding)?);
+            } else if compresses && is_settled(original) {
+                let made =
+                    self.store
+                        .compress(&original.file, Version::of(&original.metadata), encoding);
+                copies.extend(
+                    made.map(|(source, len)| Representation::new(original, encoding, source, len)),
+                );
+            }
+        }
+        let varies = compresses || copies.len() > 1;
+        for copy in &mut copies {
+            copy.build_headers(&content_type, varies);
+        }
+        if is_gzipped {
+            copies.truncate(1);
+            copies[0]
+                .headers
+                .insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+        }
+        Ok(Resource::File { path, copies })
+    }
+
+    /// The compressed copy beside a file, unless it is stale.
+    fn ready_made(
         &self,
         root: &Root,
         path: &[u8],
-        original: (File, Metadata),
-        known: &[Representation],
-    ) -> io::Result<Resource> {
-        let written = original.1.modified()?;
-        let mut all = vec![self.represent(original, Encoding::Identity, known)?];
-        for encoding in Encoding::COMPRESSED {
-            let copy = open_if_file(root, &[path, encoding.suffix().as_bytes()].concat());
-            let copy = match copy {
-                Err(error) if status_for(&error).is_client_error() => None,
-                other => other?,
-            };
-            let Some(copy) = copy else { continue };
-            let behind = written.duration_since(copy.1.modified()?);
-            if behind.unwrap_or_default() <= TIME_SLACK {
-                all.push(self.represent(copy, encoding, known)?);
-            }
-        }
-        let (content_type, varies) = (content_type(path), all.len() > 1);
-        for representation in &mut all {
-            representation.build_headers(&content_type, varies);
-        }
-        Ok(Resource::File(all))
-    }
-
-    fn represent(
-        &self,
-        (file, metadata): (File, Metadata),
+        original: &Entry,
         encoding: Encoding,
-        known: &[Representation],
-    ) -> io::Result<Representation> {
-        // The change time, unlike the modification time, cannot be put back by a copying tool.
-        let (len, changed, nanos) = (metadata.len(), metadata.ctime(), metadata.ctime_nsec());
-        let suffix = encoding.suffix();
-        let etag = pages::header_value(format!("\"{changed:x}.{nanos:x}-{len:x}{suffix}\""));
-        let source = match known.iter().find(|r| r.settled && r.etag == etag) {
-            Some(unchanged) => unchanged.source.clone(),
-            None => self.load(file, len)?,
+    ) -> io::Result<Option<Entry>> {
+        let copy = match self.open(root, &[path, encoding.suffix().as_bytes()].concat()) {
+            Err(error) if status_for(&error).is_client_error() => None,
+            other => other?,
         };
-        let now = SystemTime::now().duration_since(UNIX_EPOCH);
-        let now = now.unwrap_or_default().as_secs();
-        // RFC 9110 8.8.2.1: never later than the response's own date.
-        let modified = u64::try_from(metadata.mtime()).unwrap_or(0).min(now);
-        Ok(Representation {
-            encoding,
-            source,
-            len,
-            etag,
-            modified: UNIX_EPOCH + Duration::from_secs(modified),
-            headers: HeaderMap::new(),
-            settled: changed.unsigned_abs() + TIME_SLACK.as_secs() < now,
-        })
+        let Some(copy) = copy.filter(|copy| copy.metadata.is_file()) else {
+            return Ok(None);
+        };
+        let behind = original
+            .metadata
+            .modified()?
+            .duration_since(copy.metadata.modified()?);
+        Ok((behind.unwrap_or_default() <= TIME_SLACK).then_some(copy))
     }
 
-    fn load(&self, file: File, len: u64) -> io::Result<Source> {
-        let room = (len <= MAX_CACHED_FILE).then(|| self.budget.allocate(len as usize));
-        let Some(mut buffer) = room.flatten() else {
-            return Ok(Source::Disk(Arc::new(file)));
-        };
-        file.read_exact_at(buffer.as_mut(), 0)?;
-        Ok(Source::Memory(Bytes::from_owner(buffer)))
+    fn represent(&self, entry: &Entry, encoding: Encoding) -> io::Result<Representation> {
+        let version = Version::of(&entry.metadata);
+        let source = self.store.load(&entry.file, version, is_settled(entry))?;
+        Ok(Representation::new(entry, encoding, source, version.len))
     }
 }
 
 impl Representation {
+    fn new(entry: &Entry, encoding: Encoding, source: Source, len: u64) -> Self {
+        // Hashed, so that it tells nothing about the machine.
+        let mut version = DefaultHasher::new();
+        Version::of(&entry.metadata).hash(&mut version);
+        let etag = format!("\"{:016x}-{len:x}{}\"", version.finish(), encoding.suffix());
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        // RFC 9110 8.8.2.1: never later than the response's own date.
+        let modified = u64::try_from(entry.metadata.mtime()).unwrap_or(0).min(now);
+        Self {
+            encoding,
+            source,
+            len,
+            etag: pages::header_value(etag),
+            modified: UNIX_EPOCH + Duration::from_secs(modified),
+            headers: HeaderMap::new(),
+        }
+    }
+
     fn build_headers(&mut self, content_type: &HeaderValue, varies: bool) {
         let modified = pages::header_value(httpdate::fmt_http_date(self.modified));
         let headers = &mut self.headers;
@@ -222,12 +265,15 @@ impl Representation {
     }
 }
 
-fn open_if_file(root: &Root, path: &[u8]) -> io::Result<Option<(File, Metadata)>> {
-    match root.open_entry(path) {
-        Ok(entry) => Ok(entry.1.is_file().then_some(entry)),
-        Err(error) if status_for(&error) == StatusCode::NOT_FOUND => Ok(None),
-        Err(error) => Err(error),
-    }
+/// Whether any later change will show in the file's times.
+fn is_settled(entry: &Entry) -> bool {
+    let tick = match entry.metadata.ctime_nsec() {
+        0 => TIME_SLACK,
+        _ => CLOCK_TICK,
+    };
+    changed_at(&entry.metadata)
+        .elapsed()
+        .is_ok_and(|age| age >= tick)
 }
 
 fn status_for(error: &io::Error) -> StatusCode {
@@ -240,17 +286,5 @@ fn status_for(error: &io::Error) -> StatusCode {
         (io::ErrorKind::UnexpectedEof, _)
         | (_, Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM)) => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
-    }
-}
-
-fn content_type(path: &[u8]) -> HeaderValue {
-    let guess = mime_guess::from_path(Path::new(OsStr::from_bytes(path))).first_raw();
-    match guess.unwrap_or("application/octet-stream") {
-        // An XML document names its own encoding.
-        "text/xml" => HeaderValue::from_static("application/xml"),
-        "application/javascript" => HeaderValue::from_static("text/javascript; charset=utf-8"),
-        "application/font-woff" => HeaderValue::from_static("font/woff"),
-        text if text.starts_with("text/") => pages::header_value(format!("{text}; charset=utf-8")),
-        other => HeaderValue::from_static(other),
     }
 }

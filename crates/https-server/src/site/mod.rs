@@ -5,14 +5,20 @@ mod cache;
 mod conditional;
 mod encoding;
 mod file;
+#[doc(hidden)]
 pub mod fuzzing;
+mod generations;
+mod headers;
 mod listing;
 mod lookup;
+mod media;
 mod pages;
 mod path;
 mod range;
 mod root;
+mod secrets;
 mod side_ports;
+mod store;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,113 +27,181 @@ use http::header::{ACCEPT, ACCEPT_RANGES, ALLOW, ETAG, HOST, LAST_MODIFIED, RETR
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Response, StatusCode, Version};
 use tls_endpoint::Negotiated;
-use tool_support::Failure;
 
-use self::budget::Budget;
-use self::cache::Cache;
+pub(crate) use self::cache::Cache;
+use self::headers::ExtraHeaders;
 use self::lookup::{Disk, Resource};
+pub(crate) use self::pages::text;
 pub(crate) use self::side_ports::{monitoring, redirect_to_https};
+pub(crate) use self::store::{Store, Version as FileVersion};
 use crate::body::{Content, Piece};
-use crate::settings::{ContentFlags, Limits};
+use crate::error::Error;
+use crate::settings::{ContentSettings, Redirect, Settings};
 
-/// The checked content settings, from which each worker makes its [`Site`].
-#[derive(Clone, Debug)]
-pub(crate) struct Plan {
+/// Where an ACME client leaves its proofs (RFC 8555 8.3).
+const ACME_FOLDER: &[u8] = b"/.well-known/acme-challenge/";
+
+/// One site's checked content settings.
+pub(crate) struct Site {
     disk: Option<Arc<Disk>>,
-    cache_size: u64,
     not_found: Option<Vec<u8>>,
     spa: bool,
+    welcomes: bool,
     /// The largest `/bytes` page, if they are served.
     max_bytes: Option<u64>,
-    extra_headers: HeaderMap,
-}
-
-impl Plan {
-    pub(crate) fn new(flags: &ContentFlags, limits: &Limits) -> Result<Self, Failure> {
-        let disk = flags.root.as_ref().map(|root| Disk {
-            root: root.clone(),
-            index: flags.index.clone(),
-            listing: flags.listing,
-            budget: Budget::new(limits.cache_size),
-        });
-        let not_found = match &disk {
-            Some(disk) => check_files(disk, flags)?,
-            None => None,
-        };
-        Ok(Self {
-            max_bytes: (disk.is_none() || flags.bench_pages).then_some(limits.max_bytes),
-            disk: disk.map(Arc::new),
-            cache_size: limits.cache_size,
-            not_found,
-            spa: flags.spa,
-            extra_headers: flags.header.iter().cloned().collect(),
-        })
-    }
-
-    /// The site of one of `workers` workers, which share the cache's memory equally.
-    pub(crate) fn site(self, workers: usize) -> Site {
-        let capacity = self.cache_size / workers as u64;
-        let cache = self.disk.clone().map(|disk| Cache::new(disk, capacity));
-        Site { plan: self, cache }
-    }
-}
-
-/// One worker's view of the content.
-pub(crate) struct Site {
-    plan: Plan,
-    cache: Option<Rc<Cache>>,
+    redirects: Vec<Redirect>,
+    headers: ExtraHeaders,
 }
 
 impl Site {
+    /// Those of `settings` in their order, or the top level as the only one.
+    pub(crate) fn all(settings: &Settings, store: &Arc<Store>) -> Result<Vec<Self>, Error> {
+        let build = |(position, content, _)| {
+            Self::new(position, content, settings.limits.max_bytes, store)
+                .map_err(|error| error.in_site(position))
+        };
+        settings.served().map(build).collect()
+    }
+
+    fn new(
+        position: Option<usize>,
+        content: &ContentSettings,
+        max_bytes: u64,
+        store: &Arc<Store>,
+    ) -> Result<Self, Error> {
+        let disk = content.root.as_ref().map(|root| Disk {
+            number: position.unwrap_or(0),
+            root: root.clone(),
+            index: content.index.clone(),
+            listing: content.listing,
+            clean_urls: content.clean_urls,
+            compress: content.compress,
+            media_types: content.media_type.clone(),
+            store: store.clone(),
+        });
+        let welcomes = disk.is_none() && position.is_none();
+        Ok(Self {
+            not_found: disk
+                .as_ref()
+                .map_or(Ok(None), |disk| check_files(disk, content))?,
+            disk: disk.map(Arc::new),
+            spa: content.spa,
+            welcomes,
+            max_bytes: (welcomes || content.bench_pages).then_some(max_bytes),
+            redirects: content.redirect.clone(),
+            headers: ExtraHeaders::new(content),
+        })
+    }
+
     pub(crate) async fn respond(
         &self,
         request: &Parts,
         tls: Option<&Negotiated>,
+        cache: &Rc<Cache>,
     ) -> Response<Content> {
         let path = match path::decode(request.uri.path()) {
             Ok(path) => path,
-            Err(status) => return self.refuse(status).await,
+            Err(status) => return self.decorate(self.refuse(status, cache).await, tls.is_some()),
         };
-        if let (Some(limit), Some(size)) = (self.plan.max_bytes, path.strip_prefix(b"/bytes/")) {
-            return pages::bytes(size, limit);
+        let finish = |mut response, paths: &[&[u8]]| {
+            self.headers.add_to(&mut response, paths, tls.is_some());
+            response
+        };
+        if let Some(response) = self.generate(request, &path, tls) {
+            return finish(response, &[&path]);
         }
-        let Some(cache) = &self.cache else {
-            return match &*path {
-                b"/" => pages::welcome(request.version, tls),
-                _ => pages::status(StatusCode::NOT_FOUND),
-            };
+        let Some(disk) = &self.disk else {
+            return finish(pages::status(StatusCode::NOT_FOUND), &[&path]);
         };
-        let mut resource = cache.get(&path).await;
+        let mut resource = cache.get(disk, &path).await;
         let is_missing = matches!(*resource, Resource::Refused(StatusCode::NOT_FOUND));
-        if is_missing && self.plan.spa && is_page(request, &path) {
-            resource = cache.get(b"/").await;
+        let falls_back =
+            is_missing && self.spa && is_page(request, &path) && !path.starts_with(ACME_FOLDER);
+        if falls_back {
+            resource = cache.get(disk, b"/").await;
         }
-        match &*resource {
-            Resource::File(all) => file::respond(request, all),
+        let response = match &*resource {
+            Resource::File { path: own, copies } => {
+                // The app's page must not get the caching of the missing asset that it stands for.
+                let asked = if falls_back { &b"/"[..] } else { &path };
+                return finish(file::respond(request, copies), &[asked, own]);
+            }
             Resource::Folder => {
-                pages::redirect(format!("{}/", path::encode(&path)), request.uri.query())
+                let location = format!("{}/", path::encode(&path));
+                pages::redirect(StatusCode::MOVED_PERMANENTLY, location, request.uri.query())
             }
-            Resource::Listing(page) => {
-                let page = Piece::from_memory(page.clone());
-                pages::generated(StatusCode::OK, pages::HTML, page)
-            }
-            Resource::Refused(status) => self.refuse(*status).await,
-        }
+            Resource::Listing(page, len) => pages::generated(
+                StatusCode::OK,
+                pages::HTML,
+                Piece::new(page.clone(), 0..*len),
+            ),
+            Resource::Refused(status) => self.refuse(*status, cache).await,
+        };
+        finish(response, &[&path])
     }
 
-    /// Adds the headers of `--header`, in place of any with the same name.
-    pub(crate) fn add_extra_headers(&self, headers: &mut HeaderMap) {
-        if !self.plan.extra_headers.is_empty() {
-            headers.extend(self.plan.extra_headers.clone());
-        }
+    /// The answer to a certificate authority that checks a name, which has neither TLS nor a client
+    /// certificate. `None` for any other request.
+    pub(crate) async fn answer_challenge(
+        &self,
+        request: &Parts,
+        cache: &Rc<Cache>,
+    ) -> Option<Response<Content>> {
+        let path = path::decode(request.uri.path()).ok()?;
+        let token = path.strip_prefix(ACME_FOLDER)?;
+        let is_token = !token.is_empty() && !token.contains(&b'/');
+        let disk = self.disk.as_ref().filter(|_| is_token)?;
+        Some(match &*cache.get(disk, &path).await {
+            Resource::File { copies, .. } => file::whole(&copies[0]),
+            Resource::Refused(status) => pages::status(*status),
+            Resource::Folder | Resource::Listing(..) => pages::status(StatusCode::NOT_FOUND),
+        })
     }
 
-    async fn refuse(&self, status: StatusCode) -> Response<Content> {
-        if status == StatusCode::NOT_FOUND
-            && let (Some(cache), Some(page)) = (&self.cache, &self.plan.not_found)
-            && let Resource::File(all) = &*cache.get(page).await
+    /// Adds the headers of `--header` to a response that is for no path of this site.
+    pub(crate) fn decorate(
+        &self,
+        mut response: Response<Content>,
+        has_tls: bool,
+    ) -> Response<Content> {
+        self.headers.add_to(&mut response, &[], has_tls);
+        response
+    }
+
+    /// The answers that need no disk.
+    fn generate(
+        &self,
+        request: &Parts,
+        path: &[u8],
+        tls: Option<&Negotiated>,
+    ) -> Option<Response<Content>> {
+        let mut redirects = self.redirects.iter();
+        if let Some((rule, rest)) =
+            redirects.find_map(|rule| Some((rule, rule.pattern.capture(path)?)))
+            && (self.disk.is_none() || !path.starts_with(ACME_FOLDER))
         {
-            let mut response = file::whole(&all[0]);
+            let mut rest = rest;
+            // `/*` and a captured slash would make `//`, which at the start names another host.
+            if rule.target.contains("/*") {
+                rest = rest.strip_prefix(b"/").unwrap_or(rest);
+            }
+            let location = rule
+                .target
+                .replacen('*', &path::encode(rest).to_string(), 1);
+            return Some(pages::redirect(rule.status, location, request.uri.query()));
+        }
+        if let (Some(limit), Some(size)) = (self.max_bytes, path.strip_prefix(b"/bytes/")) {
+            return Some(pages::bytes(size, limit));
+        }
+        (self.welcomes && path == b"/").then(|| pages::welcome(request.version, tls))
+    }
+
+    async fn refuse(&self, status: StatusCode, cache: &Rc<Cache>) -> Response<Content> {
+        if status == StatusCode::NOT_FOUND
+            && let (Some(disk), Some(page)) = (&self.disk, &self.not_found)
+            && let Resource::File { copies, .. } = &*cache.get(disk, page).await
+        {
+            let mut response = file::whole(&copies[0]);
             *response.status_mut() = status;
             // These would describe the missing resource, not the page.
             for name in [ETAG, LAST_MODIFIED, ACCEPT_RANGES] {
@@ -141,6 +215,14 @@ impl Site {
         }
         response
     }
+}
+
+/// The name that a request is for. An authority in the target outranks Host (RFC 9112 3.2.2).
+pub(crate) fn host_of(request: &Parts) -> Option<&str> {
+    request
+        .uri
+        .host()
+        .or_else(|| only_value(&request.headers, HOST))
 }
 
 /// The answer to a request that no port serves: one with a bad Host, or another method.
@@ -185,28 +267,33 @@ fn is_page(request: &Parts, path: &[u8]) -> bool {
         || only_value(&request.headers, ACCEPT).is_some_and(|types| types.contains("text/html"))
 }
 
-/// Checks that the files which the flags name are there, and returns the path of the 404 page.
-fn check_files(disk: &Disk, flags: &ContentFlags) -> Result<Option<Vec<u8>>, Failure> {
+/// Checks that the files which the settings name are there, and returns the path of the 404 page.
+fn check_files(disk: &Disk, content: &ContentSettings) -> Result<Option<Vec<u8>>, Error> {
     let folder = disk.root.display();
     if let Err(error) = root::Root::open(&disk.root) {
-        return Err(Failure::usage(format!(
-            "cannot serve {folder}: {error}; --root takes a folder"
-        )));
+        return Err(Error::file(
+            "root",
+            format!("cannot serve {folder}: {error}; --root takes a folder"),
+        ));
     }
-    let is_file = |path: &[u8]| matches!(disk.look_up(path, None), Resource::File(_));
-    if flags.spa && !is_file(b"/") {
-        return Err(Failure::usage(format!(
-            "--spa needs {} in {folder}",
-            flags.index.join(" or ")
-        )));
+    let is_file = |path: &[u8]| matches!(disk.look_up(path), Resource::File { .. });
+    if content.spa && !is_file(b"/") {
+        let index = content.index.join(" or ");
+        return Err(Error::file(
+            "spa",
+            format!("--spa needs {index} in {folder}"),
+        ));
     }
-    let Some(page) = &flags.not_found else {
+    let Some(page) = &content.not_found else {
         return Ok(None);
     };
     match path::decode(&format!("/{}", path::encode(page.as_bytes()))) {
         Ok(path) if is_file(&path) => Ok(Some(path.into_owned())),
-        _ => Err(Failure::usage(format!(
-            "{page} is not a visible file in {folder}; --not-found takes a path under --root"
-        ))),
+        _ => Err(Error::file(
+            "not-found",
+            format!(
+                "{page} is not a visible file in {folder}; --not-found takes a path under --root"
+            ),
+        )),
     }
 }

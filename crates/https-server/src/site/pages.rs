@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
-use tls_endpoint::Negotiated;
 use tool_support::{escape_html, format_size, parse_size};
 
 use crate::body::{Content, Piece, Source};
+use tls_endpoint::Negotiated;
 
 pub(super) const HTML: &str = "text/html; charset=utf-8";
 pub(super) const TEXT: &str = "text/plain; charset=utf-8";
@@ -36,7 +36,7 @@ pub(super) fn generated(
     response(status, headers, content)
 }
 
-pub(super) fn text(status: StatusCode, text: impl Into<Bytes>) -> Response<Content> {
+pub(crate) fn text(status: StatusCode, text: impl Into<Bytes>) -> Response<Content> {
     generated(status, TEXT, Piece::from_memory(text))
 }
 
@@ -44,13 +44,22 @@ pub(super) fn status(status: StatusCode) -> Response<Content> {
     text(status, format!("{status}\n"))
 }
 
-/// A permanent redirect to `location`, with the request's query.
-pub(super) fn redirect(location: String, query: Option<&str>) -> Response<Content> {
-    let location = match query {
-        Some(query) => format!("{location}?{query}"),
-        None => location,
-    };
-    let mut response = status(StatusCode::MOVED_PERMANENTLY);
+/// A redirect to `location`, with the request's query.
+pub(super) fn redirect(
+    code: StatusCode,
+    mut location: String,
+    query: Option<&str>,
+) -> Response<Content> {
+    if let Some(query) = query {
+        let end = location.find('#').unwrap_or(location.len());
+        let joint = if location[..end].contains('?') {
+            '&'
+        } else {
+            '?'
+        };
+        location.insert_str(end, &format!("{joint}{query}"));
+    }
+    let mut response = status(code);
     response.headers_mut().remove(CACHE_CONTROL);
     (response.headers_mut()).insert(LOCATION, header_value(location));
     response

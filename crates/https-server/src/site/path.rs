@@ -43,6 +43,12 @@ pub(super) fn is_hidden(name: &[u8]) -> bool {
     name.starts_with(b".") && name != b".well-known"
 }
 
+/// Kubernetes mounts a volume as links into `..data`, itself a link to a folder such as
+/// `..2030_01_01.1`. A link may lead through these, though no URL can name them.
+pub(super) fn is_volume_folder(name: &[u8]) -> bool {
+    matches!(name, b"..data" | [b'.', b'.', b'0'..=b'9', ..])
+}
+
 fn normalise(relative: &str) -> Result<Vec<u8>, StatusCode> {
     let mut names: Vec<Cow<'_, [u8]>> = Vec::new();
     let mut is_folder = true;

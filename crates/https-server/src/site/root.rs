@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags, open, openat};
 use rustix::io::Errno;
 
-use super::path::is_hidden;
+use super::path::{is_hidden, is_volume_folder};
 
 /// A folder on the way needs only the right to pass through it.
 #[cfg(target_os = "linux")]
@@ -25,6 +25,14 @@ pub(super) struct Root {
     folder: OwnedFd,
 }
 
+/// A regular file or a folder.
+pub(super) struct Entry {
+    pub(super) file: File,
+    pub(super) metadata: Metadata,
+    /// Where it was when it was opened, with no symlink on the way.
+    pub(super) real_path: PathBuf,
+}
+
 impl Root {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let real_path = fs::canonicalize(path)?;
@@ -34,20 +42,24 @@ impl Root {
 
     /// Opens the regular file or folder at a decoded path. A symlink is followed only if it ends
     /// at something visible inside the root.
-    pub(super) fn open_entry(&self, path: &[u8]) -> io::Result<(File, Metadata)> {
+    pub(super) fn open_entry(&self, path: &[u8]) -> io::Result<Entry> {
         let relative = Path::new(OsStr::from_bytes(path.strip_prefix(b"/").unwrap_or(path)));
+        let mut real_path = self.real_path.join(relative);
         let file = match self.walk(relative) {
             Err(Errno::LOOP | Errno::NOTDIR | Errno::MLINK) => {
-                let target = fs::canonicalize(self.real_path.join(relative));
-                let target = target.map_err(|_| Errno::NOENT)?;
-                let inside = target.strip_prefix(&self.real_path);
+                real_path = fs::canonicalize(real_path).map_err(|_| Errno::NOENT)?;
+                let inside = real_path.strip_prefix(&self.real_path);
                 self.walk(inside.map_err(|_| Errno::NOENT)?)
             }
             result => result,
         }?;
         let metadata = file.metadata()?;
         match metadata.is_file() || metadata.is_dir() {
-            true => Ok((file, metadata)),
+            true => Ok(Entry {
+                file,
+                metadata,
+                real_path,
+            }),
             false => Err(io::ErrorKind::NotFound.into()),
         }
     }
@@ -55,7 +67,8 @@ impl Root {
     /// Goes down one name at a time and follows no symlink, so one that is swapped in after the
     /// path was resolved stops the walk instead of leading it out.
     fn walk(&self, relative: &Path) -> Result<File, Errno> {
-        if relative.iter().any(|name| is_hidden(name.as_bytes())) {
+        let mut names = relative.iter().map(OsStr::as_bytes);
+        if names.any(|name| is_hidden(name) && !is_volume_folder(name)) {
             return Err(Errno::NOENT);
         }
         let step = |from: Option<&OwnedFd>, name: &OsStr, flags: OFlags| {

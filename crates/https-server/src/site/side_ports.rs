@@ -1,4 +1,4 @@
-//! The two ports that serve no content: the redirect to HTTPS, and monitoring.
+//! The two ports that serve no site: the redirect to HTTPS, and monitoring.
 
 use http::header::HOST;
 use http::request::Parts;
@@ -23,7 +23,7 @@ pub(crate) fn redirect_to_https(request: &Parts, https_port: u16) -> Response<Co
         (host, 443) => format!("https://{host}{path}"),
         (host, port) => format!("https://{host}:{port}{path}"),
     };
-    pages::redirect(location, request.uri.query())
+    pages::redirect(StatusCode::MOVED_PERMANENTLY, location, request.uri.query())
 }
 
 pub(crate) fn monitoring(request: &Parts, metrics: &Metrics) -> Response<Content> {
@@ -35,6 +35,10 @@ pub(crate) fn monitoring(request: &Parts, metrics: &Metrics) -> Response<Content
         ),
         "/health" if metrics.is_stopping() => {
             pages::text(StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
+        }
+        "/handover" if metrics.is_stopping() => {
+            metrics.handover.notify_one();
+            pages::text(StatusCode::OK, "closing this port\n")
         }
         "/health" => pages::text(StatusCode::OK, "ok\n"),
         _ => pages::text(

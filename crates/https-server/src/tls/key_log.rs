@@ -6,28 +6,54 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use tool_support::Failure;
+use tool_support::OutputKind;
 use zeroize::Zeroizing;
+
+use crate::error::{Error, ErrorKind};
+
+/// Browsers and curl may share the file.
+pub(crate) const KEY_LOG: OutputKind = OutputKind {
+    name: "key log",
+    is_earlier: |head| {
+        let text = String::from_utf8_lossy(head);
+        let first = text
+            .lines()
+            .find(|line| !line.is_empty() && !line.starts_with('#'));
+        first.is_none_or(|line| match line.split(' ').collect::<Vec<_>>()[..] {
+            [_label, random, _secret] => {
+                random.len() >= 16 && random.bytes().all(|byte| byte.is_ascii_hexdigit())
+            }
+            _ => false,
+        })
+    },
+};
+
+pub(crate) fn key_log_path() -> Option<PathBuf> {
+    std::env::var_os("SSLKEYLOGFILE")
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from)
+}
 
 /// Unlike rustls's own, it keeps the file from other users and reports one that it cannot open.
 #[derive(Debug)]
 pub(super) struct KeyLog {
-    pub(super) path: PathBuf,
     file: File,
 }
 
 impl KeyLog {
-    pub(super) fn from_environment() -> Result<Option<Self>, Failure> {
-        let Some(path) = std::env::var_os("SSLKEYLOGFILE").filter(|path| !path.is_empty()) else {
+    pub(super) fn from_environment() -> Result<Option<Self>, Error> {
+        let Some(path) = key_log_path() else {
             return Ok(None);
         };
-        let path = PathBuf::from(path);
         match (File::options().append(true).create(true).mode(0o600)).open(&path) {
-            Ok(file) => Ok(Some(Self { path, file })),
-            Err(error) => Err(Failure::usage(format!(
-                "cannot write {}: {error}; change or unset SSLKEYLOGFILE",
-                path.display()
-            ))),
+            Ok(file) => Ok(Some(Self { file })),
+            Err(error) => Err(Error::new(
+                ErrorKind::File,
+                format!(
+                    "cannot write {}: {error}; change or unset SSLKEYLOGFILE",
+                    path.display()
+                ),
+            )),
         }
     }
 }

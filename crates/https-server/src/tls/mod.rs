@@ -1,264 +1,287 @@
 //! The server's TLS settings: loading them, and replacing them under load.
 
+mod identities;
 mod key_log;
-mod reload;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pki::{Certificate, DevelopmentCa, Identity};
+use pki::Identity;
 use tls_endpoint::{
-    Choice, Compression, Instruments, Protocol, Server, ServerSettings, SessionStores, Site,
+    Choice, ClientRules, Instruments, Protocol, Server, ServerSettings, SessionStores, Site,
 };
-use tls_suites::catalogue::{KeyExchange, KeyType};
 use tls_suites::{SessionCache, Ticketer};
-use tool_support::{Failure, read_password};
 
+use self::identities::{Loaded, Reading};
 use self::key_log::KeyLog;
-pub(crate) use self::reload::Reloader;
-use self::reload::Stamps;
-use crate::Settings;
-use crate::settings::{CertificateFiles, ClientAuth, Flags, Resumption, TlsFlags};
+pub(crate) use self::key_log::{KEY_LOG, key_log_path};
+use crate::error::Error;
+use crate::metrics::Expiry;
+use crate::settings::{ClientAuth, Credentials, Resumption, Settings};
 
 /// What is in use, and where it came from.
 pub(crate) struct Tls {
+    pub(crate) server: Server,
     material: Material,
-    engines: Server,
-    pairs: Vec<CertificateFiles>,
-    ca_path: Option<PathBuf>,
-    files: Vec<PathBuf>,
-    /// `files` as they were just before they were last read.
-    stamps: Stamps,
 }
 
-/// Everything that the engines are built from.
-#[derive(Clone)]
 struct Material {
-    flags: TlsFlags,
-    identities: Vec<Identity>,
-    client_cas: Vec<Certificate>,
-    stores: SessionStores,
-    key_log: Option<Arc<KeyLog>>,
+    offer: ServerSettings,
+    loaded: Loaded,
+    ca_path: Option<PathBuf>,
 }
 
 impl Tls {
-    pub(crate) fn load(settings: &Settings) -> Result<Self, Failure> {
-        let (flags, pairs) = (&settings.flags.tls, &settings.certificates);
-        let stores = stores(&settings.flags)?;
-        let files = files_of(flags);
-        let stamps = Stamps::of(&files);
-        let (identities, ca_path) = match pairs.is_empty() {
-            true => development_identities(flags).map(|(all, ca)| (all, Some(ca)))?,
-            false => {
-                let password = read_password(flags.key_password_file.as_deref())?;
-                let load = |pair| load_pair(pair, password.as_deref(), flags.legacy);
-                (pairs.iter().map(load).collect::<Result<_, _>>()?, None)
-            }
+    pub(crate) fn load(settings: &Settings) -> Result<Self, Error> {
+        let lasting = ServerSettings {
+            sessions: stores(settings)?,
+            instruments: Instruments {
+                key_log: KeyLog::from_environment()?.map(|log| Arc::new(log) as _),
+                ..Instruments::default()
+            },
+            ..ServerSettings::default()
         };
-        let material = Material {
-            flags: flags.clone(),
-            identities,
-            client_cas: load_client_cas(flags)?,
-            stores,
-            key_log: KeyLog::from_environment()?.map(Arc::new),
-        };
-        Ok(Self {
-            engines: Server::new(&material.settings())?,
-            material,
-            pairs: pairs.clone(),
-            ca_path,
-            files,
-            stamps,
-        })
+        let (material, _) = Material::read(settings, &lasting, &Loaded::default())?;
+        let server = Server::new(&material.offer).map_err(Error::settings)?;
+        Ok(Self { server, material })
     }
 
-    pub(crate) fn engines(&self) -> Server {
-        self.engines.clone()
+    /// Reads every file again, and returns the errors of those that keep their last good version.
+    pub(crate) fn reload(&mut self, settings: &Settings) -> Result<Vec<Error>, Error> {
+        let (mut next, mut stale) =
+            Material::read(settings, &self.material.offer, &self.material.loaded)?;
+        // A missing file would be created, with a secret that the other servers lack.
+        if let Some(path) = settings
+            .tls
+            .ticket_keys
+            .as_deref()
+            .filter(|path| path.is_file())
+        {
+            match ticketer(Some(path)) {
+                Ok(ticketer) => next.offer.sessions.ticketer = Some(ticketer),
+                Err(error) => stale.push(error),
+            }
+        }
+        self.server.replace(&next.offer).map_err(Error::settings)?;
+        self.material = next;
+        Ok(stale)
     }
 
     pub(crate) fn ca_path(&self) -> Option<&Path> {
-        self.ca_path.as_deref()
+        self.material.ca_path.as_deref()
     }
 
-    pub(crate) fn warnings(&self) -> Vec<String> {
-        let Material { flags, key_log, .. } = &self.material;
-        let mut warnings = self.material.settings().full_choice().warnings();
-        if flags.legacy {
+    /// For each site that demands a client certificate, the rules that must have checked it.
+    pub(crate) fn demands(&self) -> Vec<Option<ClientRules>> {
+        let demands = |site: &Site| site.client_auth.as_ref().is_some_and(|auth| auth.required);
+        let sites = self.material.offer.sites.iter();
+        sites
+            .map(|site| demands(site).then(|| site.client_rules()))
+            .collect()
+    }
+
+    pub(crate) fn expiries(&self) -> Vec<Expiry> {
+        let expiry = |file: String, identity: &Identity| Expiry {
+            file,
+            name: identity
+                .certificate()
+                .names()
+                .into_iter()
+                .next()
+                .unwrap_or_default(),
+            key_type: identity.key().key_type().to_string(),
+            not_after: identity.certificate().not_after(),
+        };
+        let from_files = self.material.loaded.identities.iter();
+        let mut all: Vec<_> = from_files
+            .map(|(pair, one)| expiry(pair.cert.display().to_string(), one))
+            .collect();
+        if all.is_empty() {
+            all.extend(
+                self.material.offer.sites[0]
+                    .identities
+                    .iter()
+                    .map(|one| expiry(String::new(), one)),
+            );
+        }
+        all
+    }
+
+    pub(crate) fn warnings(&self, settings: &Settings) -> Vec<String> {
+        let (tls, offer) = (&settings.tls, &self.material.offer);
+        let mut warnings = offer.full_choice().warnings();
+        if tls.legacy {
             warnings.push("--legacy allows weak cryptography; protect nothing real with it".into());
         }
-        if let Some(time) = flags.ephemeral_reuse.filter(|time| !time.is_zero()) {
+        if let Some(time) = tls.ephemeral_reuse.filter(|time| !time.is_zero()) {
             warnings.push(format!(
                 "--ephemeral-reuse: one stolen key opens every connection of {time:?}"
             ));
         }
-        if let Some(log) = key_log {
-            warnings.push(format!(
+        if tls.early_data && tls.ticket_keys.is_some() {
+            warnings.push("--early-data keeps each session on one server, against replays, so --ticket-keys shares none".into());
+        }
+        warnings.extend(key_log_path().map(|path| {
+            format!(
                 "SSLKEYLOGFILE is set: whoever reads {} can decrypt this server's traffic",
-                log.path.display()
-            ));
-        }
-        let identities = self.material.identities.iter();
-        warnings.extend(identities.flat_map(|identity| identity.warnings().to_vec()));
+                path.display()
+            )
+        }));
+        let mut uncovered = offer.sites.iter().flat_map(|site| {
+            let covers = |host: &str, one: &Identity| {
+                one.certificate().matches_host(&host.replace('*', "any"))
+            };
+            (site.hosts.iter())
+                .filter(move |host| !site.identities.iter().any(|one| covers(host, one)))
+        });
+        warnings.extend(uncovered.next().map(|host| {
+            let others = match uncovered.count() {
+                0 => String::new(),
+                count => format!(" and {count} more"),
+            };
+            format!("browsers will refuse {host}{others}: no certificate of its site has that name; set the site's `cert`")
+        }));
+        warnings.extend(
+            self.material
+                .loaded
+                .identities
+                .values()
+                .flat_map(|one| one.warnings().to_vec()),
+        );
         warnings
-    }
-
-    /// Reads every file again. Each that fails keeps what it had, and holds back no other.
-    fn reload(&mut self) -> Vec<Failure> {
-        self.stamps = Stamps::of(&self.files);
-        let mut next = self.material.clone();
-        let flags = &self.material.flags;
-        let mut failures = self.reload_identities(&mut next.identities);
-        match load_client_cas(flags) {
-            Ok(cas) => next.client_cas = cas,
-            Err(failure) => failures.push(failure),
-        }
-        // A missing file would be created, with a secret that the other servers lack.
-        if let Some(path) = flags.ticket_keys.as_deref().filter(|path| path.is_file()) {
-            match ticketer(Some(path)) {
-                Ok(ticketer) => next.stores.ticketer = Some(ticketer),
-                Err(failure) => failures.push(failure),
-            }
-        }
-        match self.engines.replace(&next.settings()) {
-            Ok(()) => self.material = next,
-            Err(error) => failures.push(error.into()),
-        }
-        failures
-    }
-
-    fn reload_identities(&self, identities: &mut Vec<Identity>) -> Vec<Failure> {
-        let flags = &self.material.flags;
-        if self.pairs.is_empty() {
-            let renewed = development_identities(flags).map(|(all, _)| *identities = all);
-            return renewed.err().into_iter().collect();
-        }
-        let reload = |(pair, identity): (_, &mut Identity)| {
-            *identity = load_pair(
-                pair,
-                read_password(flags.key_password_file.as_deref())?.as_deref(),
-                flags.legacy,
-            )?;
-            identity.warnings().iter().for_each(tool_support::warn);
-            Ok(())
-        };
-        let outcomes = self.pairs.iter().zip(identities).map(reload);
-        outcomes.filter_map(Result::err).collect()
     }
 }
 
 impl Material {
-    fn settings(&self) -> ServerSettings {
-        let flags = &self.flags;
-        let client_auth = (!self.client_cas.is_empty()).then(|| tls_endpoint::ClientAuth {
-            roots: self.client_cas.clone(),
-            required: flags.client_auth != Some(ClientAuth::Optional),
-        });
-        let http2 = (!flags.no_http2).then_some(Protocol::Http2);
-        ServerSettings {
-            choice: choice(flags, Vec::new()),
-            sites: vec![Site {
-                hosts: Vec::new(),
-                identities: self.identities.clone(),
-                client_auth,
-            }],
+    /// The session stores and the key log come from `lasting`.
+    fn read(
+        settings: &Settings,
+        lasting: &ServerSettings,
+        earlier: &Loaded,
+    ) -> Result<(Self, Vec<Error>), Error> {
+        let tls = &settings.tls;
+        let mut reading = Reading {
+            earlier,
+            loaded: Loaded::default(),
+            stale: Vec::new(),
+            allows_weak: tls.legacy,
+        };
+        // First, so that an error in what a site inherits names the top level's line.
+        let top_level = site(&settings.credentials, &mut reading)?;
+        let mut sites = Vec::new();
+        for (position, own) in settings.sites.iter().enumerate() {
+            let hosts = own.hosts.iter().map(ToString::to_string).collect();
+            let site = site(&own.credentials, &mut reading)
+                .map_err(|error| error.in_site(Some(position)))?;
+            sites.push(Site { hosts, ..site });
+        }
+        let default_site = settings
+            .sites
+            .iter()
+            .position(|site| site.default)
+            .unwrap_or_else(|| {
+                sites.push(top_level);
+                sites.len() - 1
+            });
+        let choice = Choice {
+            versions: tls.tls.clone(),
+            suites: tls.suite.clone(),
+            groups: tls.group.clone(),
+            key_types: tls.key_type.clone(),
+            dh_bits: tls.dh_bits,
+            engine: tls.engine,
+            legacy: tls.legacy,
+        };
+        let ca_path = fill_gaps(&mut sites, &choice)?;
+        let http2 = (!tls.no_http2).then_some(Protocol::Http2);
+        let offer = ServerSettings {
+            choice,
+            sites,
+            default_site,
             protocols: http2
                 .into_iter()
                 .chain([Protocol::Http11, Protocol::Http10])
                 .collect(),
-            sessions: self.stores.clone(),
-            cert_compression: Compression::ALL.into(),
-            ephemeral_reuse: flags.ephemeral_reuse,
-            ephemeral_pool: flags.ephemeral_pool,
-            instruments: Instruments {
-                key_log: self.key_log.clone().map(|log| log as _),
-                ..Instruments::default()
+            sessions: lasting.sessions.clone(),
+            early_data: tls.early_data,
+            cert_compression: tls.cert_compression.clone(),
+            ephemeral_reuse: tls.ephemeral_reuse,
+            ephemeral_pool: tls.ephemeral_pool,
+            instruments: lasting.instruments.clone(),
+        };
+        Ok((
+            Self {
+                offer,
+                loaded: reading.loaded,
+                ca_path,
             },
-            ..ServerSettings::default()
-        }
+            reading.stale,
+        ))
     }
 }
 
-fn stores(flags: &Flags) -> Result<SessionStores, Failure> {
-    let (mode, mut stores) = (flags.tls.resumption, SessionStores::default());
-    if matches!(mode, Resumption::Both | Resumption::Id) {
-        let capacity = flags.limits.max_sessions as usize;
+fn site(credentials: &Credentials, reading: &mut Reading<'_>) -> Result<Site, Error> {
+    let mode = credentials.client_auth.unwrap_or(ClientAuth::Required);
+    let client_ca = credentials
+        .client_ca
+        .as_deref()
+        .filter(|_| mode != ClientAuth::Off);
+    let roots = client_ca.map(|path| reading.client_cas(path)).transpose()?;
+    Ok(Site {
+        hosts: Vec::new(),
+        identities: reading.identities(credentials)?,
+        client_auth: roots.map(|roots| tls_endpoint::ClientAuth {
+            roots,
+            required: mode == ClientAuth::Required,
+        }),
+    })
+}
+
+/// A site has to run before it can earn its first certificate. Until then it shows another site's,
+/// or on this machine the development CA's, whose file this returns.
+fn fill_gaps(sites: &mut [Site], choice: &Choice) -> Result<Option<PathBuf>, Error> {
+    let is_local = |host: &&String| *host == "localhost" || host.ends_with(".localhost");
+    let mut stand_in = sites
+        .iter()
+        .map(|site| &site.identities)
+        .find(|some| !some.is_empty())
+        .cloned();
+    let bare = sites.iter().filter(|site| site.identities.is_empty());
+    let mut local: Vec<String> = bare
+        .flat_map(|site| &site.hosts)
+        .filter(is_local)
+        .cloned()
+        .collect();
+    let mut ca_path = None;
+    if stand_in.is_none() || !local.is_empty() {
+        local.retain(|host| host != "localhost");
+        (stand_in, ca_path) = identities::development(choice.clone(), &local)
+            .map(|(all, ca)| (Some(all), Some(ca)))?;
+    }
+    for site in sites.iter_mut().filter(|site| site.identities.is_empty()) {
+        site.identities = stand_in.clone().unwrap_or_default();
+    }
+    Ok(ca_path)
+}
+
+fn stores(settings: &Settings) -> Result<SessionStores, Error> {
+    let (tls, mut stores) = (&settings.tls, SessionStores::default());
+    if matches!(tls.resumption, Resumption::Both | Resumption::Id) || tls.early_data {
+        let capacity = settings.limits.max_sessions as usize;
         stores.cache = Some(Arc::new(SessionCache::new(capacity, stores.lifetime)));
     }
-    if matches!(mode, Resumption::Both | Resumption::Ticket) {
-        stores.ticketer = Some(ticketer(flags.tls.ticket_keys.as_deref())?);
+    if matches!(tls.resumption, Resumption::Both | Resumption::Ticket) {
+        stores.ticketer = Some(ticketer(tls.ticket_keys.as_deref())?);
     }
     Ok(stores)
 }
 
-fn ticketer(key_file: Option<&Path>) -> Result<Arc<Ticketer>, Failure> {
+fn ticketer(key_file: Option<&Path>) -> Result<Arc<Ticketer>, Error> {
     let ticketer = match key_file {
         Some(path) => Ticketer::from_file(path, Ticketer::DEFAULT_LIFETIME),
         None => Ticketer::new(Ticketer::DEFAULT_LIFETIME),
     };
-    Ok(Arc::new(ticketer.map_err(Failure::usage)?))
-}
-
-fn choice(flags: &TlsFlags, key_types: Vec<KeyType>) -> Choice {
-    Choice {
-        versions: flags.tls.clone(),
-        suites: flags.suite.clone(),
-        groups: flags.group.clone(),
-        key_types,
-        dh_bits: flags.dh_bits,
-        engine: flags.engine,
-        legacy: flags.legacy,
-    }
-}
-
-fn files_of(flags: &TlsFlags) -> Vec<PathBuf> {
-    let single = [
-        &flags.key_password_file,
-        &flags.client_ca,
-        &flags.ticket_keys,
-    ];
-    let files = flags.cert.iter().chain(&flags.key);
-    files.chain(single.into_iter().flatten()).cloned().collect()
-}
-
-/// `localhost` certificates, and the file of the CA that issued them.
-fn development_identities(flags: &TlsFlags) -> Result<(Vec<Identity>, PathBuf), Failure> {
-    let mut choice = choice(flags, flags.key_type.clone());
-    if choice.key_types.is_empty() {
-        choice.key_types = choice.default_key_types();
-    }
-    // Refuse a weak or impossible choice before any key is made for it.
-    choice.offers()?;
-    // These suites are named for the key that signed the certificate.
-    let needs_rsa = (flags.suite.iter()).any(|suite| suite.key_exchange() == KeyExchange::EcdhRsa);
-    let ca_key = match needs_rsa {
-        true => KeyType::Rsa(2048),
-        false => choice.key_types[0],
-    };
-    let unusable = |error| Failure::usage(format!("{error} (--cert needs no development CA)"));
-    let ca = DevelopmentCa::open(ca_key).map_err(unusable)?;
-    let issued = choice.key_types.iter().map(|key| ca.localhost(*key));
-    let identities = issued.collect::<Result<_, _>>().map_err(unusable)?;
-    Ok((identities, ca.ca_path().to_owned()))
-}
-
-fn load_pair(
-    pair: &CertificateFiles,
-    password: Option<&String>,
-    legacy: bool,
-) -> Result<Identity, Failure> {
-    let password = password.map(String::as_str);
-    let identity =
-        Identity::load(&pair.cert, pair.key.as_deref(), password).map_err(Failure::usage)?;
-    match identity.legacy_reason() {
-        Some(reason) if !legacy => Err(Failure::usage(format!(
-            "{} is weak: {reason}; replace it, or add --legacy to use it anyway",
-            pair.cert.display()
-        ))),
-        _ => Ok(identity),
-    }
-}
-
-fn load_client_cas(flags: &TlsFlags) -> Result<Vec<Certificate>, Failure> {
-    let loaded = flags.client_ca.as_ref().map(pki::load_certificates);
-    loaded.unwrap_or(Ok(Vec::new())).map_err(Failure::usage)
+    Ok(Arc::new(
+        ticketer.map_err(|error| Error::file("ticket-keys", error))?,
+    ))
 }

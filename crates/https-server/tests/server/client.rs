@@ -60,7 +60,11 @@ impl Client {
     }
 
     pub(crate) fn connect(&self, address: SocketAddr) -> io::Result<Connection> {
-        let (mut session, mut socket) = (self.session(), tcp(address));
+        self.connect_over(tcp(address))
+    }
+
+    pub(crate) fn connect_over(&self, mut socket: TcpStream) -> io::Result<Connection> {
+        let mut session = self.session();
         while session.is_handshaking() {
             session.complete_io(&mut socket)?;
         }
@@ -155,6 +159,11 @@ impl Connection {
 
     pub(crate) fn get(&mut self, target: &str, headers: &[&str]) -> Reply {
         self.ask("GET", target, headers).reply()
+    }
+
+    pub(crate) fn get_from(&mut self, host: &str, target: &str) -> Reply {
+        self.send(format!("GET {target} HTTP/1.1\r\nHost: {host}\r\n\r\n"))
+            .reply()
     }
 
     pub(crate) fn head(&mut self) -> Reply {

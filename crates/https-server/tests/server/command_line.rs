@@ -1,6 +1,5 @@
 //! Starting with no set-up, the configuration file, and refusals.
 
-use std::io::BufRead;
 use std::net::TcpListener;
 
 use tls_endpoint::Choice;
@@ -10,7 +9,7 @@ use crate::client::Client;
 use crate::harness::{Folder, assert_has};
 
 #[track_caller]
-fn assert_refused(folder: &Folder, flags: &str, cause: &str) {
+pub(crate) fn assert_refused(folder: &Folder, flags: &str, cause: &str) {
     let output = folder.run(flags);
     assert_has(&String::from_utf8_lossy(&output.stderr), cause);
     assert_eq!(output.status.code(), Some(2), "{flags}");
@@ -20,8 +19,7 @@ fn assert_refused(folder: &Folder, flags: &str, cause: &str) {
 fn with_no_set_up_it_welcomes_and_never_serves_the_current_folder() {
     let folder = Folder::new();
     let mut server = folder.start("");
-    let mut curl = String::new();
-    server.stdout.read_line(&mut curl).unwrap();
+    let curl = server.curl_line();
     server.client = Client::trusting(curl.split(' ').nth(2).unwrap().as_ref());
     for handshake in [">full<", ">resumed<"] {
         let page = server.get("/").text();
@@ -57,7 +55,9 @@ fn bad_settings_name_their_cause() {
         ("--root www --not-found ../ca.pem", "under --root"),
         ("--root www --spa", "index.html"),
         ("--listen nonsense:port", "expected a port"),
-        ("--metrics 0.0.0.0:9000", "loopback"),
+        ("--compress", "needs --root"),
+        ("--root www --redirect /a~b", "starts with /"),
+        ("--early-data --resumption off", "needs resumption"),
         ("--workers 0", "--workers"),
         ("--pin 999", "--pin may name"),
         ("--idle-timeout 0", "above zero"),
@@ -83,6 +83,16 @@ fn bad_settings_name_their_cause() {
     ] {
         assert_refused(&folder, &format!("--check {flags}"), cause);
     }
+}
+
+#[test]
+fn metrics_leave_loopback_with_a_warning() {
+    let output = Folder::new().run("--check --cert localhost.pem --metrics 0.0.0.0:9000");
+    assert!(output.status.success());
+    assert_has(
+        &String::from_utf8_lossy(&output.stderr),
+        "anyone who can reach 0.0.0.0:9000",
+    );
 }
 
 #[test]
@@ -125,7 +135,11 @@ fn errors_in_the_file_have_their_line() {
         ("rot = 'www'", "unknown key `rot`; did you mean `root`?"),
         ("[server]", "unknown key `server`"),
         ("workers = 'many'", "invalid value 'many'"),
-        ("workers = [1]", "`workers`: expected a string or a number"),
+        ("workers = {}", "`workers`: expected a string or a number"),
+        (
+            "workers = [1, 2]",
+            "the argument '--workers <N>' cannot be used multiple",
+        ),
         ("legacy = 'yes'", "`legacy` is true or false"),
         ("version = 2", "this server reads version 1"),
         ("Listing = true", "`listing` is set twice"),

@@ -1,23 +1,19 @@
 //! A scratch folder, and a server process that works in it.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Output, Stdio};
 
 use pki::{Authority, Identity, Profile};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal};
 use tempfile::TempDir;
+pub(crate) use test_kit::{PATIENCE, Process, eventually};
 use tls_suites::catalogue::KeyType;
 
 use crate::client::{Client, Connection, Reply};
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_https-server");
-
-/// How long a test waits for what should happen, however busy the machine.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Holds `www/`, `ca.pem`, and `localhost.pem` with its key.
 pub(crate) struct Folder {
@@ -89,19 +85,11 @@ impl Folder {
     }
 
     pub(crate) fn launch(&self, command: &mut Command) -> Running {
-        let (stderr, stderr_path) = (tempfile::NamedTempFile::new_in(&self.path).unwrap())
-            .keep()
-            .unwrap();
         command.args(words("--listen 0 --listen-plain 0 --redirect-http 0"));
         command.args(words("--metrics 0 --workers 2"));
-        let mut process = Process::spawn(command.stdout(Stdio::piped()).stderr(stderr));
-        let mut stdout = BufReader::new(process.0.stdout.take().unwrap());
+        let mut process = Process::logged(command).unwrap();
         let mut address = |prefix: &str| {
-            let mut line = String::new();
-            stdout.read_line(&mut line).unwrap();
-            let Some(rest) = line.trim_end().strip_prefix(prefix) else {
-                panic!("{line:?}: {}", fs::read_to_string(&stderr_path).unwrap());
-            };
+            let rest = process.wait_for_line(prefix).unwrap();
             rest.trim_end_matches("/metrics").parse().unwrap()
         };
         Running {
@@ -110,8 +98,6 @@ impl Folder {
             redirect: address("redirecting from http://"),
             metrics: address("metrics on http://"),
             client: self.client(),
-            stdout,
-            stderr_path,
             process,
         }
     }
@@ -122,40 +108,13 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
     text.split_whitespace().map(|word| word.replace('~', " "))
 }
 
-/// Killed when dropped.
-pub(crate) struct Process(pub(crate) Child);
-
-impl Process {
-    pub(crate) fn spawn(command: &mut Command) -> Self {
-        Self(
-            command
-                .spawn()
-                .unwrap_or_else(|e| panic!("{command:?}: {e}")),
-        )
-    }
-
-    pub(crate) fn wait(&mut self) -> ExitStatus {
-        eventually("the process exits", || self.0.try_wait().unwrap().is_some());
-        self.0.wait().unwrap()
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
 pub(crate) struct Running {
     pub(crate) https: SocketAddr,
     pub(crate) plain: SocketAddr,
     pub(crate) redirect: SocketAddr,
     pub(crate) metrics: SocketAddr,
     pub(crate) client: Client,
-    pub(crate) stdout: BufReader<std::process::ChildStdout>,
     pub(crate) process: Process,
-    stderr_path: PathBuf,
 }
 
 impl Running {
@@ -168,15 +127,20 @@ impl Running {
     }
 
     pub(crate) fn stderr(&self) -> String {
-        fs::read_to_string(&self.stderr_path).unwrap()
+        self.process.stderr_text()
+    }
+
+    /// What a server with a development certificate suggests.
+    pub(crate) fn curl_line(&mut self) -> String {
+        format!("curl {}", self.process.wait_for_line("curl ").unwrap())
     }
 
     pub(crate) fn pid(&self) -> Pid {
-        Pid::from_child(&self.process.0)
+        Pid::from_child(&self.process)
     }
 
     pub(crate) fn signal(&self, signal: Signal) {
-        kill_process(self.pid(), signal).unwrap();
+        self.process.signal(signal).unwrap();
     }
 
     /// The value of a series, named without the `https_server_` prefix.
@@ -190,14 +154,6 @@ impl Running {
 
     pub(crate) fn await_metric(&self, series: &str, at_least: u32) {
         eventually(series, || self.metric(series) >= f64::from(at_least));
-    }
-}
-
-pub(crate) fn eventually(what: &str, mut happened: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !happened() {
-        assert!(start.elapsed() < PATIENCE, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(40));
     }
 }
 

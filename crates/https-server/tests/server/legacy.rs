@@ -1,6 +1,6 @@
 //! The handshakes that only the classic engine runs.
 
-use std::io::{BufRead, Read, Write};
+use std::io::{Read, Write};
 
 use tls_endpoint::{
     Client, ClientSettings, Negotiated, Sessions, Socket, TlsStream, Transport, Trust,
@@ -61,9 +61,9 @@ fn the_papers_suites_serve_and_resume_with_no_set_up() {
         ),
     ] {
         let flags = format!("--root www --legacy --suite {suite} --tls {version} {flags}");
-        let (mut server, mut curl) = (folder.start(&flags), String::new());
+        let mut server = folder.start(&flags);
         assert_has(&server.stderr(), "is weak");
-        server.stdout.read_line(&mut curl).unwrap();
+        let curl = server.curl_line();
         let roots = pki::load_certificates(curl.split(' ').nth(2).unwrap()).unwrap();
 
         let suite: Suite = suite.parse().unwrap();

@@ -126,7 +126,7 @@ fn outnumber_descriptors(server: &Running) {
     eventually("the warning", || {
         server.stderr().contains("new connections have to wait")
     });
-    let cpu = || tool_support::process_cpu_time(server.process.0.id()).unwrap();
+    let cpu = || tool_support::process_cpu_time(server.process.id()).unwrap();
     let (began, cpu_before) = (Instant::now(), cpu());
     std::thread::sleep(Duration::from_secs(1));
     assert!(cpu() - cpu_before < began.elapsed() / 4, "a busy loop");
@@ -186,7 +186,7 @@ fn a_large_file_streams_to_a_slow_reader_in_bounded_memory() {
         io::copy(&mut connection.stream, &mut io::sink()).unwrap(),
         LEN
     );
-    assert!(tool_support::peak_memory(server.process.0.id()).unwrap() < 50 << 20);
+    assert!(tool_support::peak_memory(server.process.id()).unwrap() < 50 << 20);
 }
 
 #[test]
@@ -215,5 +215,5 @@ fn the_cache_keeps_to_its_size() {
             400_000
         );
     }
-    assert!(tool_support::peak_memory(server.process.0.id()).unwrap() < 50 << 20);
+    assert!(tool_support::peak_memory(server.process.id()).unwrap() < 50 << 20);
 }

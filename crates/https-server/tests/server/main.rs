@@ -2,12 +2,18 @@
 
 mod client;
 mod command_line;
+mod conformance;
 mod files;
 mod harness;
 mod legacy;
 mod limits;
 mod operation;
 mod peers;
+mod pressure;
 mod protocol;
+mod reload;
+mod rules;
 mod safety;
+mod secrets;
+mod sites;
 mod tls;

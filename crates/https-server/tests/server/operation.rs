@@ -28,7 +28,12 @@ fn the_combined_log_escapes_clients_text_and_follows_rotation() {
     assert_has(
         &line,
         " +0000] \"GET /hello.txt?q HTTP/1.1\" 200 6 \"r\" \"a\\x22 \\x22\\xC3\\xA9\" \
-         TLSv1.3 TLS_AES_128_GCM_SHA256 x25519 full\n",
+         TLSv1.3 TLS_AES_128_GCM_SHA256 x25519 full connection=",
+    );
+
+    assert!(
+        line.ends_with(" connection_requests=1 key_type=secp256r1\n"),
+        "{line}"
     );
 
     fs::rename(folder.path("access.log"), folder.path("old.log")).unwrap();
@@ -38,10 +43,10 @@ fn the_combined_log_escapes_clients_text_and_follows_rotation() {
         .ask("HEAD", "/none", &[])
         .head();
     server.signal(Signal::TERM);
-    assert!(server.process.wait().success());
+    assert!(server.process.wait_for_exit().unwrap().success());
     assert_has(
         &folder.read("access.log"),
-        "/none HTTP/1.1\" 404 0 \"-\" \"-\" - - - -\n",
+        "/none HTTP/1.1\" 404 0 \"-\" \"-\" - - - - connection=",
     );
     assert_eq!(folder.read("old.log"), line);
 }
@@ -58,6 +63,7 @@ fn the_json_log_has_the_handshake() {
             folder.read("access.log").matches('\n').count() == count
         });
     }
+    let mut serials = std::collections::HashSet::new();
     for (line, kind) in folder.read("access.log").lines().zip(["full", "resumed"]) {
         let mut fields: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
         assert!(
@@ -69,11 +75,13 @@ fn the_json_log_has_the_handshake() {
                 .ends_with('Z')
         );
         assert!(fields.remove("duration_ms").unwrap().is_number());
+        assert!(serials.insert(fields.remove("connection").unwrap().as_u64().unwrap()));
         let expected = serde_json::json!({
             "schema": 1, "client": "127.0.0.1", "host": null, "method": "GET",
             "target": "/hello.txt", "protocol": "HTTP/1.0", "status": 200, "bytes": 6,
             "referer": null, "user_agent": null, "tls": "1.3",
             "suite": "TLS_AES_128_GCM_SHA256", "group": "x25519", "handshake": kind,
+            "key_type": (kind == "full").then_some("secp256r1"), "connection_requests": 1,
         });
         assert_eq!(serde_json::Value::Object(fields), expected);
     }
@@ -103,9 +111,34 @@ fn metrics_count_what_happened() {
             .is_err()
     );
     server.await_metric("handshakes_total{kind=\"failed\"}", 1);
+    let certificate = &pki::load_certificates(folder.path("localhost.pem")).unwrap()[0];
+    let expiry = certificate
+        .not_after()
+        .duration_since(std::time::UNIX_EPOCH)
+        .unwrap()
+        .as_secs_f64();
+    assert!(server.metric("handshake_duration_seconds_sum{kind=\"full\"}") > 0.0);
     for (series, value) in [
         ("handshakes_total{kind=\"full\"}", 1.0),
         ("handshakes_total{kind=\"resumed\"}", 2.0),
+        (
+            r#"negotiated_total{version="1.3",group="x25519",key_type="secp256r1",kind="full"}"#,
+            1.0,
+        ),
+        (
+            r#"negotiated_total{version="1.3",group="x25519",key_type="none",kind="resumed"}"#,
+            2.0,
+        ),
+        (r#"handshake_duration_seconds_count{kind="resumed"}"#, 2.0),
+        (
+            r#"handshake_duration_seconds_bucket{kind="full",le="+Inf"}"#,
+            1.0,
+        ),
+        ("response_duration_seconds_count", 3.0),
+        (
+            r#"certificate_expiry_seconds{file="localhost.pem",name="localhost",key_type="secp256r1"}"#,
+            expiry,
+        ),
         ("responses_total{class=\"2xx\"}", 3.0),
         ("body_bytes_total", 18.0),
         ("connections_total", 4.0),
@@ -149,7 +182,7 @@ fn stopping_lets_responses_finish_and_closes_the_rest() {
         assert_eq!(stream.collect().await.unwrap().to_bytes().len(), 1 << 20);
     });
     assert_eq!(io::copy(&mut busy.stream, &mut io::sink()).unwrap(), LEN);
-    assert!(server.process.wait().success());
+    assert!(server.process.wait_for_exit().unwrap().success());
 }
 
 #[test]
@@ -165,7 +198,7 @@ fn stopping_has_a_time_limit_and_a_second_signal_cuts_it_short() {
         if status == 1 {
             server.signal(Signal::INT);
         }
-        assert_eq!(server.process.wait().code(), Some(status));
+        assert_eq!(server.process.wait_for_exit().unwrap().code(), Some(status));
     }
 }
 

@@ -1,6 +1,6 @@
 //! Other people's clients and proxies.
 
-use std::io::{BufRead, Write};
+use std::io::Write;
 use std::net::TcpListener;
 use std::os::fd::OwnedFd;
 use std::process::{Command, Stdio};
@@ -17,9 +17,9 @@ fn stdout_of(command: &mut Command) -> String {
 
 /// A server with no set-up, and the curl line that it printed.
 fn fresh_server(folder: &Folder, flags: &str) -> (Running, String) {
-    let (mut server, mut line) = (folder.start(flags), String::new());
-    server.stdout.read_line(&mut line).unwrap();
-    (server, line.trim_end().to_owned())
+    let mut server = folder.start(flags);
+    let line = server.curl_line();
+    (server, line)
 }
 
 fn s_client(folder: &Folder, server: &Running, curl_line: &str, flags: &str) -> String {
@@ -206,7 +206,8 @@ fn a_client_resumes_on_either_server_behind_haproxy() {
         command
             .args(["-db", "-f", "haproxy.cfg"])
             .stdin(OwnedFd::from(listener)),
-    );
+    )
+    .unwrap();
 
     for version in [Version::Tls12, Version::Tls13] {
         let client = folder.client().version(version);

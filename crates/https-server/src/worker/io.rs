@@ -1,24 +1,21 @@
-//! The transport and the runtime, as hyper wants them.
+//! The transport, as hyper and h2 want it.
 
-use std::cell::RefCell;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use tls_endpoint::Transport;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::Connection;
+use super::tcp::Link;
 
-pub(crate) type SharedTransport = Rc<RefCell<dyn Transport>>;
-
-/// hyper's handle on the transport. Its flushes and its shutdown do nothing: the connection
-/// flushes once hyper has no more to say, so that a ticket, a response and close_notify, or
+/// HTTP's handle on the transport. Its flushes and its shutdown do nothing: the connection
+/// flushes once HTTP has no more to say, so that a ticket, a response and close_notify, or
 /// several responses, leave in one write.
 pub(super) struct Io {
-    pub(super) transport: SharedTransport,
-    pub(super) connection: Rc<Connection>,
+    pub(super) link: Rc<Link>,
+    /// Whether input starts the clock for a request's headers.
+    pub(super) is_http1: bool,
     /// Input from before a rest, and the byte that ended it.
     pub(super) unread: Vec<u8>,
 }
@@ -35,9 +32,11 @@ impl AsyncRead for Io {
             return Poll::Ready(Ok(()));
         }
         let before = buffer.filled().len();
-        ready!(Pin::new(&mut *self.transport.borrow_mut()).poll_read(cx, buffer))?;
-        if buffer.filled().len() > before && !self.connection.is_http2() {
-            self.connection.watch.note_input();
+        ready!(Pin::new(&mut *self.link.transport.borrow_mut()).poll_read(cx, buffer))?;
+        let link = &self.link;
+        (link.connection.is_early).update(|was| was && link.transport.borrow().is_handshaking());
+        if buffer.filled().len() > before && self.is_http1 {
+            self.link.connection.watch.note_input();
         }
         Poll::Ready(Ok(()))
     }
@@ -57,8 +56,9 @@ impl AsyncWrite for Io {
         cx: &mut Context<'_>,
         data: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut *self.transport.borrow_mut()).poll_write_vectored(cx, data);
-        self.connection.write_is_waiting.set(written.is_pending());
+        let written =
+            Pin::new(&mut *self.link.transport.borrow_mut()).poll_write_vectored(cx, data);
+        self.link.write_is_waiting.set(written.is_pending());
         written
     }
 
@@ -72,15 +72,5 @@ impl AsyncWrite for Io {
 
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(()))
-    }
-}
-
-/// Runs HTTP/2 streams on the connection's own thread.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct SameThread;
-
-impl<F: Future + 'static> hyper::rt::Executor<F> for SameThread {
-    fn execute(&self, future: F) {
-        tokio::task::spawn_local(future);
     }
 }

@@ -1,28 +1,30 @@
 //! The access log. Workers gather lines, and a thread of its own writes them, so that a slow disk
 //! or a full pipe holds up no connection.
 
-use std::borrow::Cow;
+mod line;
+
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Write};
-use std::net::IpAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::sync::{Arc, atomic};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use http::header::{HOST, REFERER, USER_AGENT};
-use http::request::Parts;
-use http::{HeaderName, StatusCode, Version};
-use serde::Serialize;
-use tls_endpoint::Negotiated;
-use tool_support::Failure;
+use tool_support::OutputKind;
 
-use crate::clock::Timestamp;
+pub(crate) use self::line::{Record, protocol_name};
+use crate::clock::{self, Clock};
+use crate::error::Error;
 use crate::metrics::Metrics;
 use crate::settings::LogFormat;
+
+pub(crate) const ACCESS_LOG: OutputKind = OutputKind {
+    name: "access log",
+    is_earlier: line::starts_a_log,
+};
 
 const BATCH_SIZE: usize = 32 * 1024;
 
@@ -31,15 +33,6 @@ const QUEUE_LENGTH: usize = 512;
 
 /// How long a stopping server waits for the writer.
 const LAST_WRITE_TIME: Duration = Duration::from_secs(2);
-
-/// One finished or abandoned request.
-pub(crate) struct Record {
-    pub(crate) request: Parts,
-    pub(crate) client: IpAddr,
-    pub(crate) tls: Option<Negotiated>,
-    pub(crate) status: StatusCode,
-    pub(crate) started: Instant,
-}
 
 /// A handle on the writing thread.
 #[derive(Clone, Debug)]
@@ -61,7 +54,7 @@ impl AccessLog {
         path: &Path,
         format: LogFormat,
         metrics: Arc<Metrics>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, Error> {
         let (queue, messages) = mpsc::sync_channel(QUEUE_LENGTH);
         let reopen = Arc::default();
         let writer = Writer {
@@ -107,21 +100,27 @@ impl AccessLog {
 /// One worker's lines that are not yet with the writer.
 pub(crate) struct Batch {
     log: AccessLog,
+    clock: Clock,
     lines: RefCell<Vec<u8>>,
 }
 
 impl Batch {
     pub(crate) fn new(log: AccessLog) -> Self {
         let lines = RefCell::default();
-        Self { log, lines }
+        let clock = Clock::new(match log.format {
+            LogFormat::Combined => clock::COMMON_LOG,
+            LogFormat::Json => clock::RFC_3339,
+        });
+        Self { log, clock, lines }
     }
 
-    pub(crate) fn add(&self, record: &Record, body_bytes: u64) {
-        let mut lines = self.lines.borrow_mut();
+    pub(crate) fn add(&self, record: &Record, body_bytes: u64, duration: Duration) {
+        let (mut lines, now) = (self.lines.borrow_mut(), self.clock.now());
+        let time = now.to_str().unwrap_or_default();
         // Writing to memory cannot fail.
         let _ = match self.log.format {
-            LogFormat::Combined => record.write_combined(&mut lines, body_bytes),
-            LogFormat::Json => record.write_json(&mut lines, body_bytes),
+            LogFormat::Combined => record.write_combined(&mut lines, time, body_bytes),
+            LogFormat::Json => record.write_json(&mut lines, time, body_bytes, duration),
         };
         lines.push(b'\n');
         if lines.len() >= BATCH_SIZE {
@@ -140,111 +139,6 @@ impl Drop for Batch {
     fn drop(&mut self) {
         self.flush();
     }
-}
-
-pub(crate) fn protocol_name(version: Version) -> &'static str {
-    match version {
-        Version::HTTP_10 => "HTTP/1.0",
-        Version::HTTP_2 => "HTTP/2.0",
-        _ => "HTTP/1.1",
-    }
-}
-
-#[derive(Serialize)]
-struct JsonLine<'a> {
-    schema: u32,
-    time: String,
-    client: IpAddr,
-    host: Option<Cow<'a, str>>,
-    method: &'a str,
-    target: &'a str,
-    protocol: &'a str,
-    status: u16,
-    bytes: u64,
-    duration_ms: f64,
-    referer: Option<Cow<'a, str>>,
-    user_agent: Option<Cow<'a, str>>,
-    tls: Option<String>,
-    suite: Option<String>,
-    group: Option<String>,
-    handshake: Option<String>,
-}
-
-impl Record {
-    fn write_combined(&self, line: &mut Vec<u8>, body_bytes: u64) -> io::Result<()> {
-        let (method, protocol) = (&self.request.method, protocol_name(self.request.version));
-        let time = Timestamp::now().to_common_log();
-        write!(line, "{} - - [{time}] \"{method} ", self.client)?;
-        write_escaped(line, self.target().as_bytes())?;
-        write!(line, " {protocol}\" {} {body_bytes}", self.status.as_u16())?;
-        for name in [REFERER, USER_AGENT] {
-            line.extend(b" \"");
-            write_escaped(line, self.header(name).unwrap_or(b"-"))?;
-            line.push(b'"');
-        }
-        let [version, suite, group, handshake] = self.tls_facts();
-        let version = version.map(|version| format!("TLSv{version}"));
-        for fact in [version, suite, group, handshake] {
-            write!(line, " {}", fact.as_deref().unwrap_or("-"))?;
-        }
-        Ok(())
-    }
-
-    fn write_json(&self, line: &mut Vec<u8>, body_bytes: u64) -> io::Result<()> {
-        let text = |name| self.header(name).map(String::from_utf8_lossy);
-        let authority = self.request.uri.authority().map(|a| a.as_str().into());
-        let [tls, suite, group, handshake] = self.tls_facts();
-        let fields = JsonLine {
-            schema: 1,
-            time: Timestamp::now().to_rfc3339(),
-            client: self.client,
-            host: authority.or_else(|| text(HOST)),
-            method: self.request.method.as_str(),
-            target: self.target(),
-            protocol: protocol_name(self.request.version),
-            status: self.status.as_u16(),
-            bytes: body_bytes,
-            duration_ms: self.started.elapsed().as_micros() as f64 / 1000.0,
-            referer: text(REFERER),
-            user_agent: text(USER_AGENT),
-            tls,
-            suite,
-            group,
-            handshake,
-        };
-        Ok(serde_json::to_writer(line, &fields)?)
-    }
-
-    fn target(&self) -> &str {
-        (self.request.uri.path_and_query()).map_or("-", |target| target.as_str())
-    }
-
-    fn header(&self, name: HeaderName) -> Option<&[u8]> {
-        self.request.headers.get(name).map(|value| value.as_bytes())
-    }
-
-    fn tls_facts(&self) -> [Option<String>; 4] {
-        let Some(tls) = self.tls else {
-            return Default::default();
-        };
-        [
-            Some(tls.version.to_string()),
-            Some(tls.suite.to_string()),
-            tls.group.map(|group| group.to_string()),
-            Some(if tls.resumed { "resumed" } else { "full" }.to_owned()),
-        ]
-    }
-}
-
-/// A client's text can neither end its field nor drive a terminal.
-fn write_escaped(line: &mut Vec<u8>, text: &[u8]) -> io::Result<()> {
-    for &byte in text {
-        match byte {
-            b'"' | b'\\' | ..b' ' | 0x7f.. => write!(line, "\\x{byte:02X}")?,
-            _ => line.push(byte),
-        }
-    }
-    Ok(())
 }
 
 struct Writer {
@@ -283,17 +177,17 @@ impl Writer {
     }
 }
 
-fn open(path: &Path) -> Result<Box<dyn Write + Send>, Failure> {
+fn open(path: &Path) -> Result<Box<dyn Write + Send>, Error> {
     if path == Path::new("-") {
         return Ok(Box::new(io::stdout()));
     }
     // Addresses and URLs are personal data.
     match (File::options().append(true).create(true).mode(0o640)).open(path) {
         Ok(file) => Ok(Box::new(file)),
-        Err(error) => Err(Failure::usage(format!(
-            "cannot write the access log {}: {error}",
-            path.display()
-        ))),
+        Err(error) => Err(Error::file(
+            "access-log",
+            format!("cannot write the access log {}: {error}", path.display()),
+        )),
     }
 }
 

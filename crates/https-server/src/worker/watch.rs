@@ -35,7 +35,7 @@ pub(super) enum Order {
 
 /// What a connection and the sweep know of each other.
 #[derive(Debug, Default)]
-pub(crate) struct Watch {
+pub(super) struct Watch {
     stage: Cell<Stage>,
     responses: Cell<u32>,
     /// The socket has refused bytes that are still to be sent.
@@ -50,7 +50,7 @@ pub(crate) struct Watch {
 
 impl Watch {
     /// Wakes the connection if a limit has passed, and says which.
-    pub(crate) fn sweep(&self, now: Instant, limits: &Limits, stopping: bool) -> Option<Timeout> {
+    pub(super) fn sweep(&self, now: Instant, limits: &Limits, stopping: bool) -> Option<Timeout> {
         let since = self.since.get().unwrap_or(now);
         self.since.set(Some(since));
         let (waited, stage) = (now - since, self.stage.get());
@@ -93,6 +93,15 @@ impl Watch {
 
     pub(super) fn is_sending(&self) -> bool {
         self.responses.get() > 0 || self.blocked.get()
+    }
+
+    /// Whether nothing has happened since the last sweep.
+    pub(super) fn is_stalled(&self) -> bool {
+        self.since.get().is_some()
+    }
+
+    pub(super) fn abort(&self) {
+        self.give(Order::Abort);
     }
 
     pub(super) fn enter(&self, stage: Stage) {
@@ -148,7 +157,7 @@ impl Watch {
         is_news
     }
 
-    fn wake(&self) {
+    pub(super) fn wake(&self) {
         if let Some(waker) = &*self.waker.borrow() {
             waker.wake_by_ref();
         }
