@@ -22,9 +22,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-#[doc(hidden)]
-pub use scan::fuzzing;
-
 use self::results::Kind;
 
 /// The rig and its statistics, for the benchmarks.

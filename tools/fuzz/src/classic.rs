@@ -30,7 +30,7 @@ pub const CLASSIC_SERVER: Target = Target {
 
 /// The scanner's reader of a server's first flight.
 pub const SCAN_READER: Target = Target {
-    check: |input| tls_lab::fuzzing::check_answer(input) > 0,
+    check: |input| tls_scan::fuzzing::check_answer(input) > 0,
     seeds: || {
         let full = SCENARIOS.iter().filter(|one| one.session.is_none());
         let ssl2 = b"\x80\x0f\x04\0\x01\0\x02\0\x01\0\x03\0\0c\x01\0\x80".to_vec();

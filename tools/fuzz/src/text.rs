@@ -47,7 +47,7 @@ pub const LISTS: Target = Target {
     check: |input| {
         let text = String::from_utf8_lossy(input);
         text.lines().take(4).for_each(read_as_values);
-        loadgen::fuzzing::check_url_list(&text) + tls_lab::fuzzing::check_host_list(&text) > 0
+        loadgen::fuzzing::check_url_list(&text) + tls_scan::fuzzing::check_host_list(&text) > 0
     },
     seeds: || {
         bytes_of([

@@ -1,16 +1,6 @@
 //! `tls-lab scan`: which versions, suites, groups and keys a server accepts, and what to change.
 
-mod dialer;
-mod findings;
-pub mod fuzzing;
-mod probe;
-mod registry;
 mod render;
-mod result;
-mod resume;
-mod summary;
-mod survey;
-mod targets;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,16 +11,12 @@ use std::time::{Duration, Instant};
 
 use clap::value_parser;
 use indicatif::ProgressBar;
+use tls_scan::{Entry, Host, Options, Scanner, Target};
 use tool_support::{Failure, Outcome, write_output};
 
-use self::dialer::Pacer;
 use self::render::Report;
-use self::result::{Cause, Host};
-use self::targets::{Entry, Target};
 
 const MAX_LIST_BYTES: u64 = 64 << 20;
-/// The most characters kept of any text that a server or a list supplies.
-const MAX_TEXT: usize = 300;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -76,21 +62,25 @@ pub(crate) fn run(args: Args) -> Outcome {
     let entries = entries(&args)?;
     let outputs = outputs(&args)?;
     tool_support::raise_descriptor_limit();
-    let (pacer, next) = (Pacer::default(), AtomicUsize::new(0));
+    let scanner = Scanner::new(Options {
+        www: args.www,
+        sni: args.sni.clone(),
+        rate: args.rate,
+        timeout: args.timeout,
+        host_timeout: args.host_timeout,
+    });
+    let next = AtomicUsize::new(0);
     let hosts = thread::scope(|scope| {
         let (sender, receiver) = mpsc::channel();
         for sender in vec![sender; entries.len().min(args.parallel.into())] {
-            let (args, entries, pacer, next) = (&args, &entries, &pacer, &next);
+            let (scanner, entries, next) = (&scanner, &entries, &next);
             scope.spawn(move || {
                 let index = || {
                     Some(next.fetch_add(1, Ordering::Relaxed))
                         .filter(|&index| index < entries.len())
                 };
-                std::iter::from_fn(index).try_for_each(|index| {
-                    sender
-                        .send((index, scan(&entries[index], args, pacer)))
-                        .ok()
-                })
+                std::iter::from_fn(index)
+                    .try_for_each(|index| sender.send((index, scanner.scan(&entries[index]))).ok())
             });
         }
         collect(receiver, entries.len(), &outputs)
@@ -120,7 +110,7 @@ fn entries(args: &Args) -> Result<Vec<Entry>, Failure> {
         })
         .collect();
     if let Some(path) = &args.hosts {
-        entries.extend(targets::parse_list(&tool_support::read_text(
+        entries.extend(tls_scan::parse_list(&tool_support::read_text(
             path,
             MAX_LIST_BYTES,
         )?));
@@ -132,32 +122,6 @@ fn entries(args: &Args) -> Result<Vec<Entry>, Failure> {
         }
     }
     Ok(entries)
-}
-
-fn scan(entry: &Entry, args: &Args, pacer: &Pacer) -> Host {
-    let host = match Target::parse(&entry.text) {
-        Ok(target) => {
-            let bare = survey::scan(&target, args, pacer);
-            (target
-                .with_www()
-                .filter(|_| args.www && bare.suites.is_empty()))
-            .map(|www| survey::scan(&www, args, pacer))
-            .filter(|www| !www.suites.is_empty())
-            .unwrap_or(bare)
-        }
-        Err(reason) => {
-            let mut host = Host {
-                host: tame(&entry.text),
-                ..Host::default()
-            };
-            host.fail(Cause::InvalidHostname.because(reason));
-            host
-        }
-    };
-    Host {
-        rank: entry.rank,
-        ..host
-    }
 }
 
 /// Gathers results in the list's order, and keeps the files up to date while they come.
@@ -260,9 +224,4 @@ fn parse_limit(text: &str) -> Result<Duration, String> {
     (!limit.is_zero())
         .then_some(limit)
         .ok_or_else(|| "give a time above zero".into())
-}
-
-/// Cuts another party's text short, and spells out its control characters.
-fn tame(text: &str) -> String {
-    tool_support::printable(&text.chars().take(MAX_TEXT).collect::<String>())
 }

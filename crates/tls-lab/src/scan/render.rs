@@ -3,9 +3,9 @@
 use serde::Serialize;
 use tool_support::{Failure, csv_cell};
 
-use super::result::Host;
-use super::summary::{self, Tally};
 use crate::render::{Page, Table, Tone};
+use tls_scan::Host;
+use tls_scan::summary::{self, Tally};
 
 /// Past this many hosts, a page gives one line to each rather than a section.
 const MOST_SECTIONS: usize = 50;

@@ -78,7 +78,7 @@ impl Drop for Server {
 
 /// A suite's number, as sslscan writes it.
 fn number(name: &str) -> String {
-    let mut registry = include_str!("../../src/scan/suites.txt").lines();
+    let mut registry = include_str!("../../../tls-scan/src/suites.txt").lines();
     registry.find(|line| &line[5..] == name).unwrap()[..4].to_uppercase()
 }
 

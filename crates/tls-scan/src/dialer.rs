@@ -7,9 +7,9 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Args;
-use super::result::{Cause, ScanError};
-use super::targets::Target;
+use crate::Options;
+use crate::result::{Cause, ScanError};
+use crate::targets::Target;
 
 const REMOTE_RATE: u32 = 20;
 const LOOPBACK_RATE: u32 = 1000;
@@ -20,7 +20,7 @@ const MAX_ADDRESSES: usize = 2;
 
 /// When each address may next be called. Names that share an address share its limit.
 #[derive(Default)]
-pub(super) struct Pacer(Mutex<HashMap<IpAddr, Instant>>);
+pub(crate) struct Pacer(Mutex<HashMap<IpAddr, Instant>>);
 
 impl Pacer {
     fn wait(&self, address: IpAddr, rate: Option<u32>) {
@@ -39,40 +39,40 @@ impl Pacer {
     }
 }
 
-pub(super) struct Dialer<'a> {
-    args: &'a Args,
+pub(crate) struct Dialer<'a> {
+    options: &'a Options,
     pacer: &'a Pacer,
     /// Only the one that answered, once one has.
-    pub(super) addresses: Vec<SocketAddr>,
-    pub(super) connections: usize,
+    pub(crate) addresses: Vec<SocketAddr>,
+    pub(crate) connections: usize,
     started: Instant,
 }
 
 impl<'a> Dialer<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         target: &Target,
-        args: &'a Args,
+        options: &'a Options,
         pacer: &'a Pacer,
     ) -> Result<Self, ScanError> {
         Ok(Self {
-            args,
+            options,
             pacer,
-            addresses: resolve(target, args.timeout)?,
+            addresses: resolve(target, options.timeout)?,
             connections: 0,
             started: Instant::now(),
         })
     }
 
-    pub(super) fn connect(&mut self) -> Result<Wire, ScanError> {
-        if self.started.elapsed() > self.args.host_timeout {
+    pub(crate) fn connect(&mut self) -> Result<Wire, ScanError> {
+        if self.started.elapsed() > self.options.host_timeout {
             return Err(Cause::Other.because("the scan ran out of time; see --host-timeout"));
         }
         loop {
             let address = self.addresses[0];
-            self.pacer.wait(address.ip(), self.args.rate);
+            self.pacer.wait(address.ip(), self.options.rate);
             self.connections += 1;
-            let deadline = Instant::now() + self.args.timeout;
-            match TcpStream::connect_timeout(&address, self.args.timeout) {
+            let deadline = Instant::now() + self.options.timeout;
+            match TcpStream::connect_timeout(&address, self.options.timeout) {
                 Ok(socket) => {
                     self.addresses.truncate(1);
                     socket.set_nodelay(true)?;
@@ -92,7 +92,7 @@ impl<'a> Dialer<'a> {
 }
 
 /// A connection with one deadline for all of it, so that a trickle of bytes cannot keep it open.
-pub(super) struct Wire {
+pub(crate) struct Wire {
     socket: TcpStream,
     deadline: Instant,
     allowance: usize,

@@ -11,27 +11,27 @@ use tls_classic::{AcceptAnyCertificate, Connection};
 use tls_suites::ProviderBuilder;
 use tls_suites::catalogue::{Engine, Group, SignatureScheme, Suite, Version};
 
-use super::dialer::{Dialer, Wire};
-use super::result::ScanError;
+use crate::dialer::{Dialer, Wire};
+use crate::result::ScanError;
 
 /// What two handshakes in a row showed.
 #[derive(Default)]
-pub(super) struct Trial {
+pub(crate) struct Trial {
     /// `None` if we could not complete them.
-    pub(super) resumed: Option<bool>,
-    pub(super) chain: Vec<Vec<u8>>,
+    pub(crate) resumed: Option<bool>,
+    pub(crate) chain: Vec<Vec<u8>>,
 }
 
-pub(super) struct Attempt<'a> {
-    pub(super) name: &'a ServerName<'static>,
-    pub(super) version: Version,
+pub(crate) struct Attempt<'a> {
+    pub(crate) name: &'a ServerName<'static>,
+    pub(crate) version: Version,
     /// The server's, as far as we have them.
-    pub(super) suites: Vec<Suite>,
-    pub(super) tickets: bool,
+    pub(crate) suites: Vec<Suite>,
+    pub(crate) tickets: bool,
 }
 
 impl Attempt<'_> {
-    pub(super) fn run(&self, dialer: &mut Dialer<'_>) -> Result<Trial, ScanError> {
+    pub(crate) fn run(&self, dialer: &mut Dialer<'_>) -> Result<Trial, ScanError> {
         let runs_on = |engine| {
             self.suites
                 .iter()

@@ -2,13 +2,13 @@
 
 use tls_suites::catalogue::{KeyType, Suite};
 
-use super::registry::{Parts, is_weak_group};
-use super::result::{Finding, Host};
+use crate::registry::{Parts, is_weak_group};
+use crate::result::{Finding, Host};
 
-pub(super) const NOT_PREFERRED: &str = "forward_secrecy_not_preferred";
-pub(super) const DH_WEAKER_THAN_KEY: &str = "dh_weaker_than_key";
+pub(crate) const NOT_PREFERRED: &str = "forward_secrecy_not_preferred";
+pub(crate) const DH_WEAKER_THAN_KEY: &str = "dh_weaker_than_key";
 
-pub(super) fn of(host: &Host) -> Vec<Finding> {
+pub(crate) fn of(host: &Host) -> Vec<Finding> {
     let checks = [
         forward_secrecy,
         dh_against_key,

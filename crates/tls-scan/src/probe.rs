@@ -10,41 +10,41 @@ use tls_classic::wire::{
 use tls_classic::{Alert, Error};
 use tls_suites::catalogue::{Group, SignatureScheme};
 
-use super::registry::{SSL2_SUITES, Suite};
-use super::result::{Cause, ScanError};
+use crate::registry::{SSL2_SUITES, Suite};
+use crate::result::{Cause, ScanError};
 
-pub(super) const SSL3: u16 = 0x0300;
-pub(super) const TLS12: u16 = 0x0303;
-pub(super) const TLS13: u16 = 0x0304;
+pub(crate) const SSL3: u16 = 0x0300;
+pub(crate) const TLS12: u16 = 0x0303;
+pub(crate) const TLS13: u16 = 0x0304;
 const SUPPORTED_VERSIONS: u16 = 43;
 const KEY_SHARE: u16 = 51;
 /// Ed448, and PSS with a key made for it, which the catalogue lacks.
 const OTHER_SCHEMES: [u16; 4] = [0x0808, 0x0809, 0x080a, 0x080b];
 
-pub(super) struct Hello<'a> {
-    pub(super) version: u16,
-    pub(super) suites: &'a [Suite],
-    pub(super) groups: &'a [u16],
+pub(crate) struct Hello<'a> {
+    pub(crate) version: u16,
+    pub(crate) suites: &'a [Suite],
+    pub(crate) groups: &'a [u16],
     /// In TLS 1.3. Without one, the server names its suite and group in a HelloRetryRequest.
-    pub(super) key_share: &'a [u8],
+    pub(crate) key_share: &'a [u8],
 }
 
 /// What a server that accepted the hello went on to say.
-pub(super) struct Answer {
-    pub(super) suite: Suite,
-    pub(super) offers_ticket: bool,
-    pub(super) chain: Vec<Vec<u8>>,
-    pub(super) group: Option<u16>,
-    pub(super) dh_bits: Option<usize>,
-    pub(super) ephemeral_key: Vec<u8>,
+pub(crate) struct Answer {
+    pub(crate) suite: Suite,
+    pub(crate) offers_ticket: bool,
+    pub(crate) chain: Vec<Vec<u8>>,
+    pub(crate) group: Option<u16>,
+    pub(crate) dh_bits: Option<usize>,
+    pub(crate) ephemeral_key: Vec<u8>,
 }
 
 /// A server's yes, or how it said no.
-pub(super) type Verdict = Result<Answer, ScanError>;
+pub(crate) type Verdict = Result<Answer, ScanError>;
 
 impl Hello<'_> {
     /// Fails if the server hangs or does not speak TLS.
-    pub(super) fn send(
+    pub(crate) fn send(
         &self,
         name: Option<&str>,
         wire: impl Read + Write,
@@ -188,7 +188,7 @@ impl Answer {
 }
 
 /// The suites that a server shares with an SSLv2 hello, and its certificate.
-pub(super) fn ssl2(mut wire: impl Read + Write) -> Option<(Vec<&'static str>, Vec<u8>)> {
+pub(crate) fn ssl2(mut wire: impl Read + Write) -> Option<(Vec<&'static str>, Vec<u8>)> {
     const CLIENT_HELLO: u8 = 1;
     const SERVER_HELLO: u8 = 4;
     const LONG_HEADER: u8 = 0x80;

@@ -2,9 +2,9 @@
 
 use std::io::{self, Read, Write};
 
-use super::probe::{self, Hello, SSL3, TLS13};
-use super::registry::SUITES;
-use super::targets::{self, Target};
+use crate::probe::{self, Hello, SSL3, TLS13};
+use crate::registry::SUITES;
+use crate::targets::{self, Target};
 
 /// Reads `answer` as a server's reply to each kind of hello, and counts those that it accepts.
 ///

@@ -4,27 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::findings::{DH_WEAKER_THAN_KEY, NOT_PREFERRED};
-use super::registry::Parts;
-use super::result::Host;
+use crate::findings::{DH_WEAKER_THAN_KEY, NOT_PREFERRED};
+use crate::registry::Parts;
+use crate::result::Host;
 
 #[derive(Serialize)]
-pub(super) struct Tally {
-    pub(super) id: &'static str,
-    pub(super) title: &'static str,
+pub struct Tally {
+    pub id: &'static str,
+    pub title: &'static str,
     /// The hosts that the table is about. A host may count in several rows.
-    pub(super) hosts: usize,
-    pub(super) rows: Vec<Count>,
+    pub hosts: usize,
+    pub rows: Vec<Count>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Count {
-    pub(super) name: String,
-    pub(super) hosts: usize,
-    pub(super) percent: f64,
+pub struct Count {
+    pub name: String,
+    pub hosts: usize,
+    pub percent: f64,
 }
 
-pub(super) fn of(hosts: &[&Host]) -> Vec<Tally> {
+pub fn of(hosts: &[&Host]) -> Vec<Tally> {
     let those = |test: fn(&Host) -> bool| -> Vec<&Host> {
         hosts
             .iter()

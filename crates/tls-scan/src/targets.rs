@@ -9,16 +9,16 @@ const HOST_TITLES: [&str; 5] = ["host", "hostname", "domain", "url", "site"];
 const MAX_TITLE_ROWS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Target {
+pub struct Target {
     /// In lower case, and without brackets.
-    pub(super) host: String,
-    pub(super) port: u16,
+    pub host: String,
+    pub port: u16,
 }
 
 impl Target {
     /// Reads `host`, `host:port`, `[address]:port` or a URL. The port is 443 unless given.
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let refuse = || format!("`{}` is not HOST, HOST:PORT or a URL", super::tame(text));
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let refuse = || format!("`{}` is not HOST, HOST:PORT or a URL", crate::tame(text));
         let rest = text.split_once("://").map_or(text, |(_, rest)| rest);
         let authority = rest
             .trim()
@@ -47,11 +47,11 @@ impl Target {
         is_valid.then_some(Self { host, port }).ok_or_else(refuse)
     }
 
-    pub(super) fn is_address(&self) -> bool {
+    pub(crate) fn is_address(&self) -> bool {
         self.host.parse::<IpAddr>().is_ok()
     }
 
-    pub(super) fn with_www(&self) -> Option<Self> {
+    pub(crate) fn with_www(&self) -> Option<Self> {
         (!self.is_address() && !self.host.starts_with("www.")).then(|| Self {
             host: format!("www.{}", self.host),
             port: self.port,
@@ -71,15 +71,15 @@ impl fmt::Display for Target {
 
 /// One host of the command line or of a list.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Entry {
-    pub(super) rank: Option<u64>,
-    pub(super) text: String,
+pub struct Entry {
+    pub rank: Option<u64>,
+    pub text: String,
 }
 
 /// Reads plain lines, URLs or `rank,host` rows, and passes over blanks and comments.
 ///
 /// A header says which column is which, and what stands above it is a title, not a host.
-pub(super) fn parse_list(text: &str) -> Vec<Entry> {
+pub fn parse_list(text: &str) -> Vec<Entry> {
     let rows = (text.lines().map(str::trim))
         .filter(|line| {
             !["```", "sep=", "#"]

@@ -10,13 +10,13 @@ use rustls::pki_types::ServerName;
 use tls_classic::wire::Writer;
 use tls_suites::catalogue::{self, Group, KeyType, Version};
 
-use super::dialer::{Dialer, Pacer};
-use super::probe::{self, Answer, Hello, SSL3, TLS12, TLS13};
-use super::registry::{self, SUITES, Suite};
-use super::result::{Cause, CertificateFacts, Host, ScanError, VersionSuites};
-use super::resume::Attempt;
-use super::targets::Target;
-use super::{Args, findings, tame};
+use crate::dialer::{Dialer, Pacer};
+use crate::probe::{self, Answer, Hello, SSL3, TLS12, TLS13};
+use crate::registry::{self, SUITES, Suite};
+use crate::result::{Cause, CertificateFacts, Host, ScanError, VersionSuites};
+use crate::resume::Attempt;
+use crate::targets::Target;
+use crate::{Options, findings, tame};
 
 /// How often a hello is repeated to catch a reused key. Each of a server's workers may have its own.
 const REPEATS: usize = 4;
@@ -24,12 +24,12 @@ const MAX_CERTIFICATES: usize = 8;
 
 type Result<T = ()> = std::result::Result<T, ScanError>;
 
-pub(super) fn scan(target: &Target, args: &Args, pacer: &Pacer) -> Host {
+pub(crate) fn scan(target: &Target, options: &Options, pacer: &Pacer) -> Host {
     let mut host = Host {
         host: target.to_string(),
         ..Host::default()
     };
-    let outcome = Survey::new(target, args, pacer, &mut host).and_then(|mut survey| {
+    let outcome = Survey::new(target, options, pacer, &mut host).and_then(|mut survey| {
         let outcome = survey.run();
         survey.host.connections = survey.dialer.connections;
         outcome
@@ -63,8 +63,13 @@ struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    fn new(target: &Target, args: &'a Args, pacer: &'a Pacer, host: &'a mut Host) -> Result<Self> {
-        let name = args
+    fn new(
+        target: &Target,
+        options: &'a Options,
+        pacer: &'a Pacer,
+        host: &'a mut Host,
+    ) -> Result<Self> {
+        let name = options
             .sni
             .as_ref()
             .unwrap_or(target)
@@ -76,7 +81,7 @@ impl<'a> Survey<'a> {
             name: name
                 .try_into()
                 .map_err(|error| Cause::InvalidHostname.because(error))?,
-            dialer: Dialer::new(target, args, pacer)?,
+            dialer: Dialer::new(target, options, pacer)?,
             ephemeral_keys: HashSet::new(),
             offers_ticket: false,
             refusal: None,

@@ -6,12 +6,12 @@ use tls_suites::catalogue::Group;
 
 /// A suite in IANA's registry. What it is made of is read from its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Suite {
-    pub(super) id: u16,
-    pub(super) parts: Parts<'static>,
+pub(crate) struct Suite {
+    pub(crate) id: u16,
+    pub(crate) parts: Parts<'static>,
 }
 
-pub(super) static SUITES: LazyLock<Vec<Suite>> = LazyLock::new(|| {
+pub(crate) static SUITES: LazyLock<Vec<Suite>> = LazyLock::new(|| {
     let suite = |line: &'static str| {
         let (id, name) = line.split_once(' ')?;
         let id = u16::from_str_radix(id, 16).ok()?;
@@ -26,7 +26,7 @@ pub(super) static SUITES: LazyLock<Vec<Suite>> = LazyLock::new(|| {
         .collect()
 });
 
-pub(super) const SSL2_SUITES: [([u8; 3], &str); 7] = [
+pub(crate) const SSL2_SUITES: [([u8; 3], &str); 7] = [
     ([1, 0, 0x80], "SSL_CK_RC4_128_WITH_MD5"),
     ([2, 0, 0x80], "SSL_CK_RC4_128_EXPORT40_WITH_MD5"),
     ([3, 0, 0x80], "SSL_CK_RC2_128_CBC_WITH_MD5"),
@@ -56,18 +56,18 @@ const OTHER_GROUPS: [(u16, &str); 16] = [
     (0x639a, "SecP256r1Kyber768Draft00"),
 ];
 
-pub(super) fn group_ids() -> impl Iterator<Item = u16> {
+pub(crate) fn group_ids() -> impl Iterator<Item = u16> {
     Group::all()
         .map(Group::id)
         .chain(OTHER_GROUPS.map(|(id, _)| id))
 }
 
 /// The groups that ECDHE can use before TLS 1.3.
-pub(super) fn curve_ids() -> Vec<u16> {
+pub(crate) fn curve_ids() -> Vec<u16> {
     group_ids().filter(|&id| id <= 30).collect()
 }
 
-pub(super) fn group_name(id: u16) -> String {
+pub(crate) fn group_name(id: u16) -> String {
     let other = || {
         OTHER_GROUPS
             .iter()
@@ -79,7 +79,7 @@ pub(super) fn group_name(id: u16) -> String {
 }
 
 /// Binary curves, and prime curves under 255 bits.
-pub(super) fn is_weak_group(name: &str) -> bool {
+pub(crate) fn is_weak_group(name: &str) -> bool {
     ["sect", "secp1", "secp224"]
         .iter()
         .any(|start| name.starts_with(start))
@@ -87,14 +87,14 @@ pub(super) fn is_weak_group(name: &str) -> bool {
 
 /// The name of a suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Parts<'a>(pub(super) &'a str);
+pub(crate) struct Parts<'a>(pub(crate) &'a str);
 
 impl Parts<'_> {
-    pub(super) fn is_tls13(self) -> bool {
+    pub(crate) fn is_tls13(self) -> bool {
         !self.0.contains("_WITH_")
     }
 
-    pub(super) fn key_exchange(self) -> &'static str {
+    pub(crate) fn key_exchange(self) -> &'static str {
         const METHODS: [(&str, &str); 11] = [
             ("ECDHE_PSK", "PSK"),
             ("DHE_PSK", "PSK"),
@@ -116,7 +116,7 @@ impl Parts<'_> {
     }
 
     /// `None` in TLS 1.3, where the suite does not say.
-    pub(super) fn authentication(self) -> Option<&'static str> {
+    pub(crate) fn authentication(self) -> Option<&'static str> {
         (!self.is_tls13()).then(|| {
             self.first(&[
                 ("_anon_", "Anonymous"),
@@ -130,7 +130,7 @@ impl Parts<'_> {
         })
     }
 
-    pub(super) fn encryption(self) -> &'static str {
+    pub(crate) fn encryption(self) -> &'static str {
         self.first(&[
             ("WITH_NULL", "Null"),
             ("TLS_SHA", "Null"),
@@ -162,7 +162,7 @@ impl Parts<'_> {
         ])
     }
 
-    pub(super) fn mac(self) -> &'static str {
+    pub(crate) fn mac(self) -> &'static str {
         self.first(&[
             ("GCM", "AEAD"),
             ("CCM", "AEAD"),
@@ -174,12 +174,12 @@ impl Parts<'_> {
         ])
     }
 
-    pub(super) fn forward_secrecy(self) -> bool {
+    pub(crate) fn forward_secrecy(self) -> bool {
         matches!(self.key_exchange(), "TLS 1.3" | "ECDHE" | "DHE") && !self.0.contains("_anon_")
     }
 
     /// Whether it is broken outright, rather than dated as CBC is.
-    pub(super) fn is_broken(self) -> bool {
+    pub(crate) fn is_broken(self) -> bool {
         let cipher = self.encryption();
         ["Null", "RC", "DES", "IDEA"]
             .iter()
