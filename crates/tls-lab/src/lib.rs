@@ -42,7 +42,7 @@ const RENDERERS: report::Renderers = report::Renderers {
         Kind::Compare => compare::headline(results),
         Kind::Speed | Kind::Anatomy => None,
     },
-    other: browser::report_from_json,
+    other: |json| scan::page_from_json(json).or_else(|| browser::report_from_json(json)),
 };
 
 /// Measures what a choice of TLS public-key cryptography costs a server and its users.

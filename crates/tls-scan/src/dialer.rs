@@ -7,9 +7,10 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::Options;
+use url::Host;
+
 use crate::result::{Cause, ScanError};
-use crate::targets::Target;
+use crate::{Scanner, Target};
 
 const REMOTE_RATE: u32 = 20;
 const LOOPBACK_RATE: u32 = 1000;
@@ -33,15 +34,17 @@ impl Pacer {
         let mut turns = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         turns.retain(|_, turn| *turn > now);
         let next = turns.entry(address).or_insert(now);
-        let turn = std::mem::replace(next, *next + Duration::from_secs(1) / rate.unwrap_or(usual));
+        let turn = std::mem::replace(
+            next,
+            *next + Duration::from_secs(1) / rate.unwrap_or(usual).max(1),
+        );
         drop(turns);
         thread::sleep(turn - now);
     }
 }
 
 pub(crate) struct Dialer<'a> {
-    options: &'a Options,
-    pacer: &'a Pacer,
+    scanner: &'a Scanner,
     /// Only the one that answered, once one has.
     pub(crate) addresses: Vec<SocketAddr>,
     pub(crate) connections: usize,
@@ -49,30 +52,26 @@ pub(crate) struct Dialer<'a> {
 }
 
 impl<'a> Dialer<'a> {
-    pub(crate) fn new(
-        target: &Target,
-        options: &'a Options,
-        pacer: &'a Pacer,
-    ) -> Result<Self, ScanError> {
+    pub(crate) fn new(target: &Target, scanner: &'a Scanner) -> Result<Self, ScanError> {
         Ok(Self {
-            options,
-            pacer,
-            addresses: resolve(target, options.timeout)?,
+            scanner,
+            addresses: resolve(target, scanner.options.timeout)?,
             connections: 0,
             started: Instant::now(),
         })
     }
 
     pub(crate) fn connect(&mut self) -> Result<Wire, ScanError> {
-        if self.started.elapsed() > self.options.host_timeout {
+        let Scanner { options, pacer } = self.scanner;
+        if self.started.elapsed() > options.host_timeout {
             return Err(Cause::Other.because("the scan ran out of time; see --host-timeout"));
         }
         loop {
             let address = self.addresses[0];
-            self.pacer.wait(address.ip(), self.options.rate);
+            pacer.wait(address.ip(), options.rate);
             self.connections += 1;
-            let deadline = Instant::now() + self.options.timeout;
-            match TcpStream::connect_timeout(&address, self.options.timeout) {
+            let deadline = Instant::now() + options.timeout;
+            match TcpStream::connect_timeout(&address, options.timeout) {
                 Ok(socket) => {
                     self.addresses.truncate(1);
                     socket.set_nodelay(true)?;
@@ -140,11 +139,12 @@ impl Write for Wire {
 
 /// The system's resolver has no deadline, so it runs on a thread that can be left behind.
 fn resolve(target: &Target, timeout: Duration) -> Result<Vec<SocketAddr>, ScanError> {
-    if let Ok(address) = target.host.parse() {
-        return Ok(vec![SocketAddr::new(address, target.port)]);
-    }
+    let name = match &target.host {
+        Host::Domain(name) => (name.clone(), target.port),
+        Host::Ipv4(address) => return Ok(vec![(*address, target.port).into()]),
+        Host::Ipv6(address) => return Ok(vec![(*address, target.port).into()]),
+    };
     let (sender, receiver) = mpsc::channel();
-    let name = (target.host.clone(), target.port);
     thread::Builder::new().spawn(move || sender.send(name.to_socket_addrs()))?;
     let mut addresses: Vec<_> = (receiver.recv_timeout(timeout))
         .map_err(|_| Cause::Timeout.because("the name was not resolved in time"))?

@@ -2,26 +2,23 @@
 
 use std::io::{self, Read, Write};
 
-use crate::probe::{self, Hello, SSL3, TLS13};
-use crate::registry::SUITES;
-use crate::targets::{self, Target};
+use crate::probe::{self, Hello};
+use crate::{Protocol, Suite, Target, parse_list};
 
 /// Reads `answer` as a server's reply to each kind of hello, and counts those that it accepts.
 ///
 /// # Panics
 /// If more is read out of the answer than it holds.
 pub fn check_answer(answer: &[u8]) -> usize {
-    let accepted = (SSL3..=TLS13).filter_map(|version| {
-        let hello = Hello {
-            version,
-            suites: &SUITES,
-            groups: &[],
-            key_share: &[],
-        };
+    let accepted = Protocol::ALL[1..].iter().filter_map(|&version| {
+        let hello = Hello::new(version, &Suite::of(version));
         let found = hello.send(None, Recording(answer)).ok()?.ok()?;
         Some(found.chain.concat().len() + found.ephemeral_key.len())
     });
-    let ssl2 = probe::ssl2(Recording(answer)).map(|(_, certificate)| certificate.len());
+    let ssl2 = probe::ssl2(Recording(answer))
+        .into_iter()
+        .flatten()
+        .map(|(_, certificate)| certificate.len());
     let sizes: Vec<usize> = accepted.chain(ssl2).collect();
     assert!(sizes.iter().all(|&size| size < answer.len()));
     sizes.len()
@@ -32,11 +29,11 @@ pub fn check_answer(answer: &[u8]) -> usize {
 /// # Panics
 /// If a host does not read back as it is written.
 pub fn check_host_list(text: &str) -> usize {
-    let entries = targets::parse_list(text);
-    let valid = entries.iter().flat_map(|entry| Target::parse(&entry.text));
+    let entries = parse_list(text);
+    let valid = entries.iter().flat_map(|entry| entry.text.parse());
     let targets: Vec<Target> = valid.collect();
     for target in &targets {
-        assert_eq!(Target::parse(&target.to_string()).as_ref(), Ok(target));
+        assert_eq!(target.to_string().parse().as_ref(), Ok(target));
     }
     targets.len()
 }

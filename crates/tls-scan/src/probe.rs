@@ -8,25 +8,40 @@ use tls_classic::wire::{
     extension, message,
 };
 use tls_classic::{Alert, Error};
-use tls_suites::catalogue::{Group, SignatureScheme};
+use tls_suites::catalogue;
 
-use crate::registry::{SSL2_SUITES, Suite};
+use crate::registry::{Exchange, Group, Protocol, Suite};
 use crate::result::{Cause, ScanError};
 
-pub(crate) const SSL3: u16 = 0x0300;
-pub(crate) const TLS12: u16 = 0x0303;
-pub(crate) const TLS13: u16 = 0x0304;
 const SUPPORTED_VERSIONS: u16 = 43;
 const KEY_SHARE: u16 = 51;
-/// Ed448, and PSS with a key made for it, which the catalogue lacks.
-const OTHER_SCHEMES: [u16; 4] = [0x0808, 0x0809, 0x080a, 0x080b];
 
-pub(crate) struct Hello<'a> {
-    pub(crate) version: u16,
-    pub(crate) suites: &'a [Suite],
-    pub(crate) groups: &'a [u16],
+/// Signature schemes by the kind of key that they select, those that we cannot verify among them.
+pub(crate) const SCHEME_FAMILIES: [&[u16]; 7] = [
+    ECDSA_SCHEMES,
+    RSA_SCHEMES,
+    &[0x0809, 0x080a, 0x080b],                 // RSA-PSS keys
+    &[0x0807],                                 // Ed25519
+    &[0x0808],                                 // Ed448
+    &[0x0904, 0x0905, 0x0906],                 // ML-DSA
+    &[0x0402, 0x0502, 0x0602, 0x0302, 0x0202], // DSA
+];
+const ECDSA_SCHEMES: &[u16] = &[
+    0x0403, 0x0503, 0x0603, 0x081a, 0x081b, 0x081c, 0x0303, 0x0203,
+];
+/// PKCS#1 is among them even in TLS 1.3: HAProxy picks an RSA certificate only for that.
+const RSA_SCHEMES: &[u16] = &[
+    0x0804, 0x0805, 0x0806, 0x0401, 0x0501, 0x0601, 0x0301, 0x0201,
+];
+
+#[derive(Clone)]
+pub(crate) struct Hello {
+    pub(crate) version: Protocol,
+    pub(crate) suites: Vec<Suite>,
+    pub(crate) groups: Vec<Group>,
+    pub(crate) schemes: Vec<u16>,
     /// In TLS 1.3. Without one, the server names its suite and group in a HelloRetryRequest.
-    pub(crate) key_share: &'a [u8],
+    pub(crate) key_shares: Vec<u8>,
 }
 
 /// What a server that accepted the hello went on to say.
@@ -34,42 +49,75 @@ pub(crate) struct Answer {
     pub(crate) suite: Suite,
     pub(crate) offers_ticket: bool,
     pub(crate) chain: Vec<Vec<u8>>,
-    pub(crate) group: Option<u16>,
+    pub(crate) requests_certificate: bool,
+    pub(crate) group: Option<Group>,
     pub(crate) dh_bits: Option<usize>,
     pub(crate) ephemeral_key: Vec<u8>,
 }
 
 /// A server's yes, or how it said no.
-pub(crate) type Verdict = Result<Answer, ScanError>;
+pub(crate) type Verdict<T> = Result<T, Refusal>;
 
-impl Hello<'_> {
+pub(crate) enum Refusal {
+    /// It does not speak this version, whatever else is offered.
+    Version(ScanError),
+    /// It may say yes to another hello.
+    Offer(ScanError),
+    /// It gave no reason, as a rate limiter or an overloaded server would not either.
+    Unexplained(ScanError),
+}
+
+impl Refusal {
+    pub(crate) fn alert(alert: Alert) -> Self {
+        let error = Cause::Tls.because(format!("the alert {alert}"));
+        match alert {
+            Alert::PROTOCOL_VERSION => Self::Version(error),
+            Alert::INTERNAL_ERROR | Alert(0 | 90) => Self::Unexplained(error),
+            _ => Self::Offer(error),
+        }
+    }
+
+    pub(crate) fn into_error(self) -> ScanError {
+        let (Self::Version(error) | Self::Offer(error) | Self::Unexplained(error)) = self;
+        error
+    }
+}
+
+impl Hello {
+    /// Offers `suites` with every group and scheme. Before TLS 1.3 it names no finite field, which
+    /// makes a server show its own DH parameters.
+    pub(crate) fn new(version: Protocol, suites: &[Suite]) -> Self {
+        Self {
+            version,
+            suites: suites.to_vec(),
+            groups: match version {
+                Protocol::Tls13 => Group::all().collect(),
+                _ => Group::curves(),
+            },
+            schemes: SCHEME_FAMILIES.concat(),
+            key_shares: Vec::new(),
+        }
+    }
+
     /// Fails if the server hangs or does not speak TLS.
     pub(crate) fn send(
         &self,
         name: Option<&str>,
-        wire: impl Read + Write,
-    ) -> Result<Verdict, ScanError> {
-        let mut messages = Messages {
-            wire: BufReader::new(wire),
-            pending: Vec::new(),
-        };
-        let written = messages.wire.get_mut().write_all(&self.encode(name)?);
-        let mut answer = match written
-            .map_err(Stop::from)
-            .and_then(|()| self.read_hello(&mut messages))
-        {
-            Ok(answer) => answer,
-            Err(Stop::Refusal(refusal)) => return Ok(Err(refusal)),
-            Err(Stop::Fault(fault)) => return Err(fault),
-        };
-        if self.version == TLS13 {
-            return Ok(Ok(answer));
-        }
-        match answer.read_flight(&mut messages) {
-            Ok(()) => Ok(Ok(answer)),
-            Err(Stop::Refusal(refusal)) => Ok(Err(refusal)),
-            Err(Stop::Fault(fault)) => Err(fault),
-        }
+        mut wire: impl Read + Write,
+    ) -> Result<Verdict<Answer>, ScanError> {
+        let hello = self.encode(name)?;
+        Stop::sort(|| {
+            wire.write_all(&hello)?;
+            let mut messages = Messages {
+                wire: BufReader::new(wire),
+                pending: Vec::new(),
+            };
+            let mut answer = self.read_hello(&mut messages)?;
+            if self.version < Protocol::Tls13 {
+                answer.read_flight(&mut messages)?;
+            }
+            Ok(answer)
+        })
     }
 
     fn encode(&self, name: Option<&str>) -> Result<Vec<u8>, ScanError> {
@@ -78,17 +126,17 @@ impl Hello<'_> {
             .fill(&mut random)
             .map_err(|error| Cause::Other.because(error))?;
         let hello = ClientHello {
-            version: self.version.min(TLS12),
+            version: self.version.min(Protocol::Tls12).id(),
             random,
             session_id: &[],
-            suites: (self.suites.iter().map(|suite| suite.id))
+            suites: (self.suites.iter().map(|suite| suite.id as u16))
                 .chain([RENEGOTIATION_SCSV])
                 .collect(),
             compression: &[0],
             extensions: self.extensions(name),
         };
         let mut record = vec![content::HANDSHAKE];
-        record.u16(self.version.min(SSL3 + 1));
+        record.u16(self.version.min(Protocol::Tls10).id());
         record.nested::<2>(|out| {
             out.push(message::CLIENT_HELLO);
             out.nested::<3>(|out| hello.write(out));
@@ -98,7 +146,7 @@ impl Hello<'_> {
 
     fn extensions(&self, name: Option<&str>) -> Extensions {
         let mut extensions = Extensions::default();
-        if self.version == SSL3 {
+        if self.version == Protocol::Ssl3 {
             return extensions;
         }
         if let Some(name) = name {
@@ -108,19 +156,17 @@ impl Hello<'_> {
         extensions.add_flag(extension::SESSION_TICKET);
         extensions.add_point_formats();
         extensions.add(extension::SUPPORTED_GROUPS, |out| {
-            out.codes(self.groups.iter().copied())
+            out.codes(self.groups.iter().map(|group| group.id))
         });
-        if self.version >= TLS12 {
-            let schemes = SignatureScheme::all()
-                .map(SignatureScheme::id)
-                .chain(OTHER_SCHEMES);
+        if self.version >= Protocol::Tls12 {
+            let schemes = self.schemes.iter().copied();
             extensions.add(extension::SIGNATURE_ALGORITHMS, |out| out.codes(schemes));
         }
-        if self.version == TLS13 {
+        if self.version == Protocol::Tls13 {
             extensions.add(SUPPORTED_VERSIONS, |out| {
-                out.vector::<1>(&TLS13.to_be_bytes())
+                out.vector::<1>(&self.version.id().to_be_bytes())
             });
-            extensions.add(KEY_SHARE, |out| out.vector::<2>(self.key_share));
+            extensions.add(KEY_SHARE, |out| out.vector::<2>(&self.key_shares));
         }
         extensions
     }
@@ -133,15 +179,22 @@ impl Hello<'_> {
         };
         let hello = ServerHello::parse(&body)?;
         let version = hello.extensions.read(SUPPORTED_VERSIONS, Reader::u16)?;
-        let suite = (self.suites.iter().find(|suite| suite.id == hello.suite))
-            .filter(|_| version.unwrap_or(hello.version) == self.version)
-            .ok_or_else(|| Stop::Refusal(Cause::Tls.because("it chose what was not offered")))?;
+        let unasked = || Cause::Tls.because("it chose what was not offered");
+        if version.unwrap_or(hello.version) != self.version.id() {
+            return Err(Stop::Refusal(Refusal::Version(unasked())));
+        }
+        let suite = (self
+            .suites
+            .iter()
+            .find(|suite| suite.id == u32::from(hello.suite)))
+        .ok_or_else(|| Stop::Refusal(Refusal::Offer(unasked())))?;
         let mut share = Reader(hello.extensions.get(KEY_SHARE).unwrap_or_default());
         Ok(Answer {
             suite: *suite,
             offers_ticket: hello.extensions.get(extension::SESSION_TICKET).is_some(),
             chain: Vec::new(),
-            group: share.u16().ok(),
+            requests_certificate: false,
+            group: share.u16().ok().and_then(group),
             dh_bits: None,
             ephemeral_key: share.0.to_vec(),
         })
@@ -153,16 +206,17 @@ impl Answer {
         loop {
             let (kind, body) = messages.next()?;
             let fields = &mut Reader(&body);
-            match (kind, self.suite.parts.key_exchange()) {
+            match (kind, self.suite.exchange()) {
                 (message::SERVER_HELLO_DONE, _) => return Ok(()),
+                (message::CERTIFICATE_REQUEST, _) => self.requests_certificate = true,
                 (message::CERTIFICATE, _) => {
                     self.chain = fields.list::<3, _>(|entry| Ok(entry.vector::<3>()?.to_vec()))?;
                 }
-                (message::SERVER_KEY_EXCHANGE, "ECDHE") if fields.u8()? == NAMED_CURVE => {
-                    self.group = Some(fields.u16()?);
+                (message::SERVER_KEY_EXCHANGE, Exchange::Ecdhe) if fields.u8()? == NAMED_CURVE => {
+                    self.group = group(fields.u16()?);
                     self.ephemeral_key = fields.vector::<1>()?.to_vec();
                 }
-                (message::SERVER_KEY_EXCHANGE, "DHE") => self.read_dh_parameters(fields)?,
+                (message::SERVER_KEY_EXCHANGE, Exchange::Dhe) => self.read_dh_parameters(fields)?,
                 _ => {}
             }
         }
@@ -175,56 +229,74 @@ impl Answer {
         let bits = 8 * p.len() - p.first().map_or(0, |top| top.leading_zeros() as usize);
         self.dh_bits = Some(bits);
         let (name, known) = match bits {
-            2048 => (Group::Ffdhe2048, dh::Group::ffdhe2048()),
-            3072 => (Group::Ffdhe3072, dh::Group::ffdhe3072()),
-            4096 => (Group::Ffdhe4096, dh::Group::ffdhe4096()),
-            6144 => (Group::Ffdhe6144, dh::Group::ffdhe6144()),
-            8192 => (Group::Ffdhe8192, dh::Group::ffdhe8192()),
+            2048 => (catalogue::Group::Ffdhe2048, dh::Group::ffdhe2048()),
+            3072 => (catalogue::Group::Ffdhe3072, dh::Group::ffdhe3072()),
+            4096 => (catalogue::Group::Ffdhe4096, dh::Group::ffdhe4096()),
+            6144 => (catalogue::Group::Ffdhe6144, dh::Group::ffdhe6144()),
+            8192 => (catalogue::Group::Ffdhe8192, dh::Group::ffdhe8192()),
             _ => return Ok(()),
         };
-        self.group = (known.p() == p).then(|| name.id());
+        self.group = (known.p() == p).then(|| name.into());
         Ok(())
     }
 }
 
+fn group(id: u16) -> Option<Group> {
+    Group::all().find(|group| group.id == id)
+}
+
 /// The suites that a server shares with an SSLv2 hello, and its certificate.
-pub(crate) fn ssl2(mut wire: impl Read + Write) -> Option<(Vec<&'static str>, Vec<u8>)> {
+type Ssl2Answer = (Vec<Suite>, Vec<u8>);
+
+pub(crate) fn ssl2(mut wire: impl Read + Write) -> Result<Verdict<Ssl2Answer>, ScanError> {
     const CLIENT_HELLO: u8 = 1;
     const SERVER_HELLO: u8 = 4;
     const LONG_HEADER: u8 = 0x80;
-    let suites = SSL2_SUITES.map(|(code, _)| code).concat();
+    let code = |suite: &Suite| suite.id.to_be_bytes()[1..].to_vec();
+    let mut suites = Suite::of(Protocol::Ssl2);
+    let codes: Vec<u8> = suites.iter().flat_map(code).collect();
     // The version, then the lengths of the suites, the session ID and the challenge.
-    let fields = [CLIENT_HELLO, 0, 2, 0, suites.len() as u8, 0, 0, 0, 16];
-    let body = [&fields[..], &suites, &[0x5a; 16]].concat();
-    wire.write_all(&[&[LONG_HEADER, body.len() as u8], &body[..]].concat())
-        .ok()?;
-
-    let mut header = [0; 2];
-    wire.read_exact(&mut header).ok()?;
-    let mut body =
-        vec![0; u16::from_be_bytes([header[0].checked_sub(LONG_HEADER)?, header[1]]).into()];
-    wire.read_exact(&mut body).ok()?;
-    let mut fields = Reader(&body);
-    let [SERVER_HELLO, _, _, 0, 2] = fields.array().ok()? else {
-        return None;
-    };
-    let [certificate_len, suites_len, _] = [(); 3].map(|()| fields.length::<2>().ok());
-    let certificate = fields.take(certificate_len?).ok()?.to_vec();
-    let (codes, _) = fields.take(suites_len?).ok()?.as_chunks();
-    let shared = SSL2_SUITES.iter().filter(|(code, _)| codes.contains(code));
-    Some((shared.map(|&(_, name)| name).collect(), certificate))
+    let fields = [CLIENT_HELLO, 0, 2, 0, codes.len() as u8, 0, 0, 0, 16];
+    let body = [&fields[..], &codes, &[0x5a; 16]].concat();
+    let not_ssl2 = || Stop::Refusal(Refusal::Version(Cause::Tls.because("no SSLv2")));
+    Stop::sort(|| {
+        wire.write_all(&[&[LONG_HEADER, body.len() as u8], &body[..]].concat())?;
+        let mut header = [0; 2];
+        wire.read_exact(&mut header)?;
+        let high = header[0].checked_sub(LONG_HEADER).ok_or_else(not_ssl2)?;
+        let mut body = vec![0; u16::from_be_bytes([high, header[1]]).into()];
+        wire.read_exact(&mut body)?;
+        let mut fields = Reader(&body);
+        let Ok([SERVER_HELLO, _, _, 0, 2]) = fields.array() else {
+            return Err(not_ssl2());
+        };
+        let [certificate_len, suites_len, _] = [(); 3].map(|()| fields.length::<2>());
+        let certificate = fields.take(certificate_len?)?.to_vec();
+        let shared = fields.take(suites_len?)?;
+        suites.retain(|suite| shared.chunks(3).any(|found| found == code(suite)));
+        Ok((suites, certificate))
+    })
 }
 
 enum Stop {
-    /// The server said no to this hello, and may say yes to another.
-    Refusal(ScanError),
+    Refusal(Refusal),
     Fault(ScanError),
+}
+
+impl Stop {
+    fn sort<T>(exchange: impl FnOnce() -> Result<T, Self>) -> Result<Verdict<T>, ScanError> {
+        match exchange() {
+            Ok(answer) => Ok(Ok(answer)),
+            Err(Self::Refusal(refusal)) => Ok(Err(refusal)),
+            Err(Self::Fault(fault)) => Err(fault),
+        }
+    }
 }
 
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
         match ScanError::from(error) {
-            error if error.cause == Cause::Reset => Self::Refusal(error),
+            error if error.cause == Cause::Reset => Self::Refusal(Refusal::Unexplained(error)),
             error => Self::Fault(error),
         }
     }
@@ -262,7 +334,11 @@ impl<W: Read> Messages<W> {
             [content::HANDSHAKE | content::ALERT, 3, _, high, low] => {
                 u16::from_be_bytes([high, low])
             }
-            [0x80, 3, 0, ..] => return Err(Stop::Refusal(Cause::Tls.because("an SSLv2 error"))),
+            [0x80, 3, 0, ..] => {
+                return Err(Stop::Refusal(Refusal::Version(
+                    Cause::Tls.because("an SSLv2 error"),
+                )));
+            }
             _ => {
                 let start = header.escape_ascii();
                 return Err(Stop::Fault(
@@ -278,9 +354,7 @@ impl<W: Read> Messages<W> {
             (_, &[1, code]) if code != 0 => {}
             (_, alert) => {
                 let alert = Alert(alert.last().copied().unwrap_or_default());
-                return Err(Stop::Refusal(
-                    Cause::Tls.because(format!("the alert {alert}")),
-                ));
+                return Err(Stop::Refusal(Refusal::alert(alert)));
             }
         }
         Ok(())

@@ -1,40 +1,43 @@
-//! Every suite and group that a server might accept, those that we cannot run among them.
+//! Every version, suite and group that a server might accept, those that we cannot run among them.
 
+use std::fmt;
 use std::sync::LazyLock;
 
-use tls_suites::catalogue::Group;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use tls_suites::catalogue::{self, Version};
 
-/// A suite in IANA's registry. What it is made of is read from its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Suite {
-    pub(crate) id: u16,
-    pub(crate) parts: Parts<'static>,
+labels! {
+    /// A version of SSL or TLS.
+    pub enum Protocol {
+        Ssl2 = "SSLv2",
+        Ssl3 = "SSLv3",
+        Tls10 = "1.0",
+        Tls11 = "1.1",
+        Tls12 = "1.2",
+        Tls13 = "1.3",
+    }
 }
 
-pub(crate) static SUITES: LazyLock<Vec<Suite>> = LazyLock::new(|| {
-    let suite = |line: &'static str| {
-        let (id, name) = line.split_once(' ')?;
-        let id = u16::from_str_radix(id, 16).ok()?;
-        Some(Suite {
-            id,
-            parts: Parts(name),
-        })
-    };
-    include_str!("suites.txt")
-        .lines()
-        .filter_map(suite)
-        .collect()
-});
+impl Protocol {
+    /// The catalogue's version, unless this is SSL.
+    pub fn known(self) -> Option<Version> {
+        Version::from_id(self.id())
+    }
 
-pub(crate) const SSL2_SUITES: [([u8; 3], &str); 7] = [
-    ([1, 0, 0x80], "SSL_CK_RC4_128_WITH_MD5"),
-    ([2, 0, 0x80], "SSL_CK_RC4_128_EXPORT40_WITH_MD5"),
-    ([3, 0, 0x80], "SSL_CK_RC2_128_CBC_WITH_MD5"),
-    ([4, 0, 0x80], "SSL_CK_RC2_128_CBC_EXPORT40_WITH_MD5"),
-    ([5, 0, 0x80], "SSL_CK_IDEA_128_CBC_WITH_MD5"),
-    ([6, 0, 0x40], "SSL_CK_DES_64_CBC_WITH_MD5"),
-    ([7, 0, 0xc0], "SSL_CK_DES_192_EDE3_CBC_WITH_MD5"),
-];
+    pub(crate) fn id(self) -> u16 {
+        match self {
+            Self::Ssl2 => 2,
+            later => 0x02ff + later as u16,
+        }
+    }
+}
+
+/// A group in IANA's registry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Group {
+    pub(crate) id: u16,
+    name: &'static str,
+}
 
 /// The registered groups that the catalogue lacks.
 const OTHER_GROUPS: [(u16, &str); 16] = [
@@ -56,78 +59,139 @@ const OTHER_GROUPS: [(u16, &str); 16] = [
     (0x639a, "SecP256r1Kyber768Draft00"),
 ];
 
-pub(crate) fn group_ids() -> impl Iterator<Item = u16> {
-    Group::all()
-        .map(Group::id)
-        .chain(OTHER_GROUPS.map(|(id, _)| id))
-}
-
-/// The groups that ECDHE can use before TLS 1.3.
-pub(crate) fn curve_ids() -> Vec<u16> {
-    group_ids().filter(|&id| id <= 30).collect()
-}
-
-pub(crate) fn group_name(id: u16) -> String {
-    let other = || {
-        OTHER_GROUPS
-            .iter()
-            .find(|group| group.0 == id)
-            .map(|group| group.1)
-    };
-    (Group::from_id(id).map(Group::name).or_else(other))
-        .map_or_else(|| format!("0x{id:04x}"), Into::into)
-}
-
-/// Binary curves, and prime curves under 255 bits.
-pub(crate) fn is_weak_group(name: &str) -> bool {
-    ["sect", "secp1", "secp224"]
-        .iter()
-        .any(|start| name.starts_with(start))
-}
-
-/// The name of a suite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Parts<'a>(pub(crate) &'a str);
-
-impl Parts<'_> {
-    pub(crate) fn is_tls13(self) -> bool {
-        !self.0.contains("_WITH_")
+impl Group {
+    /// The catalogue's group, if this project can run it.
+    pub fn known(self) -> Option<catalogue::Group> {
+        catalogue::Group::from_id(self.id)
     }
 
-    pub(crate) fn key_exchange(self) -> &'static str {
-        const METHODS: [(&str, &str); 11] = [
-            ("ECDHE_PSK", "PSK"),
-            ("DHE_PSK", "PSK"),
-            ("TLS_ECDHE_", "ECDHE"),
-            ("TLS_ECDH_anon", "ECDHE"),
-            ("TLS_ECDH_", "Fixed ECDH"),
-            ("TLS_DHE_", "DHE"),
-            ("TLS_DH_anon", "DHE"),
-            ("TLS_DH_", "Fixed DH"),
-            ("PSK", "PSK"),
-            ("TLS_RSA_", "RSA"),
-            ("SSL_CK_", "RSA"),
-        ];
-        if self.is_tls13() {
-            "TLS 1.3"
-        } else {
-            self.first(&METHODS)
-        }
+    /// Whether it has ML-KEM. The Kyber drafts do not count: clients have dropped them.
+    pub fn is_post_quantum(self) -> bool {
+        self.name.contains("MLKEM")
+    }
+
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        let others = OTHER_GROUPS.map(|(id, name)| Self { id, name });
+        catalogue::Group::all().map(Self::from).chain(others)
+    }
+
+    /// The groups that ECDHE can use before TLS 1.3.
+    pub(crate) fn curves() -> Vec<Self> {
+        Self::all().filter(|group| group.id <= 30).collect()
+    }
+
+    /// Binary curves, and prime curves under 255 bits.
+    pub(crate) fn is_weak(self) -> bool {
+        (["sect", "secp1", "secp224"].iter()).any(|start| self.name.starts_with(start))
+    }
+}
+
+impl From<catalogue::Group> for Group {
+    fn from(group: catalogue::Group) -> Self {
+        let (id, name) = (group.id(), group.name());
+        Self { id, name }
+    }
+}
+
+/// A suite of SSLv2 or of IANA's registry. What it is made of is read from its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Suite {
+    /// Three bytes in SSLv2, and otherwise two.
+    pub(crate) id: u32,
+    name: &'static str,
+}
+
+static SUITES: LazyLock<Vec<Suite>> = LazyLock::new(|| {
+    let suite = |line: &'static str| {
+        let (id, name) = line.split_once(' ')?;
+        let id = u32::from_str_radix(id, 16).ok()?;
+        Some(Suite { id, name })
+    };
+    let lines = include_str!("suites.txt").lines();
+    lines.filter_map(suite).collect()
+});
+
+labels! {
+    pub(crate) enum Exchange {
+        Tls13 = "TLS 1.3",
+        Ecdhe = "ECDHE",
+        Dhe = "DHE",
+        FixedEcdh = "Fixed ECDH",
+        FixedDh = "Fixed DH",
+        Rsa = "RSA",
+        Psk = "PSK",
+        Other = "Other",
+    }
+}
+
+labels! {
+    pub(crate) enum Authentication {
+        Anonymous = "Anonymous",
+        Ecdh = "ECDH",
+        Dh = "DH",
+        Ecdsa = "ECDSA",
+        Dsa = "DSA",
+        Rsa = "RSA",
+        Other = "Other",
+    }
+}
+
+impl Suite {
+    /// Its number on the wire.
+    pub fn id(self) -> u32 {
+        self.id
+    }
+
+    /// The catalogue's suite, if this project can run it.
+    pub fn known(self) -> Option<catalogue::Suite> {
+        catalogue::Suite::from_id(self.id.try_into().ok()?)
+    }
+
+    fn all() -> impl Iterator<Item = Self> {
+        SUITES.iter().copied()
+    }
+
+    /// Those that a hello of this version can offer.
+    pub(crate) fn of(protocol: Protocol) -> Vec<Self> {
+        let fits = |suite: &Self| {
+            (suite.id > 0xffff) == (protocol == Protocol::Ssl2)
+                && suite.is_tls13() == (protocol == Protocol::Tls13)
+        };
+        Self::all().filter(fits).collect()
+    }
+
+    pub(crate) fn is_tls13(self) -> bool {
+        !self.name.contains("_WITH_")
+    }
+
+    pub(crate) fn exchange(self) -> Exchange {
+        let method = self.find(&[
+            ("DHE_PSK", Exchange::Psk),
+            ("TLS_ECDHE_", Exchange::Ecdhe),
+            ("TLS_ECDH_anon", Exchange::Ecdhe),
+            ("TLS_ECDH_", Exchange::FixedEcdh),
+            ("TLS_DHE_", Exchange::Dhe),
+            ("TLS_DH_anon", Exchange::Dhe),
+            ("TLS_DH_", Exchange::FixedDh),
+            ("PSK", Exchange::Psk),
+            ("TLS_RSA_", Exchange::Rsa),
+            ("SSL_CK_", Exchange::Rsa),
+        ]);
+        (self.is_tls13().then_some(Exchange::Tls13).or(method)).unwrap_or(Exchange::Other)
     }
 
     /// `None` in TLS 1.3, where the suite does not say.
-    pub(crate) fn authentication(self) -> Option<&'static str> {
-        (!self.is_tls13()).then(|| {
-            self.first(&[
-                ("_anon_", "Anonymous"),
-                ("TLS_ECDH_", "ECDH"),
-                ("TLS_DH_", "DH"),
-                ("_ECDSA_", "ECDSA"),
-                ("_DSS_", "DSA"),
-                ("_RSA_", "RSA"),
-                ("SSL_CK_", "RSA"),
-            ])
-        })
+    pub(crate) fn authentication(self) -> Option<Authentication> {
+        let method = self.find(&[
+            ("_anon_", Authentication::Anonymous),
+            ("TLS_ECDH_", Authentication::Ecdh),
+            ("TLS_DH_", Authentication::Dh),
+            ("_ECDSA_", Authentication::Ecdsa),
+            ("_DSS_", Authentication::Dsa),
+            ("_RSA_", Authentication::Rsa),
+            ("SSL_CK_", Authentication::Rsa),
+        ]);
+        (!self.is_tls13()).then(|| method.unwrap_or(Authentication::Other))
     }
 
     pub(crate) fn encryption(self) -> &'static str {
@@ -154,6 +218,7 @@ impl Parts<'_> {
             ("AES_256_CCM", "AES-CCM-256"),
             ("AES_128", "AES-128"),
             ("AES_256", "AES-256"),
+            ("AEGIS", "AEGIS"),
             ("CHACHA20", "ChaCha20"),
             ("CAMELLIA_128", "Camellia-128"),
             ("CAMELLIA_256", "Camellia-256"),
@@ -167,6 +232,8 @@ impl Parts<'_> {
             ("GCM", "AEAD"),
             ("CCM", "AEAD"),
             ("POLY1305", "AEAD"),
+            ("AEGIS", "AEAD"),
+            ("MGM", "AEAD"),
             ("MD5", "MD5"),
             ("SHA256", "SHA-256"),
             ("SHA384", "SHA-384"),
@@ -175,24 +242,78 @@ impl Parts<'_> {
     }
 
     pub(crate) fn forward_secrecy(self) -> bool {
-        matches!(self.key_exchange(), "TLS 1.3" | "ECDHE" | "DHE") && !self.0.contains("_anon_")
+        matches!(
+            self.exchange(),
+            Exchange::Tls13 | Exchange::Ecdhe | Exchange::Dhe
+        ) && !self.has(&["_anon_"])
+    }
+
+    /// Whether the server's long-term secret opens recorded traffic.
+    pub(crate) fn is_static(self) -> bool {
+        !self.forward_secrecy() && !self.has(&["_anon_", "DHE", "SRP", "ECCPWD"])
     }
 
     /// Whether it is broken outright, rather than dated as CBC is.
     pub(crate) fn is_broken(self) -> bool {
-        let cipher = self.encryption();
-        ["Null", "RC", "DES", "IDEA"]
-            .iter()
-            .any(|weak| cipher.contains(weak))
-            || ["_anon_", "EXPORT"]
-                .iter()
-                .any(|weak| self.0.contains(weak))
+        self.has(&[
+            "WITH_NULL",
+            "TLS_SHA",
+            "RC2",
+            "RC4",
+            "DES",
+            "IDEA",
+            "_anon_",
+            "EXPORT",
+        ])
+    }
+
+    pub(crate) fn is_dated(self) -> bool {
+        self.has(&["CBC"]) && !self.is_broken()
+    }
+
+    /// Whether we know enough of it to call it sound or weak.
+    pub(crate) fn is_understood(self) -> bool {
+        self.encryption() != "Other" && self.exchange() != Exchange::Other
+    }
+
+    fn has(self, parts: &[&str]) -> bool {
+        parts.iter().any(|part| self.name.contains(part))
+    }
+
+    fn find<T: Copy>(self, rules: &[(&str, T)]) -> Option<T> {
+        let rule = rules.iter().find(|(part, _)| self.name.contains(part));
+        rule.map(|rule| rule.1)
     }
 
     fn first(self, rules: &[(&str, &'static str)]) -> &'static str {
-        (rules.iter().find(|(part, _)| self.0.contains(part))).map_or("Other", |rule| rule.1)
+        self.find(rules).unwrap_or("Other")
     }
 }
+
+macro_rules! written_by_name {
+    ($($kind:ident),*) => {$(
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name)
+            }
+        }
+
+        impl Serialize for $kind {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.name)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $kind {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let name = String::deserialize(deserializer)?;
+                let found = Self::all().find(|known| known.name == name);
+                found.ok_or_else(|| de::Error::custom(format!("`{name}` is not in the registry")))
+            }
+        }
+    )*};
+}
+written_by_name!(Group, Suite);
 
 #[cfg(test)]
 mod tests {
@@ -201,21 +322,34 @@ mod tests {
     #[test]
     fn the_registry_agrees_with_the_catalogue() {
         assert_eq!(SUITES.len(), include_str!("suites.txt").lines().count());
-        for known in tls_suites::catalogue::Suite::all() {
-            let parts = SUITES
-                .iter()
-                .find(|suite| suite.id == known.id())
-                .unwrap()
-                .parts;
-            assert_eq!(parts.0, known.name());
-            assert_eq!(parts.forward_secrecy(), known.forward_secrecy());
-            assert_eq!(parts.mac() == "AEAD", known.cipher().is_aead());
-            assert_eq!(parts.is_broken(), known.name().contains("RC4"));
+        for known in catalogue::Suite::all() {
+            let suite = Suite::all()
+                .find(|suite| suite.known() == Some(known))
+                .unwrap();
+            assert_eq!(suite.name, known.name());
+            assert_eq!(suite.forward_secrecy(), known.forward_secrecy());
+            assert_eq!(suite.is_static(), !known.forward_secrecy());
+            assert_eq!(suite.mac() == "AEAD", known.cipher().is_aead());
+            assert_eq!(suite.is_broken(), known.name().contains("RC4"));
         }
-        assert!(
-            OTHER_GROUPS
-                .iter()
-                .all(|(id, _)| Group::from_id(*id).is_none())
-        );
+        for group in catalogue::Group::all() {
+            assert_eq!(
+                Group::from(group).is_post_quantum(),
+                group.is_post_quantum()
+            );
+            assert!(OTHER_GROUPS.iter().all(|&(id, _)| id != group.id()));
+        }
+    }
+
+    #[test]
+    fn only_an_aead_suite_with_ephemeral_keys_escapes_every_finding() {
+        for suite in Suite::all().filter(|suite| suite.is_understood()) {
+            let is_flagged = suite.is_static() || suite.is_broken() || suite.is_dated();
+            let is_ephemeral = suite.is_tls13() || suite.has(&["DHE"]);
+            assert!(
+                is_flagged || (suite.mac() == "AEAD" && is_ephemeral),
+                "{suite}"
+            );
+        }
     }
 }

@@ -3,118 +3,179 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::registry::Parts;
+use crate::{CertificateFacts, Finding, FindingId, Group, Protocol, Suite};
 
-#[derive(Default, Serialize)]
+/// All that was found of one host. What is `None` could not be told.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Host {
+    /// As `HOST:PORT`.
     pub host: String,
+    /// From the list.
     pub rank: Option<u64>,
+    /// The address that answered.
     pub address: Option<String>,
     /// Oldest first.
-    pub versions: Vec<&'static str>,
-    pub suites: Vec<&'static str>,
+    pub versions: Vec<Protocol>,
+    /// Of every version.
+    pub suites: Vec<Suite>,
+    /// Oldest first.
     pub by_version: Vec<VersionSuites>,
-    pub groups: Vec<String>,
+    /// Those used for ephemeral keys.
+    pub groups: Vec<Group>,
+    /// The sizes of DHE primes before TLS 1.3.
     pub dh_bits: BTreeSet<usize>,
+    /// Each that some hello selects.
     pub certificates: Vec<CertificateFacts>,
+    /// How far it has moved to post-quantum cryptography.
+    pub post_quantum: Option<PostQuantum>,
+    /// Whether it asks clients for a certificate.
+    pub client_certificate: Option<ClientCertificate>,
+    /// Whether one public value came twice.
     pub reuses_ephemeral_keys: Option<bool>,
+    /// Whether a second handshake resumed.
     pub resumption: Resumption,
+    /// What to change. A host is sound if it has neither findings nor an error.
     pub findings: Vec<Finding>,
+    /// How many the scan made.
     pub connections: usize,
+    /// Why the scan stopped.
     pub error: Option<String>,
-    pub error_cause: Option<&'static str>,
+    /// The kind of that error.
+    pub error_cause: Option<Cause>,
+    #[serde(skip)]
+    pub(crate) saw_tls13_certificate: bool,
 }
 
 impl Host {
-    pub(crate) fn parts(&self) -> impl Iterator<Item = Parts<'static>> {
-        self.suites.iter().copied().map(Parts)
-    }
-
-    pub(crate) fn has_finding(&self, id: &str) -> bool {
+    /// Whether it has this finding.
+    pub fn has_finding(&self, id: FindingId) -> bool {
         self.findings.iter().any(|finding| finding.id == id)
     }
 
     /// The newest version in which the suite decides the key exchange.
     pub fn newest_before_tls13(&self) -> Option<&VersionSuites> {
-        self.by_version.iter().rfind(|found| found.version != "1.3")
+        (self.by_version.iter()).rfind(|found| found.version < Protocol::Tls13)
     }
 
-    /// The suite that the server picks there, if its own order wins.
-    pub(crate) fn favourite(&self) -> Option<Parts<'static>> {
+    pub(crate) fn named(host: String) -> Self {
+        Self {
+            host,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn suites(&self) -> impl Iterator<Item = Suite> {
+        self.suites.iter().copied()
+    }
+
+    pub(crate) fn suites_in(&self, version: Protocol) -> &[Suite] {
         let found = self
-            .newest_before_tls13()
-            .filter(|found| found.preference != Some("client"))?;
-        found.suites.first().copied().map(Parts)
+            .by_version
+            .iter()
+            .find(|found| found.version == version);
+        found.map_or(&[], |found| &found.suites)
+    }
+
+    /// The suite that the server picks before TLS 1.3, if its own order wins.
+    pub(crate) fn favourite(&self) -> Option<Suite> {
+        let found = self.newest_before_tls13()?;
+        let first = found.suites.first().copied();
+        first.filter(|_| found.preference != Some(Preference::Client))
     }
 
     pub(crate) fn fail(&mut self, error: ScanError) {
-        self.error = Some(format!(
-            "{}: {}",
-            error.cause.label(),
-            crate::tame(&error.detail)
-        ));
-        self.error_cause = Some(error.cause.label());
+        self.error = Some(format!("{}: {}", error.cause, crate::tame(&error.detail)));
+        self.error_cause = Some(error.cause);
     }
 }
 
-#[derive(Serialize)]
+/// What one version accepts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VersionSuites {
-    pub version: &'static str,
+    /// The version.
+    pub version: Protocol,
     /// In the server's order, if it has one.
-    pub suites: Vec<&'static str>,
-    /// `server` or `client`. With a single suite there is no telling.
-    pub preference: Option<&'static str>,
+    pub suites: Vec<Suite>,
+    /// With a single suite there is no telling.
+    pub preference: Option<Preference>,
 }
 
-#[derive(PartialEq, Serialize)]
-pub struct CertificateFacts {
-    pub subject: String,
-    pub issuer: String,
-    /// As `--key-type` spells it, or a description of a key that we cannot use.
-    pub key_type: String,
-    pub key_bits: Option<usize>,
-    pub signature: String,
-    pub chain_certificates: usize,
-    pub chain_bytes: usize,
+labels! {
+    /// Whose order of suites wins.
+    pub enum Preference {
+        Server = "server",
+        Client = "client",
+    }
+}
+
+/// A host's post-quantum key exchange and certificates.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PostQuantum {
+    /// What a client gets that has every ML-KEM group, and sends the key shares that browsers do.
+    pub key_exchange: Readiness,
+    /// Whether a client that has ML-KEM, but sends a classical key share alone, must try again.
+    pub retries_classical_share: bool,
+    /// Whether it has an ML-DSA certificate.
+    pub certificate: bool,
+}
+
+labels! {
+    /// How far a host has moved to post-quantum key exchange.
+    pub enum Readiness {
+        /// It accepts no ML-KEM group.
+        None = "none",
+        /// It accepts one, but picks a classical group when it can.
+        Offered = "offered",
+        /// It picks one, at the cost of a HelloRetryRequest.
+        Retry = "retry",
+        /// It picks X25519MLKEM768 at once.
+        Preferred = "preferred",
+    }
+}
+
+labels! {
+    /// Whether a host asks clients for a certificate.
+    pub enum ClientCertificate {
+        NotRequested = "not_requested",
+        /// The handshake may end without one, though a request may then be refused.
+        Requested = "requested",
+        /// The handshake fails without one.
+        Required = "required",
+    }
 }
 
 /// Each is `None` if the server lacks the versions, or no handshake could be completed.
-#[derive(Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Resumption {
+    /// By session ID, before TLS 1.3.
     pub id: Option<bool>,
+    /// By ticket, before TLS 1.3.
     pub ticket: Option<bool>,
+    /// In TLS 1.3.
     pub tls13: Option<bool>,
 }
 
-#[derive(Serialize)]
-pub struct Finding {
-    pub id: &'static str,
-    pub message: String,
-    pub remedy: &'static str,
-    /// The command that prices the remedy.
-    pub compare: Option<String>,
-}
-
-/// Why a scan stopped.
 #[derive(Debug)]
 pub(crate) struct ScanError {
     pub(crate) cause: Cause,
     pub(crate) detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
-    Refused,
-    Tls,
-    Timeout,
-    InvalidHostname,
-    Reset,
-    Unreachable,
-    /// It answered at first, and then no more.
-    Blocked,
-    Other,
+labels! {
+    /// Why a scan stopped.
+    pub enum Cause {
+        Refused = "refused",
+        Tls = "tls",
+        Timeout = "timeout",
+        InvalidHostname = "invalid_hostname",
+        Reset = "reset",
+        Unreachable = "unreachable",
+        /// It answered at first, and then no more.
+        Blocked = "blocked",
+        Other = "other",
+    }
 }
 
 impl Cause {
@@ -122,19 +183,6 @@ impl Cause {
         ScanError {
             cause: self,
             detail: detail.to_string(),
-        }
-    }
-
-    fn label(self) -> &'static str {
-        match self {
-            Self::Refused => "refused",
-            Self::Tls => "tls",
-            Self::Timeout => "timeout",
-            Self::InvalidHostname => "invalid_hostname",
-            Self::Reset => "reset",
-            Self::Unreachable => "unreachable",
-            Self::Blocked => "blocked",
-            Self::Other => "other",
         }
     }
 }

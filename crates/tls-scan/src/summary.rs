@@ -2,29 +2,60 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::findings::{DH_WEAKER_THAN_KEY, NOT_PREFERRED};
-use crate::registry::Parts;
-use crate::result::Host;
+use crate::registry::Exchange;
+use crate::{FindingId, Host, Key, Protocol, Suite};
 
-#[derive(Serialize)]
+/// The results of a scan, as its JSON holds them.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Report {
+    schema: u32,
+    /// False while hosts remain to be scanned.
+    pub complete: bool,
+    /// In the order of the list.
+    pub hosts: Vec<Host>,
+    /// Counts over the hosts.
+    pub summary: Vec<Tally>,
+}
+
+impl Report {
+    /// Adds the summary to `hosts`.
+    pub fn new(hosts: Vec<Host>, complete: bool) -> Self {
+        Self {
+            schema: 1,
+            complete,
+            summary: tallies(&Vec::from_iter(&hosts)),
+            hosts,
+        }
+    }
+}
+
+/// One table of the summary.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Tally {
-    pub id: &'static str,
-    pub title: &'static str,
+    /// Its name in the manual.
+    pub id: String,
+    /// Its heading.
+    pub title: String,
     /// The hosts that the table is about. A host may count in several rows.
     pub hosts: usize,
+    /// The largest first.
     pub rows: Vec<Count>,
 }
 
-#[derive(Serialize)]
+/// One row of a [`Tally`].
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Count {
+    /// What is counted.
     pub name: String,
+    /// How many hosts have it.
     pub hosts: usize,
+    /// Their share of the table's hosts.
     pub percent: f64,
 }
 
-pub fn of(hosts: &[&Host]) -> Vec<Tally> {
+fn tallies(hosts: &[&Host]) -> Vec<Tally> {
     let those = |test: fn(&Host) -> bool| -> Vec<&Host> {
         hosts
             .iter()
@@ -37,8 +68,17 @@ pub fn of(hosts: &[&Host]) -> Vec<Tally> {
     let rsa = those(|host| !rsa_sizes(host).is_empty());
     vec![
         tally("errors", "Failures", hosts, |host| host.error_cause),
+        tally(
+            "post_quantum",
+            "Post-quantum key exchange",
+            &scanned,
+            |host| host.post_quantum.as_ref().map(|found| found.key_exchange),
+        ),
+        tally("certificates", "Certificate keys", &scanned, |host| {
+            host.certificates.iter().map(|facts| &facts.key_type)
+        }),
         tally("key_exchange", "Key exchange", &scanned, |host| {
-            host.parts().map(Parts::key_exchange)
+            host.suites().map(Suite::exchange)
         }),
         tally(
             "forward_secrecy",
@@ -63,24 +103,20 @@ pub fn of(hosts: &[&Host]) -> Vec<Tally> {
         tally("rsa_bits", "RSA key sizes", &rsa, rsa_sizes),
         tally("versions", "Versions", &scanned, |host| &host.versions),
         tally("encryption", "Encryption", &scanned, |host| {
-            host.parts().map(Parts::encryption)
+            host.suites().map(Suite::encryption)
         }),
         tally(
             "encryption_tls12",
             "Encryption in TLS 1.2",
-            &those(|host| host.versions.contains(&"1.2")),
+            &those(|host| host.versions.contains(&Protocol::Tls12)),
             |host| {
-                let found = host
-                    .by_version
+                host.suites_in(Protocol::Tls12)
                     .iter()
-                    .filter(|found| found.version == "1.2");
-                found
-                    .flat_map(|found| &found.suites)
-                    .map(|name| Parts(name).encryption())
+                    .map(|suite| suite.encryption())
             },
         ),
         tally("mac", "Message authentication", &scanned, |host| {
-            host.parts().map(Parts::mac)
+            host.suites().map(Suite::mac)
         }),
         tally("findings", "Findings", &scanned, |host| {
             host.findings.iter().map(|finding| finding.id)
@@ -112,20 +148,20 @@ fn tally<'a, Names: IntoIterator<Item: ToString>>(
     let mut rows: Vec<_> = counts.into_iter().map(count).collect();
     rows.sort_by_key(|row| std::cmp::Reverse(row.hosts));
     Tally {
-        id,
-        title,
+        id: id.into(),
+        title: title.into(),
         hosts: hosts.len(),
         rows,
     }
 }
 
 fn forward_secrecy(host: &Host) -> Vec<&'static str> {
-    let is_supported = host.parts().any(Parts::forward_secrecy);
-    let is_certain = host.favourite().is_some() || host.parts().all(Parts::forward_secrecy);
+    let is_supported = host.suites().any(Suite::forward_secrecy);
+    let is_certain = host.favourite().is_some() || host.suites().all(Suite::forward_secrecy);
     marked([
         (is_supported, "Supported"),
         (
-            is_supported && is_certain && !host.has_finding(NOT_PREFERRED),
+            is_supported && is_certain && !host.has_finding(FindingId::ForwardSecrecyNotPreferred),
             "Preferred",
         ),
         (
@@ -137,10 +173,10 @@ fn forward_secrecy(host: &Host) -> Vec<&'static str> {
 }
 
 fn dh_strength(host: &Host) -> Vec<&'static str> {
-    let is_weaker = host.has_finding(DH_WEAKER_THAN_KEY);
+    let is_weaker = host.has_finding(FindingId::DhWeakerThanKey);
     let is_preferred = host
         .favourite()
-        .is_some_and(|suite| suite.key_exchange() == "DHE");
+        .is_some_and(|suite| suite.exchange() == Exchange::Dhe);
     marked([
         (is_weaker, "Weaker"),
         (is_weaker && is_preferred, "Weaker and preferred"),
@@ -156,27 +192,19 @@ fn marked<const N: usize>(rows: [(bool, &'static str); N]) -> Vec<&'static str> 
 
 /// A host with TLS 1.3 alone counts by the key in its certificate.
 fn authentication(host: &Host) -> Vec<&'static str> {
-    let by_suite: Vec<_> = host.parts().filter_map(Parts::authentication).collect();
-    let by_key = host
-        .certificates
-        .iter()
-        .map(|facts| match facts.key_type.get(..3) {
-            Some("rsa") => "RSA",
-            Some("sec" | "bra") => "ECDSA",
-            Some("ed2") => "Ed25519",
-            _ => "Other",
-        });
-    if by_suite.is_empty() {
-        by_key.collect()
-    } else {
-        by_suite
+    let methods = host.suites().filter_map(Suite::authentication);
+    let by_suite: Vec<_> = methods.map(|method| method.name()).collect();
+    if !by_suite.is_empty() {
+        return by_suite;
     }
+    let by_key = host.certificates.iter().map(|facts| match facts.key_type {
+        Key::Known(key) => key.algorithm_name(),
+        Key::Other(_) => "Other",
+    });
+    by_key.collect()
 }
 
 fn rsa_sizes(host: &Host) -> Vec<usize> {
-    let keys = host
-        .certificates
-        .iter()
-        .filter(|facts| facts.key_type.starts_with("rsa"));
+    let keys = host.certificates.iter().filter(|facts| facts.is_rsa());
     keys.filter_map(|facts| facts.key_bits).collect()
 }

@@ -3,109 +3,96 @@
 //! Lists are found by elimination: offer everything, strike out what the server picks, and offer
 //! the rest. That takes one connection for each thing accepted, and gives the server's order.
 
-use std::collections::HashSet;
-
-use pki::Certificate;
-use rustls::pki_types::ServerName;
 use tls_classic::wire::Writer;
-use tls_suites::catalogue::{self, Group, KeyType, Version};
+use tls_suites::ProviderBuilder;
+use tls_suites::catalogue::{self, KeyType};
 
-use crate::dialer::{Dialer, Pacer};
-use crate::probe::{self, Answer, Hello, SSL3, TLS12, TLS13};
-use crate::registry::{self, SUITES, Suite};
-use crate::result::{Cause, CertificateFacts, Host, ScanError, VersionSuites};
-use crate::resume::Attempt;
-use crate::targets::Target;
-use crate::{Options, findings, tame};
+use crate::dialer::Dialer;
+use crate::handshake::{Client, Seen};
+use crate::interview::{Interview, Result, add_new};
+use crate::probe::{self, Hello, Refusal, SCHEME_FAMILIES};
+use crate::registry::{Authentication, Exchange};
+use crate::result::{Cause, ScanError};
+use crate::{
+    Group, Host, Key, PostQuantum, Preference, Protocol, Readiness, Scanner, Suite, Target,
+    VersionSuites, findings,
+};
 
 /// How often a hello is repeated to catch a reused key. Each of a server's workers may have its own.
 const REPEATS: usize = 4;
-const MAX_CERTIFICATES: usize = 8;
 
-type Result<T = ()> = std::result::Result<T, ScanError>;
-
-pub(crate) fn scan(target: &Target, options: &Options, pacer: &Pacer) -> Host {
-    let mut host = Host {
-        host: target.to_string(),
-        ..Host::default()
-    };
-    let outcome = Survey::new(target, options, pacer, &mut host).and_then(|mut survey| {
-        let outcome = survey.run();
-        survey.host.connections = survey.dialer.connections;
+pub(crate) fn scan(target: &Target, scanner: &Scanner) -> Host {
+    let mut host = Host::named(target.to_string());
+    let name = scanner.options.sni.as_ref().unwrap_or(target).server_name();
+    let name = name.expect("a target has a valid name");
+    let outcome = Dialer::new(target, scanner).and_then(|dialer| {
+        let mut interview = Interview::new(&mut host, dialer, name);
+        let outcome = interview.run();
+        interview.host.connections = interview.dialer.connections;
         outcome
     });
-    host.by_version.reverse();
-    host.versions = host.by_version.iter().map(|found| found.version).collect();
-    match outcome {
-        Ok(()) => host.findings = findings::of(&host),
-        Err(error)
-            if host.suites.is_empty()
-                || !matches!(error.cause, Cause::Timeout | Cause::Refused) =>
-        {
-            host.fail(error);
+    if let Err(mut error) = outcome {
+        let has_stopped = matches!(
+            error.cause,
+            Cause::Timeout | Cause::Refused | Cause::Blocked
+        );
+        if has_stopped && !host.suites.is_empty() {
+            let detail = format!(
+                "it stopped answering ({}); try a lower --rate",
+                error.detail
+            );
+            error = Cause::Blocked.because(detail);
         }
-        Err(error) => host.fail(Cause::Blocked.because(format!(
-            "it stopped answering ({}); try a lower --rate",
-            error.detail
-        ))),
+        host.fail(error);
     }
+    host.findings = findings::of(&host);
     host
 }
 
-struct Survey<'a> {
-    host: &'a mut Host,
-    dialer: Dialer<'a>,
-    name: ServerName<'static>,
-    ephemeral_keys: HashSet<Vec<u8>>,
-    offers_ticket: bool,
-    /// How it refused TLS 1.2, which says more than its refusal of older versions.
-    refusal: Option<ScanError>,
-}
-
-impl<'a> Survey<'a> {
-    fn new(
-        target: &Target,
-        options: &'a Options,
-        pacer: &'a Pacer,
-        host: &'a mut Host,
-    ) -> Result<Self> {
-        let name = options
-            .sni
-            .as_ref()
-            .unwrap_or(target)
-            .host
-            .trim_end_matches('.')
-            .to_owned();
-        Ok(Self {
-            host,
-            name: name
-                .try_into()
-                .map_err(|error| Cause::InvalidHostname.because(error))?,
-            dialer: Dialer::new(target, options, pacer)?,
-            ephemeral_keys: HashSet::new(),
-            offers_ticket: false,
-            refusal: None,
-        })
+impl Interview<'_> {
+    fn run(&mut self) -> Result {
+        self.find_versions()?;
+        let modern = self.host.suites_in(Protocol::Tls13).to_vec();
+        if !modern.is_empty() {
+            self.examine_tls13(&modern)?;
+        }
+        let older = self.host.newest_before_tls13().cloned();
+        if let Some(found) = older.filter(|found| found.version > Protocol::Ssl2) {
+            self.examine_before_tls13(found.version, &found.suites)?;
+        }
+        self.host.post_quantum = Some(self.post_quantum(&modern)?);
+        // Some limiters refuse with an alert, and would have cut every list short.
+        self.repeat_control()
     }
 
-    fn run(&mut self) -> Result {
-        let mut has_newest_old_version = false;
-        for version in (SSL3..=TLS13).rev() {
-            let suites = self.find_suites(version)?;
-            if suites.is_empty() {
-                continue;
+    fn find_versions(&mut self) -> Result {
+        let (mut telling, mut unchecked) = (None, Vec::new());
+        for &version in Protocol::ALL[1..].iter().rev() {
+            let refusal = self.find_suites(version)?;
+            if std::mem::take(&mut self.has_unchecked_refusal) {
+                unchecked.push(version);
             }
-            if version == TLS13 {
-                self.examine_tls13(&suites)?;
-            } else if !std::mem::replace(&mut has_newest_old_version, true) {
-                self.examine_before_tls13(version, &suites)?;
+            // How it refused TLS 1.2 says more than its refusal of other versions.
+            if version == Protocol::Tls12 {
+                telling = refusal;
             }
         }
-        if let Some((suites, certificate)) = probe::ssl2(self.dialer.connect()?) {
-            self.note_version("SSLv2", suites, None);
-            self.note_chain(&[certificate]);
+        if self.has_control() {
+            for version in unchecked {
+                self.find_suites(version)?;
+            }
         }
-        match self.refusal.take() {
+        match self.insist(probe::ssl2) {
+            Ok(Ok((suites, certificate))) => {
+                self.note_version(Protocol::Ssl2, &suites, None);
+                self.note_chain(&[certificate]);
+            }
+            Ok(Err(_)) => {}
+            // Many servers wait for the rest of what they take for a TLS record.
+            Err(error) if error.cause == Cause::Timeout => self.repeat_control()?,
+            Err(error) => return Err(error),
+        }
+        match telling.map(Refusal::into_error) {
             Some(ScanError { cause, detail }) if self.host.by_version.is_empty() => {
                 Err(cause.because(format!("every hello was refused ({detail})")))
             }
@@ -113,72 +100,114 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn find_suites(&mut self, version: u16) -> Result<Vec<Suite>> {
-        let groups = usual_groups(version);
-        let mut untried = SUITES.clone();
-        untried.retain(|suite| suite.parts.is_tls13() == (version == TLS13));
+    /// Returns the refusal if the version has no suite at all.
+    fn find_suites(&mut self, version: Protocol) -> Result<Option<Refusal>> {
         let mut accepted = Vec::new();
-        while let Some(answer) = self.ask(version, &untried, &groups, &[])? {
-            untried.retain(|&suite| suite != answer.suite);
-            accepted.push(answer.suite);
-        }
-        let preference = match accepted[..] {
-            [] => return Ok(accepted),
-            [_] => None,
-            [first, ..] => {
-                let reversed: Vec<_> = accepted.iter().rev().copied().collect();
-                let answer = self.ask(version, &reversed, &groups, &[])?;
-                answer.map(|answer| {
-                    if answer.suite == first {
-                        "server"
-                    } else {
-                        "client"
-                    }
-                })
+        let refusal = self.eliminate(version, Suite::of(version), &mut accepted)?;
+        // HAProxy picks its certificate first: any ECDSA suite in a hello hides the RSA suites.
+        if version < Protocol::Tls13 && !matches!(refusal, Refusal::Version(_)) {
+            for method in [Authentication::Rsa, Authentication::Ecdsa] {
+                let mut family = Suite::of(version);
+                family.retain(|suite| {
+                    suite.authentication() == Some(method) && !accepted.contains(suite)
+                });
+                self.eliminate(version, family, &mut accepted)?;
             }
+        }
+        if accepted.is_empty() {
+            return Ok(Some(refusal));
+        }
+        let preference = self.find_preference(version, &accepted)?;
+        self.note_version(version, &accepted, preference);
+        Ok(None)
+    }
+
+    fn eliminate(
+        &mut self,
+        version: Protocol,
+        mut untried: Vec<Suite>,
+        accepted: &mut Vec<Suite>,
+    ) -> Result<Refusal> {
+        loop {
+            match self.ask(&Hello::new(version, &untried))? {
+                Ok(answer) => {
+                    untried.retain(|&suite| suite != answer.suite);
+                    accepted.push(answer.suite);
+                    self.note_version(version, accepted, None);
+                }
+                Err(refusal) => return Ok(refusal),
+            }
+        }
+    }
+
+    /// Compares suites of one certificate if it can, since a server may pick that first.
+    fn find_preference(
+        &mut self,
+        version: Protocol,
+        accepted: &[Suite],
+    ) -> Result<Option<Preference>> {
+        let kin = |of: &Suite| {
+            let suites = accepted.iter().copied();
+            Vec::from_iter(suites.filter(|suite| suite.authentication() == of.authentication()))
         };
-        let name = Version::from_id(version).map_or("SSLv3", Version::name);
-        self.note_version(
-            name,
-            accepted.iter().map(|suite| suite.parts.0).collect(),
-            preference,
-        );
-        Ok(accepted)
+        let mut families = accepted.iter().map(kin).chain([accepted.to_vec()]);
+        let Some(mut rivals) = families.find(|family| family.len() > 1) else {
+            return Ok(None);
+        };
+        let first = rivals[0];
+        rivals.reverse();
+        let answer = self.ask(&Hello::new(version, &rivals))?.ok();
+        Ok(answer.map(|answer| match answer.suite == first {
+            true => Preference::Server,
+            false => Preference::Client,
+        }))
     }
 
     fn examine_tls13(&mut self, suites: &[Suite]) -> Result {
-        let groups = self.find_groups(TLS13, suites, usual_groups(TLS13), Vec::new())?;
-        let provider = tls_suites::default_provider();
+        let mut hello = Hello::new(Protocol::Tls13, suites);
+        let groups = self.find_groups(hello.clone(), Vec::new())?;
         // A hybrid's answer is a new ciphertext each time, even if the key behind it is reused.
-        let is_plain = |id| Group::from_id(id).is_some_and(|group| !group.is_post_quantum());
-        let shared = (provider.kx_groups.iter())
-            .find(|group| is_plain(group.name().into()) && groups.contains(&group.name().into()));
-        if let Some(key) = shared.and_then(|group| group.start().ok()) {
-            let group = u16::from(key.group());
-            let mut share = group.to_be_bytes().to_vec();
-            share.vector::<2>(key.pub_key());
-            for _ in 0..REPEATS {
-                self.ask(TLS13, suites, &[group], &share)?;
+        let mut plain = groups.iter().filter(|group| !group.is_post_quantum());
+        if let Some((group, share)) =
+            plain.find_map(|&group| Some((group, key_share(group.known()?)?)))
+        {
+            (hello.groups, hello.key_shares) = (vec![group], share);
+            (0..REPEATS).try_for_each(|_| self.ask(&hello).map(drop))?;
+        }
+        self.host.resumption.tls13 = self.try_resuming(Protocol::Tls13, suites, true)?;
+        // In TLS 1.3 a scheme names the curve or the level too, so a family may hold several keys.
+        for family in SCHEME_FAMILIES {
+            let (mut schemes, mut chains) = (family.to_vec(), Vec::new());
+            while let Some(mut client) = Client::new(Protocol::Tls13, suites, &schemes, true)
+                && let Some(seen) = self.shake_hands(&mut client)?
+                && let Some(used) = schemes.iter().position(|&id| Some(id) == seen.scheme)
+                && !chains.contains(&seen.chain)
+            {
+                self.host.saw_tls13_certificate = true;
+                schemes.remove(used);
+                chains.push(seen.chain);
             }
         }
-        self.host.resumption.tls13 = self.try_resuming(TLS13, suites, true)?;
         Ok(())
     }
 
-    fn examine_before_tls13(&mut self, version: u16, suites: &[Suite]) -> Result {
-        let fields = Group::all()
-            .filter(|group| group.is_finite_field())
-            .map(Group::id);
-        for (exchange, groups) in [("ECDHE", registry::curve_ids()), ("DHE", fields.collect())] {
-            let mut family = suites.to_vec();
-            family.retain(|suite| suite.parts.key_exchange() == exchange);
-            self.find_groups(version, &family, groups, self.certificate_curves())?;
-            for _ in 0..REPEATS {
-                self.ask(version, &family, &usual_groups(version), &[])?;
-            }
+    fn examine_before_tls13(&mut self, version: Protocol, suites: &[Suite]) -> Result {
+        self.find_older_certificates(version, suites)?;
+        let fields = catalogue::Group::all().filter(|group| group.is_finite_field());
+        let fields = fields.map(Group::from).collect();
+        for (exchange, groups) in [(Exchange::Ecdhe, Group::curves()), (Exchange::Dhe, fields)] {
+            let mut hello = Hello::new(version, suites);
+            hello.suites.retain(|suite| suite.exchange() == exchange);
+            self.find_groups(
+                Hello {
+                    groups,
+                    ..hello.clone()
+                },
+                self.certificate_curves(),
+            )?;
+            (0..REPEATS).try_for_each(|_| self.ask(&hello).map(drop))?;
         }
-        let by_id = self.try_resuming(version, suites, false)?;
-        self.host.resumption.id = by_id;
+        self.host.resumption.id = self.try_resuming(version, suites, false)?;
         self.host.resumption.ticket = match self.offers_ticket {
             true => self.try_resuming(version, suites, true)?,
             false => Some(false),
@@ -186,25 +215,40 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
+    /// Finds those that no suite selects, but only the signature schemes or the curves.
+    fn find_older_certificates(&mut self, version: Protocol, suites: &[Suite]) -> Result {
+        let mut hello = Hello::new(version, suites);
+        // A suite that signs nothing would be served by its own certificate, whatever the schemes.
+        hello.suites.retain(|suite| suite.forward_secrecy());
+        if version == Protocol::Tls12 {
+            for family in SCHEME_FAMILIES {
+                let schemes = family.to_vec();
+                _ = self.ask(&Hello {
+                    schemes,
+                    ..hello.clone()
+                })?;
+            }
+        }
+        loop {
+            let (curves, before) = (self.certificate_curves(), hello.groups.len());
+            hello.groups.retain(|group| !curves.contains(group));
+            if hello.groups.len() == before {
+                return Ok(());
+            }
+            _ = self.ask(&hello)?;
+        }
+    }
+
     /// Before TLS 1.3 a hello must also list the curve of the certificate, so those in `kept` stay
     /// at its end for as long as that helps.
-    fn find_groups(
-        &mut self,
-        version: u16,
-        suites: &[Suite],
-        mut untried: Vec<u16>,
-        mut kept: Vec<u16>,
-    ) -> Result<Vec<u16>> {
-        let mut accepted = Vec::new();
+    fn find_groups(&mut self, mut hello: Hello, mut kept: Vec<Group>) -> Result<Vec<Group>> {
+        let (mut untried, mut accepted) = (hello.groups.clone(), Vec::new());
         loop {
-            let mut offered = untried.clone();
-            offered.extend(kept.iter().filter(|id| !untried.contains(id)));
-            match self
-                .ask(version, suites, &offered, &[])?
-                .and_then(|answer| answer.group)
-            {
+            hello.groups.clone_from(&untried);
+            add_new(&mut hello.groups, kept.iter().copied());
+            match self.ask(&hello)?.ok().and_then(|answer| answer.group) {
                 Some(group) if untried.contains(&group) => {
-                    untried.retain(|&id| id != group);
+                    untried.retain(|&other| other != group);
                     accepted.push(group);
                 }
                 _ if kept.is_empty() => return Ok(accepted),
@@ -213,149 +257,111 @@ impl<'a> Survey<'a> {
         }
     }
 
+    fn post_quantum(&mut self, suites: &[Suite]) -> Result<PostQuantum> {
+        use catalogue::Group::{X25519, X25519MlKem768};
+        let is_ml_dsa = |key: &Key| key.known().is_some_and(KeyType::is_post_quantum);
+        let mut found = PostQuantum {
+            key_exchange: Readiness::None,
+            retries_classical_share: false,
+            certificate: (self.host.certificates.iter()).any(|facts| is_ml_dsa(&facts.key_type)),
+        };
+        if self.host.groups.iter().any(|group| group.is_post_quantum()) {
+            found.key_exchange = self.answer_to_shares(suites, &[X25519MlKem768, X25519])?;
+            found.retries_classical_share =
+                self.answer_to_shares(suites, &[X25519])? == Readiness::Retry;
+        }
+        Ok(found)
+    }
+
+    /// What a client gets that lists every group, the post-quantum ones first.
+    fn answer_to_shares(
+        &mut self,
+        suites: &[Suite],
+        shares: &[catalogue::Group],
+    ) -> Result<Readiness> {
+        let mut hello = Hello::new(Protocol::Tls13, suites);
+        hello.groups.sort_by_key(|group| !group.is_post_quantum());
+        hello.key_shares = shares
+            .iter()
+            .filter_map(|&group| key_share(group))
+            .flatten()
+            .collect();
+        let answer = self.ask(&hello)?.ok();
+        Ok(
+            match answer.filter(|answer| answer.group.is_some_and(Group::is_post_quantum)) {
+                Some(answer) if answer.ephemeral_key.is_empty() => Readiness::Retry,
+                Some(_) => Readiness::Preferred,
+                None => Readiness::Offered,
+            },
+        )
+    }
+
     fn try_resuming(
         &mut self,
-        version: u16,
+        version: Protocol,
         suites: &[Suite],
         tickets: bool,
     ) -> Result<Option<bool>> {
-        let Some(version) = Version::from_id(version) else {
+        let Some(mut client) = Client::new(version, suites, &SCHEME_FAMILIES.concat(), tickets)
+        else {
             return Ok(None);
         };
-        let suites = suites
-            .iter()
-            .filter_map(|suite| catalogue::Suite::from_id(suite.id))
-            .collect();
-        let trial = Attempt {
-            name: &self.name,
-            version,
-            suites,
-            tickets,
-        }
-        .run(&mut self.dialer)?;
-        self.note_chain(&trial.chain);
-        Ok(trial.resumed)
+        let mut resumed =
+            || Result::Ok(self.shake_hands(&mut client)?.and_then(|seen| seen.resumed));
+        resumed()?.map_or(Ok(None), |_| resumed())
     }
 
-    /// Sends one hello, and notes all that its answer shows.
-    fn ask(
-        &mut self,
-        version: u16,
-        suites: &[Suite],
-        groups: &[u16],
-        key_share: &[u8],
-    ) -> Result<Option<Answer>> {
-        if suites.is_empty() || groups.is_empty() {
-            return Ok(None);
-        }
-        let wire = self.dialer.connect()?;
-        self.host.address = self.dialer.addresses.first().map(ToString::to_string);
-        let name = match &self.name {
-            ServerName::DnsName(name) => Some(name.as_ref()),
-            _ => None,
-        };
-        match (Hello {
-            version,
-            suites,
-            groups,
-            key_share,
-        })
-        .send(name, wire)?
-        {
-            Ok(answer) => {
-                self.note_answer(&answer);
-                Ok(Some(answer))
-            }
-            Err(refusal) => {
-                if version >= TLS12 {
-                    self.refusal = Some(refusal);
-                }
-                Ok(None)
+    fn shake_hands(&mut self, client: &mut Client) -> Result<Option<Seen>> {
+        let name = self.name.clone();
+        let seen = self.insist(|wire| client.shake_hands(&name, wire))?.ok();
+        if let Some(seen) = &seen {
+            self.note_chain(&seen.chain);
+            if let Some(found) = seen.client_certificate(self.host.client_certificate) {
+                self.note_client_certificate(found);
             }
         }
-    }
-
-    fn note_answer(&mut self, answer: &Answer) {
-        self.offers_ticket |= answer.offers_ticket;
-        self.host.dh_bits.extend(answer.dh_bits);
-        add_new(&mut self.host.suites, [answer.suite.parts.0]);
-        add_new(
-            &mut self.host.groups,
-            answer.group.map(registry::group_name),
-        );
-        self.note_chain(&answer.chain);
-        if !answer.ephemeral_key.is_empty() {
-            let is_new = self.ephemeral_keys.insert(answer.ephemeral_key.clone());
-            *self.host.reuses_ephemeral_keys.get_or_insert(false) |= !is_new;
-        }
+        Ok(seen)
     }
 
     fn note_version(
         &mut self,
-        version: &'static str,
-        suites: Vec<&'static str>,
-        preference: Option<&'static str>,
+        version: Protocol,
+        suites: &[Suite],
+        preference: Option<Preference>,
     ) {
-        add_new(&mut self.host.suites, suites.iter().copied());
-        self.host.by_version.push(VersionSuites {
+        let host = &mut *self.host;
+        add_new(&mut host.suites, suites.iter().copied());
+        host.by_version.retain(|found| found.version != version);
+        let suites = suites.to_vec();
+        host.by_version.push(VersionSuites {
             version,
             suites,
             preference,
         });
+        host.by_version.sort_by_key(|found| found.version);
+        host.versions = host.by_version.iter().map(|found| found.version).collect();
     }
 
-    fn note_chain(&mut self, chain: &[Vec<u8>]) {
-        let Some(der) = chain
-            .first()
-            .filter(|_| self.host.certificates.len() < MAX_CERTIFICATES)
-        else {
-            return;
-        };
-        let leaf = Certificate::from_der(der).ok();
-        let text = |read: fn(&Certificate) -> String| {
-            leaf.as_ref()
-                .map_or("unreadable".into(), |leaf| tame(&read(leaf)))
-        };
-        let key = leaf.as_ref().and_then(Certificate::key_type);
-        let facts = CertificateFacts {
-            subject: text(Certificate::subject),
-            issuer: text(Certificate::issuer),
-            key_type: key.map_or_else(|| text(Certificate::key_description), |key| key.to_string()),
-            key_bits: key.map(|key| match key {
-                KeyType::Rsa(bits) | KeyType::Dsa(bits) => bits,
-                KeyType::Ec(curve) => curve.field_bits(),
-                _ => 255,
-            }),
-            signature: text(Certificate::signature_algorithm),
-            chain_certificates: chain.len(),
-            chain_bytes: chain.iter().map(Vec::len).sum(),
-        };
-        add_new(&mut self.host.certificates, [facts]);
-    }
-
-    fn certificate_curves(&self) -> Vec<u16> {
-        let groups = self
-            .host
-            .certificates
-            .iter()
-            .filter_map(|facts| facts.key_type.parse().ok());
-        groups.map(Group::id).collect()
+    /// An EC key has the name of its curve.
+    fn certificate_curves(&self) -> Vec<Group> {
+        let keys = Vec::from_iter(
+            self.host
+                .certificates
+                .iter()
+                .map(|facts| facts.key_type.to_string()),
+        );
+        let curves = Group::curves().into_iter();
+        curves
+            .filter(|curve| keys.contains(&curve.to_string()))
+            .collect()
     }
 }
 
-/// Before TLS 1.3, naming no finite field makes a server show its own DH parameters.
-fn usual_groups(version: u16) -> Vec<u16> {
-    if version == TLS13 {
-        registry::group_ids().collect()
-    } else {
-        registry::curve_ids()
-    }
-}
-
-fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
-    for item in items {
-        if !list.contains(&item) {
-            list.push(item);
-        }
-    }
+/// A fresh entry for the `key_share` extension.
+fn key_share(group: catalogue::Group) -> Option<Vec<u8>> {
+    let provider = ProviderBuilder::new().allow_legacy(true).groups([group]);
+    let key = provider.build().ok()?.kx_groups.first()?.start().ok()?;
+    let mut entry = group.id().to_be_bytes().to_vec();
+    entry.vector::<2>(key.pub_key());
+    Some(entry)
 }

@@ -45,7 +45,7 @@ pub(crate) struct Renderers {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("output").required(true).multiple(true))]
 pub(crate) struct Args {
-    /// The saved results of study, compare, speed, anatomy or browser
+    /// The saved results of study, compare, speed, anatomy, browser or scan
     #[arg(value_name = "RESULTS.json")]
     results: PathBuf,
     /// Write report.html and results.csv in this folder

@@ -65,6 +65,9 @@ impl Outline {
 }
 
 impl Folder {
+    /// A report, wherever it is written.
+    pub(crate) const PAGE: OutputKind = HTML;
+
     /// Makes the folder if need be, and checks that its three files may be written.
     pub(crate) fn claim(path: &Path, outputs: &mut Outputs) -> Result<Self, Failure> {
         Ok(Self {
@@ -105,6 +108,12 @@ impl Folder {
     /// Writes `results.json`, any number of times.
     pub(crate) fn save(&self, results: &impl serde::Serialize) -> Outcome {
         self.results.write_json(results)
+    }
+
+    /// Writes `report.html` and `results.csv` without a word, while the run goes on.
+    pub(crate) fn draft(&self, html: &str, csv: &[u8]) -> Outcome {
+        self.report.csv.write(csv)?;
+        self.report.html.write(html)
     }
 
     /// Writes `report.html` and `results.csv`.

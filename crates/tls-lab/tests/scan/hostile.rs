@@ -2,17 +2,18 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::net::SocketAddr;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use tls_suites::catalogue::KeyType;
+use tls_suites::catalogue::{KeyType, Version};
 
 use crate::ours::{classic, identity};
-use crate::{run, serve};
+use crate::{findings, run, scan, serve};
 
-fn silent() -> SocketAddr {
+pub(crate) fn silent() -> SocketAddr {
     serve(|mut socket| _ = io::copy(&mut socket, &mut io::sink()))
 }
 
@@ -24,7 +25,7 @@ fn saying(bytes: &'static [u8]) -> SocketAddr {
     })
 }
 
-fn sound(subject: &str) -> SocketAddr {
+pub(crate) fn sound(subject: &str) -> SocketAddr {
     classic(
         identity(KeyType::P256, subject),
         &["ECDHE-ECDSA-AES128-GCM-SHA256"],
@@ -54,7 +55,7 @@ fn a_server_that_hangs_or_trickles_costs_one_connection() {
 #[test]
 fn a_list_gives_a_row_for_each_host_and_a_summary() {
     // A port that is in use, but that nothing listens on.
-    let client = std::net::TcpStream::connect(silent()).unwrap();
+    let client = TcpStream::connect(silent()).unwrap();
     let rows = [
         (format!("https://{}/", sound("CN=\\<script\\>x")), None),
         (saying(b"<b>\x1b[2J rubbish").to_string(), Some("tls")),
@@ -97,39 +98,96 @@ fn a_list_gives_a_row_for_each_host_and_a_summary() {
     }
     assert!(read("summary.csv").contains("errors,tls,3,42.9\n"));
     assert!(read("summary.csv").contains("key_exchange,ECDHE,1,100.0\n"));
+    assert!(read("summary.csv").contains("post_quantum,none,1,100.0\n"));
     assert!(read("results.csv").contains("\n7,'=cmd"));
     let page = read("report.html");
     assert!(page.contains("&lt;script") && !page.contains("<script") && !page.contains("<b>\\x1b"));
 }
 
+/// Passes connections to `server`, but closes those whose number `drops`, and in place of an alert.
+fn behind_limiter(server: SocketAddr, drops: fn(usize) -> bool) -> SocketAddr {
+    let count = Arc::new(AtomicUsize::new(0));
+    serve(move |client| {
+        if drops(count.fetch_add(1, Ordering::Relaxed)) {
+            return;
+        }
+        let server = TcpStream::connect(server).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                _ = (
+                    io::copy(&mut &client, &mut &server),
+                    server.shutdown(Shutdown::Write),
+                )
+            });
+            let mut first = [0];
+            if server.peek(&mut first).is_ok() && first != [21] {
+                _ = io::copy(&mut &server, &mut &client);
+            }
+            _ = client.shutdown(Shutdown::Both);
+        });
+    })
+}
+
 #[test]
-fn results_are_saved_before_the_scan_ends() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("results.json");
-    let mut scan = Command::new(env!("CARGO_BIN_EXE_tls-lab"))
-        .args([
-            "scan",
-            &silent().to_string(),
-            &sound("CN=quick").to_string(),
+fn a_close_is_a_refusal_only_while_an_earlier_hello_still_works() {
+    let suites = ["ECDHE-ECDSA-AES128-GCM-SHA256", "ECDH-ECDSA-RC4-SHA"];
+    let server = classic(identity(KeyType::P256, "CN=old"), &suites, |config| {
+        config.versions = vec![Version::Tls10, Version::Tls12];
+    });
+    let direct = scan(server);
+    assert!(findings(&direct).contains(&"weak_version"));
+    let passing: [fn(usize) -> bool; 3] = [|_| false, |n| n < 7, |n| n == 9];
+    for drops in passing {
+        let output = run(&[
+            &behind_limiter(server, drops).to_string(),
             "--timeout",
-            "120",
+            "60",
             "--json",
-        ])
-        .arg(&path)
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
-    let deadline = Instant::now() + Duration::from_secs(100);
-    while !path.exists() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(20));
+            "-",
+        ]);
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let host = &report["hosts"][0];
+        // A limiter may drop a control, which ends the scan. No drop may shorten a list.
+        if drops(9) && host["error_cause"] == "blocked" {
+            continue;
+        }
+        assert_eq!(
+            (&host["by_version"], findings(host)),
+            (&direct["by_version"], findings(&direct))
+        );
     }
-    scan.kill().unwrap();
-    scan.wait().unwrap();
-    let report: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
-    assert_eq!(
-        (&report["complete"], &report["hosts"][0]["versions"]),
-        (&json!(false), &json!(["1.2"]))
-    );
+    let limiting: [fn(usize) -> bool; 4] =
+        [|n| n > 5, |n| n % 2 == 0, |n| n % 3 == 2, |n| n % 8 > 3];
+    for drops in limiting {
+        let output = run(&[
+            &behind_limiter(server, drops).to_string(),
+            "--timeout",
+            "60",
+            "--json",
+            "-",
+        ]);
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(report["hosts"][0]["error_cause"], "blocked");
+        assert_eq!(output.status.code(), Some(1));
+    }
+}
+
+#[test]
+fn findings_fail_the_run_only_when_named() {
+    let address = sound("CN=classical").to_string();
+    for (ids, status) in [
+        ("weak_key,weak_dh", 0),
+        ("weak_key,No-Post-Quantum", 1),
+        ("any", 1),
+        ("quantum", 2),
+    ] {
+        let output = run(&[&address, "--timeout", "60", "--fail-if", ids]);
+        assert_eq!(output.status.code(), Some(status), "{ids}");
+        assert_eq!(
+            String::from_utf8_lossy(&output.stderr).contains("no_post_quantum"),
+            status != 0
+        );
+    }
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! `tls-lab scan` against servers on loopback whose configuration is known.
 
+mod files;
 mod hostile;
 mod ours;
 mod peers;
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -49,9 +50,18 @@ fn findings(host: &Value) -> Vec<&str> {
 
 /// Gives each connection to `handle`, until the test ends.
 fn serve(handle: impl Fn(TcpStream) + Clone + Send + 'static) -> SocketAddr {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (listener, udp) = std::iter::repeat_with(|| TcpListener::bind("127.0.0.1:0").unwrap())
+        .find_map(|tcp| {
+            UdpSocket::bind(tcp.local_addr().unwrap())
+                .ok()
+                .map(|udp| (tcp, udp))
+        })
+        .unwrap();
     let address = listener.local_addr().unwrap();
+    // The scanner tries the port over UDP too. So held, it is closed and no other test's.
+    udp.connect(address).unwrap();
     std::thread::spawn(move || {
+        let _udp = udp;
         for socket in listener.incoming().flatten() {
             let handle = handle.clone();
             std::thread::spawn(move || handle(socket));

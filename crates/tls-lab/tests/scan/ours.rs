@@ -80,17 +80,28 @@ fn weak_dh_under_a_strong_key_is_found() {
         findings(&host),
         [
             "forward_secrecy_not_preferred",
+            "static_key_exchange",
             "dh_weaker_than_key",
             "weak_dh",
             "weak_version",
             "weak_suite",
-            "cbc_suite"
+            "cbc_suite",
+            "no_post_quantum"
         ]
     );
-    let command = host["findings"][1]["compare"].as_str().unwrap();
-    assert!(
-        command.ends_with("TLS_DHE_RSA_WITH_AES_128_CBC_SHA,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256")
+    let (finding, address) = (&host["findings"][2], host["host"].as_str().unwrap());
+    let flags = "--legacy --tls 1.2 --key-type rsa2048 --suite \
+        TLS_DHE_RSA_WITH_AES_128_CBC_SHA,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256";
+    // The certificate is not for the address.
+    assert_eq!(
+        finding["compare"],
+        format!("tls-lab compare https://{address}/ --insecure {flags}")
     );
+    assert_eq!(
+        finding["compare_builtin"],
+        format!("tls-lab compare {flags}")
+    );
+    assert_eq!(host["client_certificate"], "not_requested");
 }
 
 #[test]
@@ -100,6 +111,10 @@ fn a_reused_key_and_curves_beside_the_certificates_are_found() {
         "ECDH-ECDSA-AES128-GCM-SHA256",
     ];
     let identity = identity(KeyType::P256, "CN=thrifty");
+    let not_after = pki::Certificate::from_der(&identity.chain_der()[0])
+        .unwrap()
+        .validity()[1]
+        .clone();
     let chain_bytes: usize = identity.chain_der().iter().map(|der| der.len()).sum();
     let host = scan(classic(identity, &suites, |config| {
         config.groups = vec![Group::P256, Group::P521, "secp160r1".parse().unwrap()];
@@ -113,11 +128,20 @@ fn a_reused_key_and_curves_beside_the_certificates_are_found() {
     );
     assert_eq!(host["by_version"][0]["preference"], "client");
     assert_eq!(host["certificates"][0]["chain_bytes"], chain_bytes);
+    assert_eq!(host["certificates"][0]["not_after"], not_after);
     assert_eq!(
         host["resumption"],
         json!({"id": false, "ticket": true, "tls13": null})
     );
-    assert_eq!(findings(&host), ["weak_group", "ephemeral_key_reuse"]);
+    assert_eq!(
+        findings(&host),
+        [
+            "static_key_exchange",
+            "weak_group",
+            "ephemeral_key_reuse",
+            "no_post_quantum"
+        ]
+    );
 }
 
 #[test]
@@ -126,7 +150,13 @@ fn the_papers_own_suite_has_no_forward_secrecy() {
     let host = scan(classic(identity, &["ECDH-ECDSA-RC4-SHA"], |_| {}));
     assert_eq!(
         findings(&host),
-        ["no_forward_secrecy", "weak_suite", "weak_key"]
+        [
+            "no_forward_secrecy",
+            "static_key_exchange",
+            "weak_suite",
+            "weak_key",
+            "no_post_quantum"
+        ]
     );
 }
 
@@ -191,5 +221,6 @@ fn https_server_has_no_findings_by_default() {
         host["resumption"],
         json!({"id": true, "ticket": true, "tls13": true})
     );
+    assert_eq!(host["post_quantum"]["key_exchange"], "preferred");
     assert_eq!(host["findings"], json!([]));
 }

@@ -1,85 +1,56 @@
-//! nginx and OpenSSL 1.0.2, with sslscan as a second opinion.
+//! nginx, HAProxy and OpenSSL, with sslscan as a second opinion. Each test has a network of its own.
 
-use std::net::{SocketAddr, TcpStream};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tls_suites::catalogue::KeyType;
+use test_kit::{Nginx, Peer, Process, is_in_own_network};
+use tls_scan::Suite;
 
-use crate::ours::identity;
 use crate::{findings, scan, sorted};
 
-/// Any port is free in a network of the test's own.
 const ADDRESS: &str = "127.0.0.1:4433";
+const P256: &str = "ec -pkeyopt group:P-256";
 
-/// Runs this test again in a network with loopback alone, and says whether we are in it.
-fn is_in_own_network() -> bool {
-    const INSIDE: &str = "SCAN_TEST_IN_NAMESPACE";
-    if env::var_os(INSIDE).is_some() {
-        assert!(
-            Command::new("ip")
-                .args(["link", "set", "lo", "up"])
-                .status()
-                .unwrap()
-                .success()
-        );
-        return true;
+/// A folder with `0.pem` and so on: for each of `keys`, a key and its self-signed certificate.
+fn folder_with(keys: &[&str]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (index, key) in keys.iter().enumerate() {
+        let line = format!("req -x509 -noenc -subj /CN=localhost -keyout - -newkey {key}");
+        let pem = test_kit::run(Peer::OpenSsl36.command().args(line.split(' '))).unwrap();
+        fs::write(folder.path().join(format!("{index}.pem")), pem).unwrap();
     }
-    let output = Command::new("unshare")
-        .arg("-rn")
-        .arg(env::current_exe().unwrap())
-        .args([
-            "--exact",
-            thread::current().name().unwrap(),
-            "--include-ignored",
-        ])
-        .env(INSIDE, "1")
-        .output()
-        .unwrap();
-    let log = String::from_utf8_lossy(&output.stdout);
-    assert!(
-        log.contains("ok. 1 passed"),
-        "{log}{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    false
+    folder
 }
 
-struct Server(Child, SocketAddr);
-
-impl Server {
-    fn start(command: &mut Command, folder: &TempDir) -> Self {
-        let pem = identity(KeyType::Rsa(2048), "CN=localhost").to_pem();
-        fs::write(folder.path().join("server.pem"), pem).unwrap();
-        let child = command
-            .current_dir(folder)
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap();
-        let server = Self(child, ADDRESS.parse().unwrap());
-        let deadline = Instant::now() + Duration::from_secs(60);
-        while TcpStream::connect(server.1).is_err() {
-            assert!(Instant::now() < deadline, "the server did not start");
-            thread::sleep(Duration::from_millis(10));
-        }
-        server
-    }
+fn start(mut command: Command, line: &str, folder: &TempDir) -> Process {
+    command.args(line.split(' ')).current_dir(folder);
+    let mut server = Process::logged(command.env("RANDFILE", "seed")).unwrap();
+    server.wait_for_port(ADDRESS.parse().unwrap()).unwrap();
+    server
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
+fn scan_openssl(keys: &[&str], options: &str) -> Value {
+    let folder = folder_with(keys);
+    let line = format!("s_server -www -accept {ADDRESS} -cert 0.pem {options}");
+    let _server = start(Peer::OpenSsl36.command(), &line, &folder);
+    scan(ADDRESS.parse().unwrap())
+}
+
+fn key_types(host: &Value) -> Vec<&str> {
+    let certificates = host["certificates"].as_array().unwrap().iter();
+    let mut keys = Vec::from_iter(certificates.map(|facts| facts["key_type"].as_str().unwrap()));
+    keys.sort_unstable();
+    keys
 }
 
 /// A suite's number, as sslscan writes it.
 fn number(name: &str) -> String {
-    let mut registry = include_str!("../../../tls-scan/src/suites.txt").lines();
-    registry.find(|line| &line[5..] == name).unwrap()[..4].to_uppercase()
+    format!(
+        "{:04X}",
+        serde_json::from_value::<Suite>(name.into()).unwrap().id()
+    )
 }
 
 /// Compares suites by version, and groups, with what sslscan lists.
@@ -92,7 +63,7 @@ fn check_against_sslscan(host: &Value) {
     ];
     let output = Command::new("sslscan")
         .args(options)
-        .arg(ADDRESS)
+        .arg(host["host"].as_str().unwrap())
         .output()
         .unwrap();
     let xml = String::from_utf8_lossy(&output.stdout);
@@ -137,29 +108,13 @@ fn nginx_is_seen_as_configured() {
     if !is_in_own_network() {
         return;
     }
-    let folder = tempfile::tempdir().unwrap();
-    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|kind| format!("{kind}_temp_path .;"));
-    let config = format!(
-        "daemon off; master_process off; user root; pid nginx.pid; error_log error.log; events {{}}
-         http {{ access_log off; {} server {{
-             listen {ADDRESS} ssl; ssl_certificate server.pem; ssl_certificate_key server.pem;
-             ssl_protocols TLSv1.2 TLSv1.3; ssl_ecdh_curve X25519:secp384r1;
-             ssl_ciphers ECDHE-RSA-AES256-GCM-SHA384:ECDHE-RSA-AES128-GCM-SHA256;
-             ssl_prefer_server_ciphers on; ssl_session_cache shared:scan:1m; ssl_session_tickets off;
-         }} }}",
-        temporary.join(" ")
-    );
-    fs::write(folder.path().join("nginx.conf"), config).unwrap();
-    let mut nginx = Command::new("nginx");
-    let server = Server::start(
-        nginx
-            .args(["-e", "error.log", "-c", "nginx.conf", "-p"])
-            .arg(folder.path()),
-        &folder,
-    );
-
-    let host = scan(server.1);
+    let folder = folder_with(&["rsa:2048"]);
+    let directives = "ssl_certificate 0.pem; ssl_certificate_key 0.pem;
+        ssl_protocols TLSv1.2 TLSv1.3; ssl_ecdh_curve X25519:secp384r1;
+        ssl_ciphers ECDHE-RSA-AES256-GCM-SHA384:ECDHE-RSA-AES128-GCM-SHA256;
+        ssl_prefer_server_ciphers on; ssl_session_cache shared:scan:1m; ssl_session_tickets off;";
+    let nginx = Nginx::start("nginx", folder.path(), "ssl", directives).unwrap();
+    let host = scan(nginx.address);
     assert_eq!(host["versions"], json!(["1.2", "1.3"]));
     let order = [
         "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
@@ -175,23 +130,15 @@ fn nginx_is_seen_as_configured() {
         json!({"id": true, "ticket": false, "tls13": true})
     );
     assert_eq!(
-        (&host["reuses_ephemeral_keys"], &host["findings"]),
-        (&json!(false), &json!([]))
+        (&host["reuses_ephemeral_keys"], findings(&host)),
+        (&json!(false), vec!["no_post_quantum"])
     );
     check_against_sslscan(&host);
 }
 
-fn old_openssl(options: &str, folder: &TempDir) -> Server {
-    let program =
-        env::var_os("OPENSSL_1_0_2").expect("set OPENSSL_1_0_2 as `cargo xtask peers` says");
-    let mut command = Command::new(program);
-    command
-        .args(["s_server", "-www", "-cert", "server.pem"])
-        .args(options.split(' '));
-    Server::start(
-        command.env("RANDFILE", "seed").stderr(Stdio::null()),
-        folder,
-    )
+fn old_openssl(options: &str, folder: &TempDir) -> Process {
+    let line = format!("s_server -www -cert 0.pem {options}");
+    start(Peer::OpenSsl102.command(), &line, folder)
 }
 
 #[test]
@@ -200,13 +147,13 @@ fn old_openssl_shows_suites_that_we_cannot_run() {
     if !is_in_own_network() {
         return;
     }
-    let folder = tempfile::tempdir().unwrap();
+    let folder = folder_with(&["rsa:2048"]);
     let ciphers = "DHE-RSA-CAMELLIA128-SHA:ECDHE-RSA-AES128-SHA:SEED-SHA";
-    let server = old_openssl(
+    let _server = old_openssl(
         &format!("-cipher {ciphers} -named_curve secp384r1"),
         &folder,
     );
-    let host = scan(server.1);
+    let host = scan(ADDRESS.parse().unwrap());
     assert_eq!(host["versions"], json!(["SSLv3", "1.0", "1.1", "1.2"]));
     assert_eq!(sorted(&host["suites"]).len(), 3);
     assert_eq!(host["by_version"][3]["preference"], "client");
@@ -224,10 +171,208 @@ fn sslv2_is_found() {
     if !is_in_own_network() {
         return;
     }
-    let folder = tempfile::tempdir().unwrap();
-    let server = old_openssl("-ssl2", &folder);
-    let host = scan(server.1);
+    let folder = folder_with(&["rsa:2048"]);
+    let _server = old_openssl("-ssl2", &folder);
+    let host = scan(ADDRESS.parse().unwrap());
     assert_eq!(host["versions"], json!(["SSLv2"]));
     assert!(sorted(&host["suites"]).contains(&"SSL_CK_RC4_128_WITH_MD5"));
     assert_eq!(host["certificates"][0]["key_type"], "rsa2048");
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.6 and network namespaces"]
+fn keys_too_weak_to_load_are_weak() {
+    if !is_in_own_network() {
+        return;
+    }
+    for (key, name) in [
+        ("rsa:512", "rsa512"),
+        ("rsa:768", "rsa768"),
+        ("rsa-pss -pkeyopt rsa_keygen_bits:1024", "rsapss1024"),
+        ("ec -pkeyopt group:secp160k1", "ec160"),
+    ] {
+        let host = scan_openssl(
+            &[key],
+            "-cipher AESGCM:@SECLEVEL=0 -groups X25519:secp160k1",
+        );
+        assert_eq!(key_types(&host), [name]);
+        assert!(findings(&host).contains(&"weak_key"), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.6 and network namespaces"]
+fn a_certificate_that_only_a_signature_scheme_selects_is_found() {
+    if !is_in_own_network() {
+        return;
+    }
+    for (keys, version, names) in [
+        ([P256, "rsa:1024"], "-tls1_3", ["rsa1024", "secp256r1"]),
+        (["ed448", "rsa:768"], "-tls1_3", ["id-Ed448", "rsa768"]),
+        (
+            ["rsa:2048", "rsa-pss -pkeyopt rsa_keygen_bits:1024"],
+            "-tls1_2",
+            ["rsa2048", "rsapss1024"],
+        ),
+    ] {
+        let host = scan_openssl(
+            &keys,
+            &format!("{version} -dcert 1.pem -cipher AESGCM:@SECLEVEL=0"),
+        );
+        assert_eq!(key_types(&host), names);
+        assert!(findings(&host).contains(&"weak_key") && !findings(&host).contains(&"not_checked"));
+    }
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.6 and network namespaces"]
+fn what_cannot_be_seen_or_judged_is_not_called_sound() {
+    if !is_in_own_network() {
+        return;
+    }
+    let hidden = scan_openssl(&[P256], "-tls1_3 -ciphersuites TLS_AES_128_CCM_SHA256");
+    assert_eq!(
+        (key_types(&hidden), findings(&hidden)),
+        (vec![], vec!["not_checked"])
+    );
+    let odd = scan_openssl(&["ec -pkeyopt group:brainpoolP384r1"], "-tls1_3");
+    assert_eq!(
+        (key_types(&odd), findings(&odd)),
+        (vec!["ec384"], vec!["not_checked"])
+    );
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.6 and network namespaces"]
+fn rsa_key_transport_is_a_finding_even_with_aes_gcm_and_last_in_order() {
+    if !is_in_own_network() {
+        return;
+    }
+    let options = "-serverpref -cipher ECDHE-RSA-AES128-GCM-SHA256:AES128-GCM-SHA256";
+    let host = scan_openssl(&["rsa:2048"], options);
+    assert_eq!(findings(&host), ["static_key_exchange"]);
+    assert!(
+        host["findings"][0]["remedy"]
+            .as_str()
+            .unwrap()
+            .contains("only the ECDHE")
+    );
+    assert_eq!(host["findings"][0]["compare_builtin"], Value::Null);
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.6 and network namespaces"]
+fn an_expired_certificate_and_a_forgeable_chain_are_findings() {
+    if !is_in_own_network() {
+        return;
+    }
+    let issuer = folder_with(&[P256]);
+    let ca = issuer.path().join("0.pem").display().to_string();
+    let dates = "-not_before 20200101000000Z -not_after 20200102030405Z";
+    let key = format!("{P256} -subj /CN=leaf -CA {ca} -CAkey {ca} -sha1 {dates}");
+    let host = scan_openssl(&[&key], "-tls1_3 -cipher DEFAULT:@SECLEVEL=0");
+    assert_eq!(findings(&host), ["weak_chain", "certificate_expired"]);
+    assert_eq!(host["certificates"][0]["not_after"], "2020-01-02T03:04:05Z");
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.6 and network namespaces"]
+fn a_demand_for_a_client_certificate_is_reported() {
+    if !is_in_own_network() {
+        return;
+    }
+    for version in ["-tls1_2", "-tls1_3"] {
+        for (option, found) in [
+            ("-state", "not_requested"),
+            ("-verify 1", "requested"),
+            ("-Verify 1", "required"),
+        ] {
+            let host = scan_openssl(&[P256], &format!("{version} {option}"));
+            assert_eq!(host["client_certificate"], found, "{version}");
+            assert_eq!(key_types(&host), ["secp256r1"]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.6 and network namespaces"]
+fn post_quantum_key_exchange_is_offered_preferred_or_costs_a_retry() {
+    if !is_in_own_network() {
+        return;
+    }
+    for (groups, key_exchange, retries, finding) in [
+        ("X25519", "none", false, Some("no_post_quantum")),
+        (
+            "X25519/X25519MLKEM768",
+            "offered",
+            false,
+            Some("post_quantum_not_preferred"),
+        ),
+        (
+            "SecP256r1MLKEM768/X25519",
+            "retry",
+            true,
+            Some("post_quantum_not_preferred"),
+        ),
+        ("X25519MLKEM768:X25519", "preferred", false, None),
+        ("X25519MLKEM768/X25519", "preferred", true, None),
+    ] {
+        let host = scan_openssl(&[P256], &format!("-tls1_3 -groups {groups}"));
+        let expected = json!({"key_exchange": key_exchange, "retries_classical_share": retries, "certificate": false});
+        assert_eq!(host["post_quantum"], expected, "{groups}");
+        assert_eq!(findings(&host), finding.as_slice());
+    }
+}
+
+#[test]
+#[ignore = "needs the current nginx and network namespaces"]
+fn ml_dsa_certificates_are_listed_alone_and_beside_classical_ones() {
+    if !is_in_own_network() {
+        return;
+    }
+    let folder = folder_with(&["mldsa65", P256, "mldsa44"]);
+    for names in [&["mldsa65"][..], &["mldsa44", "mldsa65", "secp256r1"]] {
+        let pair = |index| format!("ssl_certificate {index}.pem; ssl_certificate_key {index}.pem;");
+        let directives = String::from_iter((0..names.len()).map(pair));
+        let program = Peer::NginxCurrent.path().unwrap();
+        let nginx = Nginx::start(program, folder.path(), "ssl", &directives).unwrap();
+        let host = scan(nginx.address);
+        assert_eq!(key_types(&host), names);
+        assert_eq!(host["post_quantum"]["certificate"], true);
+        assert!(
+            !findings(&host).contains(&"weak_key") && !findings(&host).contains(&"not_checked")
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs HAProxy, OpenSSL 3.6 and network namespaces"]
+fn haproxy_shows_the_suites_of_both_its_certificates() {
+    if !is_in_own_network() {
+        return;
+    }
+    let folder = folder_with(&[P256, "rsa:2048"]);
+    let ciphers = "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:AES128-SHA";
+    let config = format!(
+        "global\n nbthread 1\n maxconn 64\nfrontend a\n timeout client 60s\n bind {ADDRESS} ssl crt 0.pem crt 1.pem ciphers {ciphers}\n"
+    );
+    fs::write(folder.path().join("haproxy.cfg"), config).unwrap();
+    let _server = start(Command::new("haproxy"), "-db -f haproxy.cfg", &folder);
+    let output = crate::run(&[
+        ADDRESS,
+        "--sni",
+        "localhost",
+        "--timeout",
+        "60",
+        "--json",
+        "-",
+    ]);
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let host = &report["hosts"][0];
+    assert_eq!(sorted(&host["by_version"][0]["suites"]).len(), 3);
+    assert_eq!(key_types(host), ["rsa2048", "secp256r1"]);
+    assert_eq!(
+        findings(host),
+        ["static_key_exchange", "cbc_suite", "no_post_quantum"]
+    );
 }
