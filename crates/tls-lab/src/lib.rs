@@ -15,7 +15,6 @@ mod scan;
 mod smime;
 mod speed;
 mod study;
-#[allow(dead_code)]
 mod traffic;
 
 use std::process::ExitCode;
@@ -28,6 +27,7 @@ use self::results::Kind;
 #[doc(hidden)]
 pub mod bench {
     pub use crate::results::{Estimate, Metric, Samples, runnable_backend};
+    pub use crate::rig::{Turn, interleave};
 }
 
 const RENDERERS: report::Renderers = report::Renderers {
@@ -51,8 +51,8 @@ const RENDERERS: report::Renderers = report::Renderers {
 enum Command {
     /// Repeat the papers' experiments on this machine and write a report
     Study(study::Args),
-    /// Measure what your own TLS choices cost, and rank them
-    Compare(compare::Args),
+    /// Measure what your own TLS choices cost, in cores and in waits
+    Compare(Box<compare::Args>),
     /// Write the report again from saved results
     Report(report::Args),
     /// Measure public-key operations a second
@@ -78,9 +78,10 @@ pub fn command_line() -> clap::Command {
 /// Runs this process's command line.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
+    rig::guard::run_if_requested();
     tool_support::exit_code(match Command::parse() {
         Command::Study(args) => study::run(args),
-        Command::Compare(args) => compare::run(args),
+        Command::Compare(args) => compare::run(*args),
         Command::Report(args) => report::run(args, RENDERERS),
         Command::Speed(args) => speed::run(args),
         Command::Anatomy(args) => anatomy::run(args),

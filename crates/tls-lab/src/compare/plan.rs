@@ -1,112 +1,215 @@
 //! The cells of a comparison: the user's own, and those that the model needs.
 
-use std::sync::Arc;
+use loadgen::{Reuse, ServerCpu};
+use tls_suites::catalogue::Version;
+use tool_support::Failure;
 
-use loadgen::{Reuse, ServerCpu, Trust, Url};
-use tool_support::{Failure, process_cpu_time};
-
-use super::matrix::{self, product};
-use super::options::{Options, Switch};
-use crate::results::{Calibration, Comparison, Workload, alone_id};
-use crate::rig::{Content, Fetch, Job, Load, Remote, Setup};
+use super::demand::{Demand, USUAL_SIZE};
+use super::matrix::{self, Entry};
+use super::options::Options;
+use super::servers::{SIZE, servers};
+use crate::results::{Calibration, Case, Choice, Comparison, Settings, Workload};
+use crate::rig::{
+    Content, Effort, Fetch, Job, Keys, Load, ROUNDS_BEFORE_STOPPING, SHORT_ROUND, Server, Setup,
+    Source, Stage, Task,
+};
 
 const MOST_CELLS: usize = 1000;
-const USUAL_SIZE: u64 = 30 << 10;
 /// Large enough for the cost of the bytes to stand out from the noise.
 const CALIBRATION_SIZE: u64 = 128 << 10;
-const SIZE: &str = "{size}";
+const CALIBRATION_REQUESTS: f64 = 16.0;
+const HELD_OUT_REQUESTS: f64 = 4.0;
+const USUAL_PRECISION: f64 = 0.02;
+/// With the start and the report, that is under a minute.
+const USUAL_TIME_LIMIT: f64 = 50.0;
+const SECONDS_A_CELL: f64 = 2.0;
 
-pub(super) fn plan(options: &Options) -> Result<(Comparison, Vec<Job>), Failure> {
-    let remote = remote(options)?.map(Arc::new);
-    let sizes = sizes(options, remote.as_deref())?;
-    let choices = matrix::choices(options)?;
-    let reuses = if options.reuse.is_empty() {
-        vec![Reuse::NONE]
-    } else {
-        options.reuse.clone()
-    };
-    if choices
-        .len()
-        .saturating_mul(reuses.len().saturating_mul(sizes.len()).saturating_add(5))
-        > MOST_CELLS
-    {
-        return Err(Failure::usage(format!(
-            "the matrix has over {MOST_CELLS} cells; shorten its lists"
-        )));
-    }
-    let asked = distinct(product(&reuses, &sizes));
-    let has_every_size = options.url.as_ref().is_none_or(|url| !url.contains(SIZE));
-    let (calibration, needed) = calibrate(&sizes, has_every_size)?;
-    let cells = distinct([asked.clone(), needed].concat());
+/// A workload, with its reuse as an exact fraction.
+#[derive(Clone, Copy)]
+struct Point {
+    reuse: Reuse,
+    size: Option<u64>,
+    requests: f64,
+}
 
-    let fetch = |setup: Setup, (reuse, size): (Reuse, Option<u64>)| {
-        let usual = Fetch::new(setup, Content::File(size.unwrap_or(0)));
-        let load = options
-            .parallel
-            .map_or(usual.load.clone(), Load::Saturating);
-        Fetch {
-            reuse,
-            load,
-            remote: remote.clone(),
-            ..usual
-        }
-    };
-    let mut jobs = Vec::new();
-    for &cell in &cells {
-        jobs.extend(
-            choices
-                .iter()
-                .map(|(name, setup)| Job::fetch(workload(cell).id(name), fetch(*setup, cell))),
-        );
-    }
-    for (name, setup) in &choices {
-        jobs.push(Job::fetch(
-            alone_id(name),
-            Fetch {
-                load: Load::OneUser,
-                ..fetch(*setup, (Reuse::NONE, sizes[0]))
-            },
+pub(super) fn plan(options: &Options, keys: &mut Keys) -> Result<(Settings, Vec<Stage>), Failure> {
+    let servers = servers(options)?;
+    let demand = Demand::of(options, &servers)?;
+    let entries = matrix::entries(options, &servers, &demand, keys)?;
+    let choices: Vec<Choice> = entries.iter().map(|entry| entry.choice(options)).collect();
+    if !options.fail_if.is_empty() && choices.len() < 2 {
+        return Err(Failure::usage(
+            "--fail-if needs two things to compare, such as old=URL new=URL",
         ));
     }
-    let comparison = Comparison {
-        url: options.url.clone(),
-        choices: choices.into_iter().map(|(name, _)| name).collect(),
-        workloads: asked.into_iter().map(workload).collect(),
-        calibration,
-        parallel: options.parallel,
-        reads_cpu: remote.as_ref().is_none_or(|remote| remote.cpu.is_some()),
-        rate: options.rate.unwrap_or(10_000.0),
-    };
-    Ok((comparison, jobs))
-}
-
-type Point = (Reuse, Option<u64>);
-
-fn workload((reuse, size): Point) -> Workload {
-    Workload {
-        reuse: reuse.share(),
-        size,
+    let asked = [
+        demand.reuses.len(),
+        demand.sizes.len(),
+        demand.requests.len(),
+    ];
+    let each = asked
+        .into_iter()
+        .fold(1, usize::saturating_mul)
+        .saturating_add(5);
+    if each.saturating_mul(entries.len() * demand.clients.len()) > MOST_CELLS {
+        return Err(Failure::usage(format!(
+            "the matrix needs over {MOST_CELLS} measurements; shorten its lists"
+        )));
     }
-}
+    let asked = asked_points(&demand);
+    let has_every_size = options.url.iter().all(|url| !url.contains(SIZE));
+    let (calibration, needed) = calibrate(&demand, has_every_size)?;
 
-fn distinct(points: Vec<Point>) -> Vec<Point> {
-    let mut kept: Vec<Point> = Vec::new();
-    for point in points {
-        if kept
-            .iter()
-            .all(|known| workload(*known).id("") != workload(point).id(""))
-        {
-            kept.push(point);
+    let (mut loaded, mut bytes) = (Vec::new(), Vec::new());
+    let named = || entries.iter().zip(choices.iter().map(Choice::id));
+    for point in distinct([asked.clone(), needed].concat()) {
+        loaded.extend(named().map(|(entry, id)| {
+            Job::new(
+                Case::Loaded(&id, point.workload()),
+                point.task(entry, &demand, options),
+            )
+            .of_choice(&id)
+        }));
+    }
+    for (entry, id) in named() {
+        let alone = |setup| Fetch {
+            load: Load::OneUser,
+            ..entry.fetch(setup, demand.sizes[0])
+        };
+        loaded.push(Job::fetch(Case::Alone(&id), alone(entry.setup)));
+        // Compression gains little on a bare chain, and there is none before TLS 1.3.
+        let is_large = entry.setup.chain.is_some_and(|chain| chain.is_large());
+        if is_large && entry.setup.version == Version::Tls13 && options.cert_compression.len() < 2 {
+            let other = Setup {
+                cert_compression: !entry.setup.cert_compression,
+                ..entry.setup
+            };
+            bytes.push(
+                Job::fetch(Case::Recompressed(&id), alone(other))
+                    .rounds(1)
+                    .seconds(0.001),
+            );
         }
     }
-    kept
+
+    let mut settings = settings(options.effort, loaded.len(), &servers);
+    let remotes = || servers.iter().filter_map(Server::remote);
+    settings.comparison = Some(Comparison {
+        url: remotes().next().map(|remote| remote.url.clone()),
+        servers: servers
+            .iter()
+            .map(|server| (server.name.clone(), server.origin()))
+            .collect(),
+        baseline: matrix::baseline(options, &choices)?,
+        choices: choices.iter().map(Choice::id).collect(),
+        details: choices
+            .iter()
+            .map(|choice| (choice.id(), choice.clone()))
+            .collect(),
+        workloads: asked.into_iter().map(Point::workload).collect(),
+        calibration,
+        rate: demand.rate,
+        parallel: options.parallel,
+        reads_cpu: remotes().all(|remote| remote.cpu.is_some()),
+        traffic: demand.notes.clone(),
+        fail_if: options.fail_if.iter().map(ToString::to_string).collect(),
+    });
+    Ok((settings, vec![bytes, loaded]))
+}
+
+fn settings(mut effort: Effort, cells: usize, servers: &[Server]) -> Settings {
+    if effort.repeats.is_none() {
+        effort.precision.get_or_insert(USUAL_PRECISION);
+    }
+    let mut settings = effort.or(ROUNDS_BEFORE_STOPPING, SHORT_ROUND);
+    if settings.precision.is_some() && effort.time_limit.is_none() {
+        let is_coarse = |server: &Server| matches!(&server.source, Source::Remote(remote) if matches!(remote.cpu, Some(ServerCpu::Prometheus(_))));
+        let stretch = if servers.iter().any(is_coarse) {
+            4.0
+        } else {
+            1.0
+        };
+        let each = (stretch * SECONDS_A_CELL).max(6.0 * settings.seconds);
+        settings.time_limit = Some(USUAL_TIME_LIMIT.max(each * cells as f64));
+    }
+    settings
+}
+
+impl Entry {
+    pub(super) fn fetch(&self, setup: Setup, size: Option<u64>) -> Fetch {
+        Fetch {
+            server: self.server.clone(),
+            ..Fetch::new(setup, Content::File(size.unwrap_or(0)))
+        }
+    }
+}
+
+impl Point {
+    fn workload(self) -> Workload {
+        Workload {
+            reuse: self.reuse.share(),
+            size: self.size,
+            requests: self.requests,
+        }
+    }
+
+    fn task(self, entry: &Entry, demand: &Demand, options: &Options) -> Task {
+        // A mean of 2.5 requests is half of the connections with two, and half with three.
+        let (fewer, more) = (self.requests.floor(), self.requests.fract());
+        let lengths = [(fewer, 1.0 - more), (fewer + 1.0, more)];
+        let mut parts = Vec::new();
+        for clients in &demand.clients {
+            let setup = match demand.clients.len() {
+                1 => entry.setup,
+                _ => entry.for_client(clients.version, clients.group, options),
+            };
+            let usual = entry.fetch(setup, self.size);
+            let load = options
+                .parallel
+                .map_or(usual.load.clone(), Load::Saturating);
+            for (requests, connections) in lengths.into_iter().filter(|(_, share)| *share > 0.0) {
+                let fetch = Fetch {
+                    reuse: self.reuse,
+                    requests: requests as u64,
+                    load: load.clone(),
+                    ..usual.clone()
+                };
+                parts.push((
+                    fetch,
+                    clients.share * connections * requests / self.requests,
+                ));
+            }
+        }
+        match <[_; 1]>::try_from(parts) {
+            Ok([(fetch, _)]) => Task::Fetch(Box::new(fetch)),
+            Err(parts) => Task::Mix(parts),
+        }
+    }
+}
+
+fn asked_points(demand: &Demand) -> Vec<Point> {
+    let mut points = Vec::new();
+    for &reuse in &demand.reuses {
+        for &size in &demand.sizes {
+            points.extend(demand.requests.iter().map(|&requests| Point {
+                reuse,
+                size,
+                requests,
+            }));
+        }
+    }
+    distinct(points)
+}
+
+fn distinct(mut points: Vec<Point>) -> Vec<Point> {
+    let mut seen = std::collections::BTreeSet::new();
+    points.retain(|point| seen.insert(Case::Loaded("", point.workload()).to_string()));
+    points
 }
 
 /// On somebody else's pages, only the sizes that they named can be counted on.
-fn calibrate(
-    sizes: &[Option<u64>],
-    has_every_size: bool,
-) -> Result<(Calibration, Vec<Point>), Failure> {
+fn calibrate(demand: &Demand, has_every_size: bool) -> Result<(Calibration, Vec<Point>), Failure> {
+    let sizes = &demand.sizes;
     let (least, most) = (
         sizes.iter().flatten().min().copied(),
         sizes.iter().flatten().max().copied(),
@@ -117,109 +220,34 @@ fn calibrate(
         }
         _ => (least, sizes[sizes.len() / 2], most.filter(|_| most > least)),
     };
+    let keeps_alive = demand.requests.iter().any(|requests| *requests > 1.0);
+    let point = |reuse, size, requests| Point {
+        reuse,
+        size,
+        requests,
+    };
     let (half, all) = (Reuse::new(1, 2)?, Reuse::new(1, 1)?);
-    let (full, resumed, held_out) = ((Reuse::NONE, small), (all, small), (half, middle));
-    let large = large.map(|size| (all, Some(size)));
+    let (full, resumed) = (point(Reuse::NONE, small, 1.0), point(all, small, 1.0));
+    let held_out = point(
+        half,
+        middle,
+        if keeps_alive { HELD_OUT_REQUESTS } else { 1.0 },
+    );
+    let large = large.map(|size| point(all, Some(size), 1.0));
+    let kept_alive = keeps_alive.then(|| point(all, small, CALIBRATION_REQUESTS));
     let calibration = Calibration {
-        full: workload(full),
-        resumed: workload(resumed),
-        large: large.map(workload),
-        held_out: workload(held_out),
+        full: full.workload(),
+        resumed: resumed.workload(),
+        large: large.map(Point::workload),
+        kept_alive: kept_alive.map(Point::workload),
+        held_out: held_out.workload(),
     };
     Ok((
         calibration,
-        [full, resumed, held_out].into_iter().chain(large).collect(),
+        [full, resumed, held_out]
+            .into_iter()
+            .chain(large)
+            .chain(kept_alive)
+            .collect(),
     ))
-}
-
-fn sizes(options: &Options, remote: Option<&Remote>) -> Result<Vec<Option<u64>>, Failure> {
-    let is_fixed = remote.is_some_and(|remote| !remote.url.contains(SIZE));
-    match (is_fixed, options.size.as_slice()) {
-        (true, []) => Ok(vec![None]),
-        (true, _) => Err(Failure::usage(
-            "--size needs {size} in the URL, or a URL without a path",
-        )),
-        (false, []) => Ok(vec![Some(USUAL_SIZE)]),
-        (false, sizes) => Ok(sizes.iter().copied().map(Some).collect()),
-    }
-}
-
-fn remote(options: &Options) -> Result<Option<Remote>, Failure> {
-    let Some(text) = &options.url else {
-        let has_files = options.cacert.is_some() || options.cert.is_some() || options.key.is_some();
-        let has_cpu = options.server_pid.is_some() || options.server_metrics.is_some();
-        return match has_files || has_cpu || options.insecure {
-            true => Err(Failure::usage(
-                "--cacert, --insecure, --cert, --key and --server-* are about your own server; give its URL",
-            )),
-            false => Ok(None),
-        };
-    };
-    let url = text.replace(SIZE, "0").parse::<Url>()?.to_string();
-    let Some(rest) = url.strip_prefix("https://") else {
-        return Err(Failure::usage(format!(
-            "{text} has no TLS to compare; give an https:// URL"
-        )));
-    };
-    let has_path = rest
-        .split_once('/')
-        .is_some_and(|(_, path)| !path.is_empty());
-    let wants_bytes = !has_path && !options.size.is_empty();
-    Ok(Some(Remote {
-        url: if wants_bytes {
-            format!("{}/bytes/{SIZE}", text.trim_end_matches('/'))
-        } else {
-            text.clone()
-        },
-        trust: trust(options)?,
-        identity: identity(options)?,
-        cpu: server_cpu(options)?,
-        legacy: options.legacy,
-    }))
-}
-
-fn trust(options: &Options) -> Result<Trust, Failure> {
-    match (&options.cacert, options.insecure) {
-        (Some(_), true) => Err(Failure::usage("give --cacert or --insecure, not both")),
-        (Some(path), false) => {
-            let roots = pki::load_certificates(path).map_err(Failure::usage)?;
-            Ok(Trust::Roots(
-                roots.iter().map(|root| root.der().clone()).collect(),
-            ))
-        }
-        (None, true) => Ok(Trust::Any),
-        (None, false) => Ok(Trust::System),
-    }
-}
-
-fn identity(options: &Options) -> Result<Option<Arc<pki::Identity>>, Failure> {
-    match &options.cert {
-        Some(cert) => {
-            let identity =
-                pki::Identity::load(cert, options.key.as_deref(), None).map_err(Failure::usage)?;
-            Ok(Some(Arc::new(identity)))
-        }
-        None if options.key.is_some() || options.client_cert.contains(&Switch::On) => {
-            Err(Failure::usage(
-                "a client certificate for your server has to come from its CA; give --cert",
-            ))
-        }
-        None => Ok(None),
-    }
-}
-
-fn server_cpu(options: &Options) -> Result<Option<ServerCpu>, Failure> {
-    match (options.server_pid, &options.server_metrics) {
-        (Some(_), Some(_)) => Err(Failure::usage(
-            "give --server-pid or --server-metrics, not both",
-        )),
-        (Some(pid), None) => match process_cpu_time(pid) {
-            Ok(_) => Ok(Some(ServerCpu::Pid(pid))),
-            Err(error) => Err(Failure::usage(format!(
-                "cannot read the CPU time of --server-pid: {error}"
-            ))),
-        },
-        (None, Some(url)) => Ok(Some(ServerCpu::Prometheus(url.parse()?))),
-        (None, None) => Ok(None),
-    }
 }

@@ -1,308 +1,396 @@
-//! The report of a comparison.
+//! The report of a comparison: the answer, one chart, and then the detail.
 
-use super::model::{Model, cost, has_cpu};
-use crate::render::{
-    self, CLIENT_BOUND_NOTE, Chart, Check, Page, Table, Tone, figure, listed, ranked,
-};
-use crate::results::{Cell, Comparison, Estimate, Metric, Results, Workload, alone_id};
+use super::answer::count;
+use super::gate::Verdict;
+use super::view::View;
+use crate::render::{self, CLIENT_BOUND_NOTE, Chart, Colour, Page, Row, Table};
+use crate::results::{Case, Estimate, Metric, Results, Workload, figure, server_name};
 
-/// How near the model has to come on the held-out cell.
-const CLOSE: f64 = 0.15;
+/// A model that is surely further off than this is not to be trusted.
+const TOLERATED_MODEL_ERROR: f64 = 0.1;
+const MOST_VERDICTS: usize = 6;
 
 pub(crate) fn page(results: &Results) -> Page {
-    let mut page = summary(results);
-    render::method(results, &mut page);
+    let mut page = Page::new("What your TLS choices cost");
+    if let Some(view) = View::of(results) {
+        view.opening(&mut page);
+        for &workload in &view.comparison.workloads {
+            page.chart(view.chart(workload)).table(view.costs(workload));
+        }
+        view.footnotes(&mut page);
+        view.users(&mut page);
+        view.traffic(&mut page);
+        view.servers(&mut page);
+        view.models(&mut page);
+    }
+    page.details(
+        "Method, and all that was measured",
+        Page::method_of(results),
+    );
     page
 }
 
 pub(crate) fn headline(results: &Results) -> Option<Chart> {
     let view = View::of(results)?;
-    Some(view.chart(*view.comparison.workloads.first()?))
+    Some(view.chart(view.comparison.workloads[0]))
 }
 
-pub(super) fn summary(results: &Results) -> Page {
-    let mut page = Page::new("What your TLS choices cost");
-    let Some(view) = View::of(results) else {
-        return page;
-    };
-    page.heading("Findings");
-    render::caveats(results, &mut page);
-    view.setting(&mut page);
-    for workload in &view.comparison.workloads {
-        view.answer(*workload, &mut page);
-    }
-    view.judge_model(&mut page);
-    for workload in &view.comparison.workloads {
-        page.heading(format!("At {}", workload.describe()));
-        page.chart(view.chart(*workload))
-            .table(view.ranking(*workload));
-    }
-    page.note(format!(
-        "A range of places means that the noise leaves the order open. {} are counted as fully \
-         busy, so leave headroom. {CLIENT_BOUND_NOTE}",
-        view.machines()
-    ));
-    view.models(&mut page);
-    view.waits(&mut page);
-    page
-}
-
-struct View<'a> {
-    results: &'a Results,
-    comparison: &'a Comparison,
-    has_cpu: bool,
-}
-
-impl<'a> View<'a> {
-    fn of(results: &'a Results) -> Option<Self> {
-        let comparison = results.settings.comparison.as_ref()?;
-        Some(Self {
-            results,
-            comparison,
-            has_cpu: has_cpu(results),
-        })
-    }
-
-    fn setting(&self, page: &mut Page) {
-        page.paragraph(match &self.comparison.url {
-            Some(url) => format!("Measured against {url}."),
-            None => format!(
-                "Measured against our own server, on {}.",
-                self.results.machine.cpu
-            ),
-        });
-        if !self.has_cpu && self.comparison.url.is_some() {
-            page.paragraph(
-                "The server's CPU time is unknown, so costs are wall-clock time under load, and \
-                 hold only if the server was the limit. For CPU time and cores, give --server-pid \
-                 or --server-metrics.",
-            );
+impl View<'_> {
+    fn opening(&self, page: &mut Page) {
+        let first = self.comparison.workloads[0];
+        let mut verdicts = self.verdicts();
+        verdicts.truncate(MOST_VERDICTS);
+        let (open, decided): (Vec<_>, Vec<_>) = verdicts
+            .into_iter()
+            .partition(|(verdict, _)| *verdict == Verdict::Open);
+        page.answer(
+            decided
+                .into_iter()
+                .map(|(_, sentence)| sentence)
+                .chain(self.answer(first)),
+        );
+        let place = match &self.comparison.url {
+            Some(url) if self.comparison.servers.len() < 2 => format!("against {url}"),
+            Some(_) => "against the URLs below".into(),
+            None => format!("on {}", self.results.machine.cpu),
+        };
+        page.paragraph(format!("Measured {place}, with {}.", first.describe()));
+        render::caveats(self.results, page);
+        for warning in open
+            .into_iter()
+            .map(|(_, sentence)| sentence)
+            .chain(self.warnings())
+        {
+            page.warning(warning);
         }
+    }
+
+    fn warnings(&self) -> impl Iterator<Item = String> {
+        let (results, comparison) = (self.results, self.comparison);
+        let unknown_cpu = (!self.has_cpu && !comparison.reads_cpu).then(|| {
+            "The server's CPU time is unknown, so costs are wall-clock time under load, and hold only \
+             if the server was the limit. For CPU time and cores, give --server-pid or --server-metrics.".into()
+        });
+        let moved = (self.baseline != comparison.baseline).then(|| {
+            format!(
+                "{} was not measured, so {} is the baseline.",
+                self.name(&comparison.baseline),
+                self.name(self.baseline)
+            )
+        });
         let on = |engine| {
-            self.results
+            results
                 .cells
                 .iter()
                 .any(|cell| cell.label("engine") == engine)
         };
-        if on("classic") && on("rustls") {
-            page.paragraph(
-                "These choices need both of our TLS engines, so part of a difference may be the \
-                 engine's. The study's last part measures how much.",
-            );
-        }
-    }
-
-    fn machines(&self) -> &'static str {
-        if self.has_cpu { "Cores" } else { "Servers" }
-    }
-
-    fn cost_name(&self) -> &'static str {
-        if self.has_cpu {
-            "Server CPU"
-        } else {
-            "Wall clock"
-        }
-    }
-
-    fn ranked(&self, workload: Workload) -> Vec<(String, (&'a str, &'a Cell))> {
-        let choices = self.comparison.choices.iter();
-        let cells = choices.map(|choice| (choice.as_str(), self.results.cell(workload.id(choice))));
-        let mut ranking = ranked(cells.collect(), |(_, cell)| cost(self.results, cell));
-        // Without CPU time, a client-bound cell says nothing about the server.
-        if !self.has_cpu && ranking.iter().any(|(_, (_, cell))| cell.is_client_bound()) {
-            ranking
-                .iter_mut()
-                .for_each(|(place, _)| *place = "–".into());
-        }
-        ranking
-    }
-
-    fn needed(&self, cell: &Cell) -> Estimate {
-        cost(self.results, cell)
-            .estimate()
-            .scaled(self.comparison.rate / 1e6)
-    }
-
-    fn answer(&self, workload: Workload, page: &mut Page) {
-        let ranking = self.ranked(workload);
-        let (Some((_, cheapest)), Some((_, dearest))) = (ranking.first(), ranking.last()) else {
-            return;
-        };
-        let is_first = |place: &str| place == "1" || place.starts_with("1–");
-        let first: Vec<&str> = ranking
-            .iter()
-            .filter(|(place, _)| is_first(place))
-            .map(|(_, row)| row.0)
-            .collect();
-        let verdict = match first[..] {
-            [] => "the client was the limit, so the choices are not ranked".into(),
-            [only] if ranking.len() == 1 => format!("only {only} was measured"),
-            [only] => format!("the cheapest is {only}"),
-            _ => format!("the noise cannot separate {}", listed(&first)),
-        };
-        let machines = self.machines().to_lowercase();
-        let need = |(name, cell): &(&str, &Cell)| {
-            let bound = if !self.has_cpu && cell.is_client_bound() {
-                "at most "
-            } else {
-                ""
-            };
-            format!("{bound}{} {machines} with {name}", self.needed(cell))
-        };
-        let mut needs = vec![need(cheapest), need(dearest)];
-        needs.dedup();
-        let evidence = format!(
-            "{} fetches a second need {}.",
-            figure(self.comparison.rate),
-            listed(needs)
-        );
-        page.finding(
-            Tone::Neutral,
-            "Measured",
-            &format!("At {}, {verdict}.", workload.describe()),
-            &evidence,
-        );
-    }
-
-    fn model(&self, choice: &str) -> Model {
-        Model::fit(self.results, choice, &self.comparison.calibration)
-    }
-
-    fn held_out(&self, choice: &str) -> &'a Cell {
-        self.results
-            .cell(self.comparison.calibration.held_out.id(choice))
-    }
-
-    fn judge_model(&self, page: &mut Page) {
-        let checks = self.comparison.choices.iter().map(|choice| {
-            self.model(choice)
-                .check(self.results, self.held_out(choice))
+        let is_ours = comparison.url.is_none()
+            && (comparison.servers.is_empty() || comparison.servers.contains_key("builtin"));
+        let engines = (is_ours && on("classic") && on("rustls")).then(|| {
+            "These choices need both of our TLS engines, so part of a difference may be the engine's. \
+             `tls-lab study --only engines` measures how much.".into()
         });
-        let checks: Vec<Estimate> = checks.filter(|check| check.is_measured()).collect();
-        let error = |check: &Estimate| (check.mean - 1.0).abs();
-        let Some(worst) = checks.iter().max_by(|a, b| error(a).total_cmp(&error(b))) else {
-            page.finding(
-                Tone::Bad,
-                "No model",
-                "The cells that the model needs are missing.",
-                "",
-            );
-            return;
-        };
-        let verdicts: Vec<Check> = checks
+        let ratios = comparison
+            .workloads
             .iter()
-            .map(|check| Check::near_one(*check, CLOSE))
-            .collect();
-        let (tone, badge, claim) = if verdicts.contains(&Check::False) {
-            (
-                Tone::Bad,
-                "Poor fit",
-                "The model misses a cell that it was not fitted to.",
-            )
-        } else if verdicts.iter().all(|verdict| *verdict == Check::True) {
-            (
-                Tone::Good,
-                "Good fit",
-                "The model predicts a cell that it was not fitted to.",
-            )
-        } else {
-            (
-                Tone::Neutral,
-                "Within the noise",
-                "The noise is too large to check the model.",
-            )
-        };
-        let held_out = self.comparison.calibration.held_out.describe();
-        page.finding(
-            tone,
-            badge,
-            claim,
-            &format!(
-                "At {held_out}, its worst error is {}. Within {:.0}% counts as good.",
-                worst.change(),
-                100.0 * CLOSE
-            ),
-        );
+            .flat_map(|workload| self.others().map(|(id, _)| self.ratio(id, *workload)));
+        let loose = ratios
+            .filter(|ratio| results.settings.is_loose(*ratio))
+            .count();
+        let imprecise = results.settings.precision.filter(|_| loose > 0 && results.complete).map(|precision| {
+            format!("The time ran out before every change was known to ± {}. A longer --time-limit narrows them.", figure(100.0 * precision).trim_end_matches('0').trim_end_matches('.'))
+        });
+        let assumed = (comparison.traffic.iter())
+            .filter(|note| note.starts_with("Assumed"))
+            .count();
+        let assumed = (assumed > 0).then(|| "The log leaves some of the workload open, so the cores rest on the assumptions under \"Your traffic\".".into());
+        [unknown_cpu, moved, engines, imprecise, assumed]
+            .into_iter()
+            .flatten()
+    }
+
+    fn title(&self, workload: Workload) -> String {
+        let unit = if self.has_cpu { "Cores" } else { "Servers" };
+        format!(
+            "{unit} for {} requests a second, with {}",
+            count(self.comparison.rate),
+            workload.describe()
+        )
     }
 
     fn chart(&self, workload: Workload) -> Chart {
-        let bars = self
-            .ranked(workload)
-            .into_iter()
-            .map(|(_, (name, cell))| cost(self.results, cell).estimate().bar(name));
-        let title = format!("The cost of a fetch at {}", workload.describe());
-        Chart::rows(&title, &format!("{} (µs a fetch)", self.cost_name()), bars)
+        let bars = self.comparison.all().map(|(id, choice)| {
+            let needed = self.needed(id, workload);
+            let bar = match id == self.baseline {
+                true => Row::bar(self.name(id), needed.mean).baseline(),
+                false => needed
+                    .bar(self.name(id))
+                    .note(self.ratio(id, workload).change()),
+            };
+            bar.colour(
+                choice
+                    .key_type
+                    .map_or(Colour::Grey, |key| Colour::of_handshake(key, choice.group)),
+            )
+        });
+        Chart::rows(
+            &self.title(workload),
+            if self.has_cpu {
+                "Fully busy cores"
+            } else {
+                "Fully busy servers"
+            },
+            bars,
+        )
     }
 
-    fn ranking(&self, workload: Workload) -> Table {
-        let mut table = Table::new([
-            "Place".into(),
-            "Choice".into(),
-            format!("{} (µs)", self.cost_name()),
-            "Model (µs)".into(),
-            format!("{} for {}/s", self.machines(), figure(self.comparison.rate)),
-            "Wall clock (fetches/s)".into(),
-        ]);
-        for (place, (name, cell)) in self.ranked(workload) {
+    fn costs(&self, workload: Workload) -> Table {
+        let header = match self.has_cpu {
+            true => [
+                "Choice",
+                "Cores",
+                "Change",
+                "Server CPU a request (µs)",
+                "Requests/s measured",
+            ],
+            false => [
+                "Choice",
+                "Servers",
+                "Change",
+                "Wall clock a request (µs)",
+                "Requests/s measured",
+            ],
+        };
+        let mut table = Table::new(header).titled(self.title(workload));
+        for (id, _) in self.comparison.all() {
+            let (case, level) = (Case::Loaded(id, workload), self.level(id, workload));
+            let cell = self.results.cell(case);
+            let change = match () {
+                () if cell.unsupported.is_some() => "not supported".into(),
+                () if cell.error.is_some() => "failed".into(),
+                () if !level.is_measured() => "not measured".into(),
+                () if id == self.baseline => "baseline".into(),
+                () if self.is_blind(workload) => "–".into(),
+                () => self.ratio(id, workload).change(),
+            };
+            let cost = if id == self.baseline {
+                self.cost(case).estimate()
+            } else {
+                Estimate::exactly(level.mean)
+            };
+            let mark = if cell.is_client_bound() { " †" } else { "" };
+            let rate = figure(cell.get(Metric::Rate).mean()) + mark;
             table.row([
-                place,
-                name.into(),
-                cost(self.results, cell).estimate().to_string(),
-                figure(self.model(name).predict_for(cell).mean()),
-                self.needed(cell).to_string(),
-                cell.marked_rate(),
+                self.name(id),
+                count(self.needed(id, workload).mean),
+                change,
+                cost.to_string(),
+                rate,
             ]);
         }
         table
     }
 
+    fn footnotes(&self, page: &mut Page) {
+        let loaded = |id| {
+            self.comparison
+                .workloads
+                .iter()
+                .map(move |workload| self.results.cell(Case::Loaded(id, *workload)))
+        };
+        let is_bound = self
+            .comparison
+            .all()
+            .any(|(id, _)| loaded(id).any(|cell| cell.is_client_bound()));
+        page.note(
+            format!(
+                "After ± stands the 95% interval. The {} are fully busy, so leave headroom. {}",
+                self.unit(),
+                if is_bound { CLIENT_BOUND_NOTE } else { "" }
+            )
+            .trim_end(),
+        );
+        for (id, _) in self.comparison.all() {
+            if let Some(why) = loaded(id).find_map(|cell| cell.unsupported.as_ref()) {
+                page.note(format!("Not supported: {}: {why}", self.name(id)));
+            }
+        }
+    }
+
+    fn users(&self, page: &mut Page) {
+        let other = |id| {
+            self.results
+                .cell(Case::Recompressed(id))
+                .get(Metric::HandshakeReceived)
+                .mean()
+        };
+        let has_other = self.comparison.all().any(|(id, _)| other(id).is_finite());
+        let is_compressed = self
+            .comparison
+            .all()
+            .any(|(_, choice)| choice.cert_compression);
+        let header = [
+            "Choice",
+            "First byte (ms)",
+            "Change",
+            "Client CPU (µs)",
+            "Handshake bytes up",
+            "Bytes down",
+        ];
+        let last = if is_compressed {
+            "Down, uncompressed"
+        } else {
+            "Down, compressed"
+        };
+        let mut table = Table::new(header.into_iter().chain(has_other.then_some(last)))
+            .titled("One user with a full handshake, on an idle server");
+        let of = |id, metric| self.results.cell(Case::Alone(id)).get(metric);
+        let whole = |bytes: f64| {
+            if bytes < 100.0 {
+                format!("{bytes:.0}")
+            } else {
+                figure(bytes)
+            }
+        };
+        for (id, _) in self
+            .comparison
+            .all()
+            .filter(|(id, _)| self.results.cell(Case::Alone(id)).is_sound())
+        {
+            let wait = of(id, Metric::FirstResponse);
+            let change = match id == self.baseline {
+                true => "baseline".into(),
+                false => wait
+                    .over(&of(self.baseline, Metric::FirstResponse))
+                    .change(),
+            };
+            let start = [
+                self.name(id),
+                figure(wait.mean()),
+                change,
+                figure(of(id, Metric::ClientCpu).mean()),
+            ];
+            let bytes = [Metric::HandshakeSent, Metric::HandshakeReceived]
+                .map(|metric| of(id, metric).mean());
+            table.row(
+                start
+                    .into_iter()
+                    .chain(bytes.into_iter().chain([other(id)]).map(whole)),
+            );
+        }
+        page.heading("What it costs a user").table(table);
+    }
+
+    fn traffic(&self, page: &mut Page) {
+        if !self.comparison.traffic.is_empty() {
+            page.heading("Your traffic");
+        }
+        for note in &self.comparison.traffic {
+            page.paragraph(note);
+        }
+    }
+
+    fn servers(&self, page: &mut Page) {
+        let servers = &self.comparison.servers;
+        if self.comparison.url.is_some() {
+            let mut table = Table::new(["Server", "URL"]).titled("The servers");
+            for (name, url) in servers.iter().filter(|_| servers.len() > 1) {
+                table.row([name, url]);
+            }
+            page.table(table);
+            return;
+        }
+        let mut table = Table::new(["Server", "Version", "TLS library"])
+            .titled("The servers, with one worker each");
+        for name in servers.keys() {
+            if let Some(facts) = self
+                .results
+                .servers
+                .values()
+                .find(|facts| facts.name == *name)
+            {
+                table.row([
+                    server_name(name),
+                    facts.version.clone(),
+                    facts.tls_library.clone(),
+                ]);
+            }
+        }
+        page.table(table);
+        for (id, facts) in &self.results.servers {
+            let mut lines = Table::new(["Line"]);
+            for line in facts.configuration.lines() {
+                lines.row([line]);
+            }
+            page.folded_table(format!("The configuration of {}", self.name(id)), lines);
+        }
+    }
+
     fn models(&self, page: &mut Page) {
+        let points = &self.comparison.calibration;
         let mut table = Table::new([
             "Choice",
             "Full (µs)",
             "Resumed (µs)",
-            "A byte (ns)",
-            "Held-out error",
+            "Further request (µs)",
+            "Byte (ns)",
+            "Error on the check",
         ]);
-        for choice in &self.comparison.choices {
-            let model = self.model(choice);
-            let byte = model
-                .byte
-                .clone()
-                .unwrap_or_default()
-                .estimate()
-                .scaled(1000.0);
-            table.row([
-                choice.clone(),
-                model.full.estimate().to_string(),
-                model.resumed.estimate().to_string(),
-                byte.to_string(),
-                model.check(self.results, self.held_out(choice)).change(),
-            ]);
+        let mut checks = Vec::new();
+        for (id, _) in self.comparison.all() {
+            let (model, check) = (self.model(id), self.model_check(id, points.held_out));
+            let [request, byte] =
+                [model.request, model.byte].map(|term| term.unwrap_or_default().estimate());
+            let terms = [
+                model.full.estimate(),
+                model.resumed.estimate(),
+                request,
+                byte.scaled(1000.0),
+            ];
+            table.row(
+                [self.name(id)]
+                    .into_iter()
+                    .chain(terms.map(|term| term.to_string()))
+                    .chain([check.change()]),
+            );
+            checks.extend(check.is_measured().then_some(check));
         }
-        page.heading("The model").paragraph(format!(
-            "A fetch costs (1 − reuse) × full + reuse × resumed + bytes × a byte. {} = fetches a \
-             second × that cost in seconds. Full and resumed include TCP and HTTP. A resumed TLS \
-             1.3 handshake still does a key exchange; a resumed TLS 1.2 one does none.",
-            self.machines()
+        let error = |check: &&Estimate| (check.mean - 1.0).abs();
+        let Some(worst) = checks.iter().max_by(|a, b| error(a).total_cmp(&error(b))) else {
+            page.note("There is no model for other workloads: it needs a server that resumes sessions, and every one of its measurements.");
+            return;
+        };
+        let is_off = |check: &Estimate| {
+            check.exceeds(1.0 + TOLERATED_MODEL_ERROR) == Some(true)
+                || check.exceeds(1.0 - TOLERATED_MODEL_ERROR) == Some(false)
+        };
+        let advice = if checks.iter().any(is_off) {
+            " That is a poor fit: measure other workloads instead of working them out."
+        } else {
+            ""
+        };
+        let mut body = Page::new("");
+        body.paragraph(format!(
+            "A connection costs (1 − resumed share) × full + resumed share × resumed + (requests − 1) × \
+             further request + bytes × byte. Connections a second times that cost, in seconds, are the {}. \
+             Full and resumed include TCP and the first request. A resumed TLS 1.3 handshake still does a \
+             key exchange; a resumed TLS 1.2 one does none.",
+            self.unit()
         ));
-        page.table(table);
-        if self.comparison.calibration.large.is_none() {
-            page.note("With one page size, its bytes count as part of the handshakes. Give two sizes and {size} in the URL to separate them.");
+        body.table(table).paragraph(format!(
+            "The check is a workload that the model was not fitted to: {}. The worst error there is {}.{advice}",
+            points.held_out.describe(),
+            worst.change()
+        ));
+        if points.large.is_none() {
+            body.note("With one page size, its bytes count as part of a request. Give two sizes and {size} in the URL to separate them.");
         }
-    }
-
-    fn waits(&self, page: &mut Page) {
-        let mut table = Table::new(["Choice", "First response (ms)", "Client CPU (µs)"]);
-        for choice in &self.comparison.choices {
-            let cell = self.results.cell(alone_id(choice));
-            let [wait, cpu] = [Metric::FirstResponse, Metric::ClientCpu]
-                .map(|name| cell.get(name).estimate().to_string());
-            table.row([choice.clone(), wait, cpu]);
-        }
-        page.heading("What it costs a user").paragraph(
-            "One user on an idle server, with a full handshake. The wait is the median.",
+        page.details(
+            format!(
+                "A model for other workloads (its worst error is {})",
+                worst.change()
+            ),
+            body,
         );
-        page.table(table);
     }
 }

@@ -1,84 +1,72 @@
 //! The sections that the reports share.
 
-use super::{Page, Table};
-use crate::results::{Metric, Results, Samples, figure, listed, places};
+use tool_support::OutputKind;
 
-pub(crate) const CLIENT_BOUND_NOTE: &str = "† Client-bound: the client was the busier side, so the \
-    wall-clock rate is only a lower bound on what the server can do.";
+use super::{Page, Table};
+use crate::results::{Cell, Metric, Results, Samples, figure, listed, places};
+
+pub(crate) const CLIENT_BOUND_NOTE: &str = "† The client was the busier side, so the measured rate \
+    is only a lower bound on what the server can do.";
+
+/// Ends each Markdown report, so that the next one may replace it.
+const SIGNATURE: &str = "<!-- Written by tls-lab. -->";
+/// How reports began before they were signed.
+const UNSIGNED_TITLES: [&str; 5] = [
+    "# What TLS public-key cryptography costs\n\n## Findings\n",
+    "# What your TLS choices cost\n\n## Findings\n",
+    "# Public-key operations on one core of ",
+    "# Handshake anatomy\n",
+    "# TLS set-up times in the browser\n",
+];
+
+impl Page {
+    pub(crate) const MARKDOWN: OutputKind = OutputKind {
+        name: "Markdown report",
+        is_earlier: |text| {
+            let is_titled = UNSIGNED_TITLES
+                .iter()
+                .any(|title| text.starts_with(title.as_bytes()));
+            let is_signed = text.trim_ascii_end().ends_with(SIGNATURE.as_bytes());
+            is_titled || (text.starts_with(b"# ") && is_signed)
+        },
+    };
+
+    pub(crate) fn to_signed_markdown(&self) -> String {
+        format!("{}\n{SIGNATURE}\n", self.to_markdown())
+    }
+
+    /// How `results` were measured, without a heading.
+    pub(crate) fn method_of(results: &Results) -> Self {
+        let mut page = Self::new("");
+        let rounds = results.cells.iter().map(Cell::repeats).max().unwrap_or(0);
+        page.paragraph(format!(
+            "Things that are compared took turns, in up to {rounds} rounds. A change pairs the \
+             figures of each round, so that a drift in the machine's speed cancels. A figure after ± \
+             and an error bar are 95% confidence intervals; they cover the noise within this run, not \
+             the difference between machines. Server CPU is the user and system time of the server's \
+             processes, divided by the requests. A measurement fails if a request does, or if a \
+             handshake is not the one asked for."
+        ));
+        let mut failures = Table::new(["Failed measurement", "Cause"]);
+        for (id, error) in results.failures() {
+            failures.row([id, error]);
+        }
+        page.table(setting(results)).table(failures);
+        page.folded_table("Every measurement of a server", fetches(results));
+        page.folded_table("Every operation", operations(results));
+        page
+    }
+}
 
 /// What the reader has to know before trusting any figure.
 pub(crate) fn caveats(results: &Results, page: &mut Page) {
-    if !results.machine.optimised {
-        page.paragraph(
-            "Warning: this is an unoptimised build, so its figures mislead. Build with --release.",
-        );
-    }
-    if is_our_server(results) && was_contended(results) {
-        page.paragraph(
-            "Warning: neither server nor client had a whole core, so something else was using this \
-             machine. Wall-clock rates and waits mislead, and CPU times are inflated.",
-        );
-    }
-    let failures = results.failures().count();
-    if failures > 0 {
-        page.paragraph(format!(
-            "Warning: {failures} cells failed and are left out. They are listed under Method."
-        ));
-    } else if !results.complete {
-        page.paragraph("Warning: this run is not finished. Run the same command again to go on.");
+    for warning in results.warnings() {
+        page.warning(warning);
     }
 }
 
 pub(crate) fn method(results: &Results, page: &mut Page) {
-    let (machine, settings) = (&results.machine, &results.settings);
-    page.heading("Method").paragraph(format!(
-        "Each cell was measured {} times for {} s, in rounds that take turns with the cells it is \
-         compared with. A figure after ± and an error bar are 95% confidence intervals over those \
-         rounds. Server CPU is the user and system time of the server's process, divided by the \
-         fetches. A fetch is a new TCP connection, a handshake and a whole response. A cell fails \
-         if a fetch does, or if it negotiates anything but what it asked for.",
-        settings.repeats, settings.seconds,
-    ));
-    let placement = match (machine.server_cores.is_empty(), is_our_server(results)) {
-        (_, false) => "neither side pinned".into(),
-        (true, _) => "one server worker over loopback, not pinned".into(),
-        (false, _) => format!(
-            "one server worker on core {}, the client on {}, over loopback",
-            listed(&machine.server_cores),
-            listed(&machine.client_cores)
-        ),
-    };
-    let build = if machine.optimised {
-        "optimised"
-    } else {
-        "unoptimised"
-    };
-    let mut table = Table::new(["Setting", "Value"]);
-    table.row([
-        "CPU".into(),
-        format!("{}, {} cores", machine.cpu, machine.cores),
-    ]);
-    table
-        .row(["System", &machine.system])
-        .row(["Best back end", &machine.backend.to_string()]);
-    table.row([
-        "Program".into(),
-        format!("tls-lab {}, {build}", machine.version),
-    ]);
-    table.row(["Placement".into(), placement]);
-    table.row(["Duration".into(), format!("about {:.0} s", results.seconds)]);
-    page.table(table);
-    if results.failures().next().is_some() {
-        let mut table = Table::new(["Failed cell", "Cause"]);
-        for (id, error) in results.failures() {
-            table.row([id, error]);
-        }
-        page.table(table);
-    }
-    page.folded_table(
-        "Every fetch cell, with what it negotiated",
-        fetch_cells(results),
-    );
+    page.heading("Method").append(Page::method_of(results));
 }
 
 /// Sorts `items` from the cheapest, each with the places that the noise leaves open to it.
@@ -95,54 +83,85 @@ pub(crate) fn ranked<T>(mut items: Vec<T>, cost: impl Fn(&T) -> Samples) -> Vec<
     words.zip(items).collect()
 }
 
-fn is_our_server(results: &Results) -> bool {
-    results
-        .settings
-        .comparison
-        .as_ref()
-        .is_none_or(|comparison| comparison.url.is_none())
+fn setting(results: &Results) -> Table {
+    let machine = &results.machine;
+    let placement = match (
+        machine.server_cores.is_empty(),
+        results.started_its_servers(),
+    ) {
+        (_, false) => "neither side pinned".into(),
+        (true, _) => "one server worker over loopback, not pinned".into(),
+        (false, _) => format!(
+            "one server worker on core {}, the client on {}, over loopback",
+            listed(&machine.server_cores),
+            listed(&machine.client_cores)
+        ),
+    };
+    let build = if machine.optimised {
+        "optimised"
+    } else {
+        "unoptimised"
+    };
+    let mut table = Table::new(["Setting", "Value"]);
+    for (name, value) in [
+        ("CPU", format!("{}, {} cores", machine.cpu, machine.cores)),
+        ("System", machine.system.clone()),
+        ("Best back end", machine.backend.to_string()),
+        ("Program", format!("tls-lab {}, {build}", machine.version)),
+        ("Placement", placement),
+        ("Duration", format!("about {:.0} s", results.seconds)),
+    ] {
+        table.row([name.into(), value]);
+    }
+    table
 }
 
-/// Under a saturating load, the busier side should hardly ever be idle.
-fn was_contended(results: &Results) -> bool {
-    let saturated = results
-        .cells
-        .iter()
-        .filter(|cell| cell.labels.contains_key("connections"));
-    let busy = saturated.map(|cell| {
-        let busier = cell
-            .server_cpu()
-            .zip(&cell.get(Metric::ClientCpu), f64::max);
-        busier
-            .zip(&cell.get(Metric::Rate), |cpu, rate| cpu * rate / 1e6)
-            .mean()
-    });
-    let busy: Samples = busy.filter(|share| share.is_finite()).collect();
-    !results.machine.server_cores.is_empty() && busy.mean() < 0.6
-}
-
-fn fetch_cells(results: &Results) -> Table {
+fn fetches(results: &Results) -> Table {
     let mut table = Table::new([
-        "Cell",
+        "Measurement",
+        "Rounds",
         "Server CPU (µs)",
         "Client CPU (µs)",
-        "Wall clock (fetches/s)",
+        "Requests/s",
+        "First byte (ms)",
         "Resumed (%)",
         "Engine",
         "TLS",
         "Group",
         "Suite",
     ]);
-    for cell in results.cells.iter().filter(|cell| cell.has(Metric::Rate)) {
+    for cell in results
+        .cells
+        .iter()
+        .filter(|cell| cell.has(Metric::Rate) || cell.has(Metric::FirstResponse))
+    {
         let figures = [
             cell.id.clone(),
+            cell.repeats().to_string(),
             cell.server_cpu().estimate().to_string(),
             cell.get(Metric::ClientCpu).estimate().to_string(),
             cell.marked_rate(),
+            cell.get(Metric::FirstResponse).estimate().to_string(),
             figure(100.0 * cell.get(Metric::Resumed).mean()),
         ];
         let labels = ["engine", "version", "group", "suite"].map(|name| cell.label(name).into());
         table.row(figures.into_iter().chain(labels));
+    }
+    table
+}
+
+fn operations(results: &Results) -> Table {
+    let mut table = Table::new(["Operation", "CPU (µs)", "Back end"]);
+    for cell in results
+        .cells
+        .iter()
+        .filter(|cell| cell.has(Metric::Operation))
+    {
+        table.row([
+            cell.id.clone(),
+            cell.operation().estimate().to_string(),
+            cell.label("backend").into(),
+        ]);
     }
     table
 }

@@ -7,26 +7,6 @@ use tool_support::{Failure, Outcome, OutputKind, Outputs, read_text};
 use crate::render::{Chart, Page};
 use crate::results::{LARGEST_RESULTS, Report, Results};
 
-/// Ends each Markdown report, so that the next one may replace it.
-const SIGNATURE: &str = "<!-- Written by tls-lab report. -->";
-/// How reports began before they were signed.
-const UNSIGNED_TITLES: [&str; 5] = [
-    "# What TLS public-key cryptography costs\n\n## Findings\n",
-    "# What your TLS choices cost\n\n## Findings\n",
-    "# Public-key operations on one core of ",
-    "# Handshake anatomy\n",
-    "# TLS set-up times in the browser\n",
-];
-const MARKDOWN: OutputKind = OutputKind {
-    name: "Markdown report",
-    is_earlier: |text| {
-        let is_titled = UNSIGNED_TITLES
-            .iter()
-            .any(|title| text.starts_with(title.as_bytes()));
-        is_titled
-            || (text.starts_with(b"# ") && text.trim_ascii_end().ends_with(SIGNATURE.as_bytes()))
-    },
-};
 const CHART: OutputKind = OutputKind {
     name: "chart",
     is_earlier: |svg| {
@@ -84,8 +64,10 @@ pub(crate) fn run(args: Args, draw: Renderers) -> Outcome {
         files.push((outputs.claim(path, CHART)?, chart.to_svg()));
     }
     if let Some(path) = &args.markdown {
-        let text = format!("{}\n\n{SIGNATURE}\n", page.to_markdown().trim_end());
-        files.push((outputs.claim(path, MARKDOWN)?, text));
+        files.push((
+            outputs.claim(path, Page::MARKDOWN)?,
+            page.to_signed_markdown(),
+        ));
     }
     if let Some(report) = report {
         let csv = results.as_ref().map(Results::to_csv).transpose()?;

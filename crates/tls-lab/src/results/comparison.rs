@@ -1,22 +1,40 @@
-//! What a comparison was asked, and the names of its cells.
+//! What a comparison was asked, what it found, and the names of its cells.
+
+use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use tool_support::format_size;
 
-/// What a comparison was asked, as `settings.comparison` in the results.
+use super::{CellId, Choice, figure};
+
+/// `settings.comparison` in the results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Comparison {
-    /// `None` for our own server.
+    /// The first URL, or `None` if the lab started the servers.
     pub(crate) url: Option<String>,
+    /// Each server's URL, or the version of its program.
+    #[serde(default)]
+    pub(crate) servers: BTreeMap<String, String>,
+    /// Their ids, in the user's order.
     pub(crate) choices: Vec<String>,
+    #[serde(default)]
+    pub(crate) details: BTreeMap<String, Choice>,
+    #[serde(default)]
+    pub(crate) baseline: String,
     pub(crate) workloads: Vec<Workload>,
-    /// The cells that the model is fitted to, and the one that checks it.
     pub(crate) calibration: Calibration,
     /// The fetches a second that cores are counted for.
     pub(crate) rate: f64,
     pub(crate) parallel: Option<u32>,
     /// Whether the server's CPU time is read.
     pub(crate) reads_cpu: bool,
+    /// What an access log told, and what was assumed beside it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) traffic: Vec<String>,
+    /// The limits of `--fail-if`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) fail_if: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,42 +42,123 @@ pub(crate) struct Workload {
     pub(crate) reuse: f64,
     /// `None` where the URL names one fixed page.
     pub(crate) size: Option<u64>,
+    /// The mean on one connection.
+    #[serde(default = "one")]
+    pub(crate) requests: f64,
 }
 
+/// The workloads that the model is fitted to, and the one that checks it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Calibration {
     pub(crate) full: Workload,
     pub(crate) resumed: Workload,
     /// `None` where there is only one page size to fetch.
     pub(crate) large: Option<Workload>,
+    /// `None` where every connection has one request.
+    #[serde(default)]
+    pub(crate) kept_alive: Option<Workload>,
     pub(crate) held_out: Workload,
+}
+
+/// A cell of the choice with this id.
+#[derive(Clone, Copy)]
+pub(crate) enum Case<'a> {
+    Loaded(&'a str, Workload),
+    /// One user waits for a full handshake.
+    Alone(&'a str),
+    /// The same, with certificate compression the other way.
+    Recompressed(&'a str),
+}
+
+/// One metric of one cell against the baseline's, in percent, with its 95% interval.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub(crate) from: String,
+    pub(crate) to: String,
+    pub(crate) metric: String,
+    pub(crate) percent: f64,
+    pub(crate) low: f64,
+    pub(crate) high: f64,
+}
+
+/// A server that the lab started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ServerFacts {
+    pub(crate) name: String,
+    pub(crate) version: String,
+    pub(crate) tls_library: String,
+    pub(crate) configuration: String,
 }
 
 impl Comparison {
     pub(crate) fn size(&self) -> usize {
         self.choices.len().max(1) * self.workloads.len().max(1)
     }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = (&str, &Choice)> + Clone {
+        (self.choices.iter()).filter_map(|id| Some((id.as_str(), self.details.get(id)?)))
+    }
+}
+
+impl Calibration {
+    pub(crate) fn workloads(&self) -> impl Iterator<Item = Workload> + use<> {
+        [self.full, self.resumed, self.held_out]
+            .into_iter()
+            .chain(self.large)
+            .chain(self.kept_alive)
+    }
 }
 
 impl Workload {
-    pub(crate) fn id(self, choice: &str) -> String {
-        let size = self.size.map_or("page".into(), format_size);
-        format!("{choice}/{}/{size}", self.percent())
-    }
-
-    pub(crate) fn percent(self) -> String {
-        format!("{}%", (self.reuse * 1e4).round() / 100.0)
-    }
-
     pub(crate) fn describe(self) -> String {
-        match self.size {
-            Some(size) => format!("{} reuse and size {}", self.percent(), format_size(size)),
-            None => format!("{} reuse", self.percent()),
+        let page = self.size.map(|size| match size {
+            ..1024 => format!("{size}-byte pages"),
+            1024..0x10_0000 => format!("{} KB pages", trimmed(size as f64 / 1024.0)),
+            _ => format!("{} MB pages", trimmed(size as f64 / 1024.0 / 1024.0)),
+        });
+        let reuse = match self.reuse {
+            0.0 => "no session resumption".into(),
+            share => format!("{}% of sessions resumed", trimmed(100.0 * share)),
+        };
+        let requests = match self.requests {
+            1.0 => "one request a connection".into(),
+            requests => format!("{requests} requests a connection"),
+        };
+        super::listed(page.into_iter().chain([reuse, requests]))
+    }
+}
+
+impl CellId for Case<'_> {}
+
+impl fmt::Display for Case<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Loaded(choice, workload) => {
+                let size = workload.size.map_or("page".into(), format_size);
+                write!(
+                    f,
+                    "{choice}/{}%/{size}",
+                    (workload.reuse * 1e4).round() / 100.0
+                )?;
+                match workload.requests {
+                    1.0 => Ok(()),
+                    requests => write!(f, "/{requests} requests"),
+                }
+            }
+            Self::Alone(choice) => write!(f, "{choice}/alone"),
+            Self::Recompressed(choice) => write!(f, "{choice}/other compression"),
         }
     }
 }
 
-/// The cell in which one user waits for a full handshake.
-pub(crate) fn alone_id(choice: &str) -> String {
-    format!("{choice}/alone")
+fn trimmed(value: f64) -> String {
+    let text = figure(value);
+    match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').into(),
+        false => text,
+    }
+}
+
+fn one() -> f64 {
+    1.0
 }

@@ -37,8 +37,14 @@ pub(super) fn render(results: &Results) -> Result<Vec<u8>, Failure> {
         let labels = LABELS
             .iter()
             .map(|name| cell.labels.get(*name).map_or("", String::as_str));
-        let texts: Vec<&str> = labels.chain(cell.error.as_deref()).collect();
-        if cell.error.is_some() {
+        let unsupported = cell
+            .unsupported
+            .as_ref()
+            .map(|why| format!("not supported: {why}"));
+        let texts: Vec<&str> = labels
+            .chain(cell.error.as_deref().or(unsupported.as_deref()))
+            .collect();
+        if !cell.is_sound() {
             write(&cell.id, "", [None; 4], &texts)?;
             continue;
         }

@@ -1,6 +1,7 @@
 //! What the experiments measured. These types are the JSON format, field for field, and every
 //! report is a function of them alone.
 
+mod choice;
 mod comparison;
 mod csv;
 mod folder;
@@ -9,6 +10,7 @@ mod machine;
 mod metric;
 mod statistics;
 mod upgrade;
+mod warnings;
 mod words;
 
 use std::collections::BTreeMap;
@@ -17,7 +19,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tool_support::{Failure, Outcome, OutputKind};
 
-pub(crate) use comparison::{Calibration, Comparison, Workload, alone_id};
+pub(crate) use choice::{Aspect, Choice, server_name};
+pub(crate) use comparison::{Calibration, Case, Change, Comparison, ServerFacts, Workload};
 use folder::Outline;
 pub(crate) use folder::{Folder, Report};
 pub(crate) use handshake::{Handshake, Message, Mode, Party, Side, TLS13, UNIT, operation_id};
@@ -43,6 +46,15 @@ pub(crate) struct Results {
     pub(crate) seconds: f64,
     pub(crate) machine: Machine,
     pub(crate) settings: Settings,
+    /// The share of the cores' time that other programs took, where the system tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) other_work: Option<f64>,
+    /// A comparison's answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) changes: Vec<Change>,
+    /// The server that was started for each choice of a comparison.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) servers: BTreeMap<String, ServerFacts>,
     pub(crate) cells: Vec<Cell>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) handshakes: Vec<Handshake>,
@@ -60,9 +72,21 @@ pub(crate) enum Kind {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Settings {
+    /// The rounds or, with a precision, the fewest.
     pub(crate) repeats: usize,
-    /// How long one repeat of one cell lasts.
+    /// How long one cell gets in one round.
     pub(crate) seconds: f64,
+    /// Whether the user named those two, which then hold for every cell.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) repeats_given: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) seconds_given: bool,
+    /// The widest margin of a ratio that ends its measuring: 0.02 for 2%.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) precision: Option<f64>,
+    /// In seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) time_limit: Option<f64>,
     pub(crate) quick: bool,
     /// For tests: without crowds, large keys and OpenSSL.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -81,6 +105,12 @@ pub(crate) struct Cell {
     pub(crate) labels: BTreeMap<String, String>,
     pub(crate) samples: BTreeMap<String, Vec<f64>>,
     pub(crate) error: Option<String>,
+    /// Why its server cannot do this. That is no failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) unsupported: Option<String>,
+    /// Why what was read of the server's CPU time cannot be right.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cpu_unmeasured: Option<String>,
 }
 
 /// The name of a cell. Each command has a type for its own, so that a report cannot ask for a
@@ -115,7 +145,22 @@ static UNMEASURED: Cell = Cell {
     labels: BTreeMap::new(),
     samples: BTreeMap::new(),
     error: None,
+    unsupported: None,
+    cpu_unmeasured: None,
 };
+
+impl Settings {
+    /// Whether a ratio is known less well than was asked. Beyond a doubling, the precision is a
+    /// share of half the ratio, since points of the baseline would be out of reach.
+    pub(crate) fn is_loose(&self, ratio: Estimate) -> bool {
+        let widest = self
+            .precision
+            .map(|precision| precision * (ratio.mean / 2.0).max(1.0));
+        widest
+            .zip(ratio.margin())
+            .is_some_and(|(widest, margin)| margin > widest)
+    }
+}
 
 impl Results {
     pub(crate) fn new(kind: Kind, settings: Settings) -> Self {
@@ -126,6 +171,9 @@ impl Results {
             seconds: 0.0,
             machine: Machine::describe(),
             settings,
+            other_work: None,
+            changes: Vec::new(),
+            servers: BTreeMap::new(),
             cells: Vec::new(),
             handshakes: Vec::new(),
         }
@@ -195,7 +243,7 @@ impl Results {
         match self.failures().next() {
             None => Ok(()),
             Some((id, error)) => Err(Failure::failed(format!(
-                "{} of {} cells failed. The first is {id}: {error}",
+                "{} of {} measurements failed. The first is {id}: {error}",
                 self.failures().count(),
                 self.cells.len()
             ))),
@@ -212,11 +260,12 @@ impl Results {
 impl Cell {
     /// A failed cell has no samples to show, since its good repeats may be the lucky ones.
     pub(crate) fn get(&self, metric: Metric) -> Samples {
-        let values = self
-            .samples
-            .get(metric.name())
-            .filter(|_| self.error.is_none());
+        let values = self.samples.get(metric.name()).filter(|_| self.is_sound());
         values.into_iter().flatten().copied().collect()
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        self.error.is_none() && self.unsupported.is_none()
     }
 
     pub(crate) fn has(&self, metric: Metric) -> bool {

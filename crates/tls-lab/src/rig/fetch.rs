@@ -1,36 +1,34 @@
-//! One measurement of fetches: the plan for the load generator, and the checks on what it did.
+//! Fetches from a server: what is asked, and the plan for the load generator.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use loadgen::{
-    Arrivals, Length, Plan, Reuse, RunResult, ServerCpu, Trust, Url, WarningKind, Workload,
-};
-use tls_suites::catalogue::{SignatureScheme, Version};
+use loadgen::{Arrivals, Length, Plan, Reuse, Trust, Turns, Url, Workload};
+use net_emulator::Testbed;
+use tls_endpoint::Compression;
+use tls_suites::catalogue::Version;
 use tool_support::Failure;
 
-use super::{Chain, Content, Keys, Sample, Servers, Setup};
-use crate::results::{Metric, Results};
+use super::servers::Running;
+use super::{Bench, Chain, Content, Remote, Server, Setup, Source, Stop, Subject, Whole, turns};
+use crate::results::{CellId, Metric};
 
 /// Enough to keep one server core busy.
 const USUAL_CLIENTS: u32 = 16;
-/// The share of its time for which a client that limits the rate is busy.
-const SATURATED: f64 = 0.9;
-const REUSE_TOLERANCE: f64 = 0.02;
-const LONGEST_RETRY: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Fetch {
+    pub(crate) server: Server,
     pub(crate) setup: Setup,
     pub(crate) content: Content,
     pub(crate) reuse: Reuse,
+    /// On each connection.
+    pub(crate) requests: u64,
     pub(crate) head: bool,
     pub(crate) load: Load,
-    /// Somebody else's server, in place of ours.
-    pub(crate) remote: Option<Arc<Remote>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Load {
     /// This many clients, each as fast as it can go.
     Saturating(u32),
@@ -42,128 +40,134 @@ pub(crate) enum Load {
     ShareOf(String, f64),
 }
 
-#[derive(Debug)]
-pub(crate) struct Remote {
-    /// `{size}` stands for the page size.
-    pub(crate) url: String,
-    pub(crate) trust: Trust,
-    pub(crate) identity: Option<Arc<pki::Identity>>,
-    pub(crate) cpu: Option<ServerCpu>,
-    pub(crate) legacy: bool,
+/// A plan, and its server if the rig started that.
+pub(super) struct Aimed {
+    pub(super) plan: Plan,
+    pub(super) running: Option<Arc<Running>>,
+}
+
+impl Load {
+    pub(crate) fn share_of(id: impl CellId, share: f64) -> Self {
+        Self::ShareOf(id.to_string(), share)
+    }
 }
 
 impl Fetch {
     pub(crate) fn new(setup: Setup, content: Content) -> Self {
         Self {
+            server: Server::default(),
             setup,
             content,
             reuse: Reuse::NONE,
+            requests: 1,
             head: false,
             load: Load::Saturating(USUAL_CLIENTS),
-            remote: None,
         }
     }
 
-    pub(super) fn expected_seconds(&self, slice: f64) -> f64 {
+    pub(super) fn expected_seconds(&self, round: f64) -> f64 {
         match self.load {
             // A connection takes about a millisecond.
             Load::Crowd(clients) => f64::from(clients * self.content.hosts()) / 1000.0,
-            _ => 1.2 * slice,
+            _ => 1.2 * round,
         }
     }
 
-    pub(super) fn sample(
-        &self,
-        results: &Results,
-        keys: &mut Keys,
-        servers: &mut Servers,
-    ) -> Result<Sample, Failure> {
-        let is_cold = self.remote.is_none() && !servers.is_running(self.setup);
-        let mut plan = match &self.remote {
-            Some(remote) => self.remote_plan(remote)?,
-            None => self.own_plan(results, keys, servers)?,
+    pub(super) fn open(&self, bench: &mut Bench<'_>) -> Result<Box<dyn Subject>, Stop> {
+        self.subject(bench)
+            .map_err(|stop| self.excused(stop, bench))
+    }
+
+    fn subject(&self, bench: &mut Bench<'_>) -> Result<Box<dyn Subject>, Stop> {
+        let mut aimed = self.aim(None, bench)?;
+        let (fetch, plan) = (self.clone(), &mut aimed.plan);
+        match &self.load {
+            Load::OneUser => turns::open(fetch, aimed, 1, bench),
+            Load::Saturating(_) if bench.results.settings.miniature => {
+                turns::open(fetch, aimed, 1, bench)
+            }
+            Load::Saturating(clients) => turns::open(fetch, aimed, *clients, bench),
+            Load::Crowd(clients) => {
+                plan.load = loadgen::Load::Parallel(*clients);
+                plan.length = Length::Fetches((*clients).into());
+                // A new server first has to grow its memory and fill its caches.
+                if aimed.running.as_deref().is_none_or(Running::take_novelty) {
+                    loadgen::run(&aimed.plan)?;
+                }
+                Ok(Box::new(Whole(move || {
+                    fetch.sample(&aimed.timed(|| loadgen::run(&aimed.plan))?)
+                })))
+            }
+            Load::ShareOf(id, share) => {
+                let rate = share * bench.results.cell(id).get(Metric::Rate).mean();
+                if !rate.is_finite() {
+                    return Err(Stop::Failed(format!("it needs the rate of {id}")));
+                }
+                // Each new virtual client starts without a session, so a crowd would lower the reuse.
+                plan.max_parallel = USUAL_CLIENTS;
+                plan.load = loadgen::Load::Rate(rate, Arrivals::Jitter);
+                let (mut turns, count) =
+                    (Turns::new(plan)?, (rate * bench.seconds).max(3.0) as u64);
+                Ok(Box::new(Whole(move || {
+                    let mut sample = fetch.sample(&aimed.timed(|| turns.take(count))?)?;
+                    sample.values.insert(Metric::Offered, rate);
+                    Ok(sample)
+                })))
+            }
+        }
+    }
+
+    /// What somebody else's server refuses is no failure, if it does serve a plain client.
+    pub(super) fn excused(&self, stop: Stop, bench: &mut Bench<'_>) -> Stop {
+        let Stop::Failed(why) = stop else {
+            return stop;
         };
-        self.set_handshake(&mut plan);
-        self.set_load(&mut plan, results)?;
-        if is_cold {
-            // A new server first has to grow its memory and fill its caches.
-            loadgen::run(&plan)?;
+        let mut plain = Self {
+            reuse: Reuse::NONE,
+            ..self.clone()
+        };
+        plain.setup = match self.server.source {
+            Source::Builtin(_) => return Stop::Failed(why),
+            Source::Template(_) => Setup::plainest(),
+            Source::Remote(_) => Setup {
+                client_certificate: self.setup.client_certificate,
+                ..Setup::open(Version::Tls13)
+            },
+        };
+        let mut fetches = |fetch: &Self, any_version: bool| {
+            fetch.aim(None, bench).is_ok_and(|Aimed { mut plan, .. }| {
+                if any_version {
+                    plan.tls.versions.clear();
+                }
+                (plan.load, plan.server_cpu) = (loadgen::Load::Parallel(1), None);
+                Turns::new(&plan).is_ok()
+            })
+        };
+        // If one fetch works, it was the load that failed.
+        let is_refused = !fetches(self, false) && fetches(&plain, true);
+        bench.servers.facts.clear();
+        if is_refused {
+            Stop::Unsupported(why)
+        } else {
+            Stop::Failed(why)
         }
-        let run = self.run_long_enough(&mut plan)?;
-        self.check(&run).map_err(Failure::failed)?;
-        let mut sample = self.figures(&run);
-        if let loadgen::Load::Rate(rate, _) = plan.load {
-            sample.values.push((Metric::Offered, rate));
-        }
-        self.label(&mut sample, &run);
-        Ok(sample)
     }
 
-    fn own_plan(
+    /// Starts the server if need be. The load is left to the caller.
+    pub(super) fn aim(
         &self,
-        results: &Results,
-        keys: &mut Keys,
-        servers: &mut Servers,
-    ) -> Result<Plan, Failure> {
-        let machine = &results.machine;
-        let server = servers.serving(self.setup, self.content, &machine.server_cores, keys)?;
-        let port = server.addr().port();
-        let resources = self.content.resources();
-        let urls = resources
-            .iter()
-            .map(|file| url(&format!("https://{}:{port}/{}", file.host, file.name)));
-        let urls = urls.collect::<Result<Vec<Url>, Failure>>()?;
-        let mut plan = Plan::new(urls[0].clone());
-        if urls.len() > 1 {
-            plan.workload = Workload::Page(urls);
-        }
-        plan.network.connect_to = Some(server.addr());
-        plan.server_cpu = Some(ServerCpu::Pid(server.pid()));
-        plan.cores.clone_from(&machine.client_cores);
-        plan.threads = Some(machine.client_cores.len().max(1));
-        plan.timeout = Duration::from_secs(120);
-        let chain = self.setup.server_chain()?;
-        plan.tls.legacy = true;
-        plan.tls.trust = Trust::Roots(
-            keys.issue(chain)?
-                .roots
-                .iter()
-                .map(|root| root.der().clone())
-                .collect(),
-        );
-        plan.tls.light_client = !matches!(self.load, Load::OneUser);
-        if self.setup.client_certificate {
-            plan.tls.identity = Some(keys.issue(Chain::client(chain.key))?.identity);
-        }
-        Ok(plan)
-    }
-
-    fn remote_plan(&self, remote: &Remote) -> Result<Plan, Failure> {
-        let mut plan = Plan::new(url(&remote
-            .url
-            .replace("{size}", &self.content.bytes().to_string()))?);
-        plan.server_cpu.clone_from(&remote.cpu);
-        plan.tls.legacy = remote.legacy;
-        plan.tls.trust = remote.trust.clone();
-        plan.tls.identity = remote
-            .identity
-            .clone()
-            .filter(|_| self.setup.client_certificate);
-        // A client picks among a server's keys by the signatures that it accepts.
-        if let Some(Chain { key, .. }) = self.setup.chain {
-            let version = self.setup.version;
-            let fits = |scheme: &SignatureScheme| {
-                scheme.accepts_key(key, version)
-                    && (remote.legacy || scheme.legacy_reason().is_none())
-            };
-            let in_handshakes =
-                SignatureScheme::all().filter(|scheme| scheme.versions().contains(&version));
-            plan.tls.signature_schemes = in_handshakes.filter(fits).collect();
-        }
-        Ok(plan)
-    }
-
-    fn set_handshake(&self, plan: &mut Plan) {
+        testbed: Option<&Testbed>,
+        bench: &mut Bench<'_>,
+    ) -> Result<Aimed, Failure> {
+        let (mut plan, running) = match self.server.remote() {
+            Some(remote) => (self.remote_plan(remote)?, None),
+            None => {
+                let running = bench
+                    .servers
+                    .get(&self.server, self.setup, testbed, bench.keys)?;
+                (self.own_plan(&running, bench)?, Some(running))
+            }
+        };
         let setup = &self.setup;
         plan.tls.versions = vec![setup.version];
         plan.tls.suites.extend(setup.suite);
@@ -172,147 +176,75 @@ impl Fetch {
         plan.tls.engine = setup.engine;
         // Tickets came after TLS 1.1.
         plan.tls.session_ids_only = setup.version < Version::Tls12;
+        plan.tls.early_data = setup.early_data;
+        if setup.cert_compression {
+            plan.tls.cert_compression = Compression::ALL.into();
+        }
+        plan.http.version = setup.http;
         plan.http.head = self.head;
+        plan.http.fetches_per_connection = self.requests;
         plan.reuse = self.reuse;
+        Ok(Aimed { plan, running })
     }
 
-    fn set_load(&self, plan: &mut Plan, results: &Results) -> Result<(), Failure> {
-        let slice = Duration::from_secs_f64(results.settings.seconds);
-        plan.length = Length::Time(slice);
-        plan.warm_up = slice / 6;
-        plan.load = match &self.load {
-            Load::OneUser => loadgen::Load::Parallel(1),
-            Load::Saturating(_) if results.settings.miniature => loadgen::Load::Parallel(1),
-            Load::Saturating(clients) => loadgen::Load::Parallel(*clients),
-            Load::Crowd(clients) => {
-                (plan.warm_up, plan.length) = (Duration::ZERO, Length::Fetches((*clients).into()));
-                loadgen::Load::Parallel(*clients)
-            }
-            Load::ShareOf(id, share) => {
-                let rate = share * results.cell(id).get(Metric::Rate).mean();
-                if !rate.is_finite() {
-                    return Err(Failure::failed(format!("it needs the rate of {id}")));
-                }
-                // Each new virtual client starts without a session, so a crowd would lower the reuse.
-                plan.max_parallel = USUAL_CLIENTS;
-                plan.length = Length::Fetches((rate * slice.as_secs_f64()).max(3.0) as u64);
-                loadgen::Load::Rate(rate, Arrivals::Jitter)
-            }
-        };
-        Ok(())
-    }
-
-    /// A short run on a busy machine can end before any fetch, or before each client has a
-    /// session. Then it is made again, for longer.
-    fn run_long_enough(&self, plan: &mut Plan) -> Result<RunResult, Failure> {
-        loop {
-            let run = loadgen::run(plan)?;
-            let Length::Time(time) = plan.length else {
-                return Ok(run);
-            };
-            let was_refused = run.fetches.failed > 0 || run.handshakes.resumption_refused > 0;
-            let handshakes = (run.handshakes.full + run.handshakes.resumed) as f64;
-            let off_by = (run.handshakes.resumed as f64 - self.reuse.share() * handshakes).abs();
-            let missed_reuse = off_by >= (REUSE_TOLERANCE * handshakes).max(1.0);
-            if was_refused || time > LONGEST_RETRY || (run.fetches.ok > 0 && !missed_reuse) {
-                return Ok(run);
-            }
-            (plan.length, plan.warm_up) = (Length::Time(2 * time), time);
+    fn own_plan(&self, running: &Running, bench: &mut Bench<'_>) -> Result<Plan, Failure> {
+        let (port, resources) = (running.address.port(), self.content.resources());
+        let urls = resources
+            .iter()
+            .map(|file| url(&format!("https://{}:{port}/{}", file.host, file.name)));
+        let urls = urls.collect::<Result<Vec<Url>, Failure>>()?;
+        let mut plan = Plan::new(urls[0].clone());
+        if urls.len() > 1 {
+            plan.workload = Workload::Page(urls);
         }
-    }
-
-    /// Refuses a run that measured something other than what the cell says.
-    fn check(&self, run: &RunResult) -> Result<(), String> {
-        let is_steady = matches!(self.load, Load::ShareOf(..));
-        let spoils = |kind: &WarningKind| match kind {
-            WarningKind::ClientSaturated
-            | WarningKind::ScheduleLagged
-            | WarningKind::MachineBusy
-            | WarningKind::RateMissed => false,
-            WarningKind::ReuseNotReached => !is_steady || run.handshakes.resumption_refused > 0,
-            _ => true,
-        };
-        let mut warnings = run.warnings.iter();
-        if let Some(warning) = warnings.find(|warning| spoils(&warning.kind())) {
-            return Err(warning.to_string());
+        plan.network.connect_to = Some(running.address);
+        plan.server_cpu = running.cpu();
+        plan.cores.clone_from(&bench.results.machine.client_cores);
+        plan.threads = Some(plan.cores.len().max(1));
+        plan.timeout = Duration::from_secs(120);
+        let chain = self.setup.server_chain()?;
+        plan.tls.legacy = true;
+        let roots = bench.keys.issue(chain)?.roots;
+        plan.tls.trust = Trust::Roots(roots.iter().map(|root| root.der().clone()).collect());
+        if chain.likeness_of.is_some() {
+            plan.tls.trust = Trust::Any;
         }
-        let setup = &self.setup;
-        for found in &run.negotiated {
-            let is_as_asked = found.version == setup.version
-                && setup.suite.is_none_or(|suite| found.suite == suite)
-                && setup.group.is_none_or(|group| found.group == Some(group));
-            if !is_as_asked {
-                return Err(format!(
-                    "it negotiated {found}, which is not what was asked"
-                ));
-            }
-        }
-        let expected = if self.head {
-            0
-        } else {
-            run.fetches.ok * self.content.bytes()
-        };
-        if self.remote.is_none() && run.body_bytes != expected {
-            return Err(format!(
-                "it received {} bytes, not {expected}",
-                run.body_bytes
-            ));
-        }
-        Ok(())
-    }
-
-    fn figures(&self, run: &RunResult) -> Sample {
-        let client = run.client;
-        let is_client_bound = match (&self.load, run.server_cpu_seconds) {
-            (Load::OneUser, _) => false,
-            // Our server has one core, so the side that needs more of a core sets the pace.
-            (Load::Saturating(_) | Load::Crowd(_), Some(server)) if self.remote.is_none() => {
-                client.cpu_seconds / client.threads as f64 > server
-            }
-            _ => client.busy >= SATURATED,
-        };
-        let mut sample = Sample::of([
-            (Metric::Rate, run.fetches.per_second),
-            (
-                Metric::FirstResponse,
-                run.first_response_ms.percentile(50.0),
-            ),
-            (
-                Metric::FirstResponseP99,
-                run.first_response_ms.percentile(99.0),
-            ),
-            (Metric::Resumed, run.handshakes.resumed_share()),
-            (Metric::Body, run.body_bytes as f64 / run.fetches.ok as f64),
-            (Metric::ClientBound, f64::from(u8::from(is_client_bound))),
-        ]);
-        sample.values.extend(
-            run.server_cpu_us_per_fetch
-                .map(|cpu| (Metric::ServerCpu, cpu)),
+        plan.tls.light_client = matches!(
+            self.load,
+            Load::Saturating(_) | Load::Crowd(_) | Load::ShareOf(..)
         );
-        sample
-            .values
-            .extend(client.cpu_us_per_fetch.map(|cpu| (Metric::ClientCpu, cpu)));
-        sample
+        if self.setup.client_certificate {
+            plan.tls.identity = Some(bench.keys.issue(Chain::client(chain.key))?.identity);
+        }
+        Ok(plan)
     }
 
-    fn label(&self, sample: &mut Sample, run: &RunResult) {
-        if let Some(found) = run.negotiated.first() {
-            sample.label("version", found.version);
-            sample.label("suite", found.suite);
-            sample.label("group", found.group.map_or("", |group| group.name()));
+    fn remote_plan(&self, remote: &Remote) -> Result<Plan, Failure> {
+        let size = self.content.bytes().to_string();
+        let mut plan = Plan::new(url(&remote.url.replace("{size}", &size))?);
+        plan.server_cpu.clone_from(&remote.cpu);
+        plan.tls.legacy = remote.legacy;
+        plan.tls.trust = remote.trust.clone();
+        plan.tls.identity = remote
+            .identity
+            .clone()
+            .filter(|_| self.setup.client_certificate);
+        Ok(plan)
+    }
+}
+
+impl Aimed {
+    /// Adds the server's CPU time to a run, on systems where loadgen cannot read it.
+    pub(super) fn timed(
+        &self,
+        run: impl FnOnce() -> Result<loadgen::RunResult, loadgen::Error>,
+    ) -> Result<loadgen::RunResult, Failure> {
+        let told = || self.running.as_ref()?.told_cpu();
+        let (before, mut result) = (told(), run()?);
+        if let (Some(before), Some(after)) = (before, told()) {
+            result.server_cpu_seconds = Some(after - before);
         }
-        if let Some(engine) = self.setup.engine {
-            sample.label("engine", engine);
-        }
-        if let (Some(chain), None) = (self.setup.chain, &self.remote) {
-            sample.label("key_type", chain.key);
-        }
-        if let Load::Saturating(clients) | Load::Crowd(clients) = self.load {
-            sample.label("connections", clients * self.content.hosts());
-        }
-        sample.label("client_certificate", self.setup.client_certificate);
-        sample.label("reuse", self.reuse.share());
-        sample.label("page", self.content);
+        Ok(result)
     }
 }
 

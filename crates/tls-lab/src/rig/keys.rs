@@ -2,18 +2,19 @@
 //! wait for them twice.
 
 use std::fs;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use file_io::{Access, Existing, StagedFile};
 use pki::{Authority, Certificate, Identity, Profile};
 use tls_suites::catalogue::KeyType;
 use tls_suites::keys::PrivateKey;
 use tool_support::{Failure, Outcome, note};
 use zeroize::Zeroizing;
 
-use super::site;
+use super::{Fallible, site};
 
 /// From this size an RSA key takes long enough to be worth a word.
 const SLOW_RSA_BITS: usize = 7680;
@@ -25,7 +26,13 @@ pub(crate) struct Chain {
     pub(crate) root: KeyType,
     /// The key of a CA that stands between the leaf and the root.
     pub(crate) intermediate: Option<KeyType>,
+    /// Room for this many certificate-transparency timestamps in the leaf.
+    pub(crate) timestamps: u8,
+    /// The least bytes of the certificates that are sent.
+    pub(crate) padded_to: usize,
     pub(crate) for_client: bool,
+    /// Its place among the user's chains, if it is the likeness of one.
+    pub(crate) likeness_of: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -36,11 +43,13 @@ pub(crate) struct Issued {
     pub(super) root_file: PathBuf,
 }
 
+#[derive(Default)]
 pub(crate) struct Keys {
     folder: PathBuf,
     keys: Vec<PrivateKey>,
     chains: Vec<(Chain, Issued)>,
     time_spent: Duration,
+    users_chains: Vec<Vec<Certificate>>,
 }
 
 impl Chain {
@@ -50,6 +59,9 @@ impl Chain {
             key,
             root: key,
             intermediate: None,
+            timestamps: 0,
+            padded_to: 0,
+            likeness_of: None,
             for_client: false,
         }
     }
@@ -62,7 +74,34 @@ impl Chain {
         }
     }
 
-    fn make(self) -> Result<(Certificate, Identity), pki::Error> {
+    /// As the web has them: an intermediate and two timestamps, all with the same type of key.
+    pub(crate) fn web(key: KeyType) -> Self {
+        Self {
+            intermediate: Some(key),
+            timestamps: 2,
+            ..Self::server(key)
+        }
+    }
+
+    /// Whether it is more than one small certificate.
+    pub(crate) fn is_large(self) -> bool {
+        self != Self::server(self.key) || self.key.is_post_quantum()
+    }
+
+    fn file_name(self) -> String {
+        let role = if self.for_client { "client" } else { "server" };
+        let levels = [self.key]
+            .into_iter()
+            .chain(self.intermediate)
+            .chain([self.root]);
+        let levels = Vec::from_iter(levels.map(|key| key.to_string())).join("-");
+        match self.likeness_of {
+            Some(place) => format!("likeness-{place}"),
+            None => format!("{role}-{levels}-{}-{}", self.timestamps, self.padded_to),
+        }
+    }
+
+    fn make(self) -> Fallible<(Certificate, Identity)> {
         let root = Authority::new("tls-lab root", self.root)?;
         let profile = match self.for_client {
             true => Profile::client("tls-lab client"),
@@ -78,27 +117,70 @@ impl Chain {
     }
 }
 
+/// The user's certificates, with a throwaway key in the first. They keep their size and compress
+/// alike, and the user's own key is never needed. The leaf's signature no longer holds.
+fn likeness(certificates: &[Certificate], key_type: KeyType) -> Fallible<(Certificate, Identity)> {
+    let key = PrivateKey::generate(key_type)?;
+    let (old, new) = (
+        certificates[0].public_key()?.to_spki_der(),
+        key.public_key().to_spki_der(),
+    );
+    let mut der = certificates[0].der().to_vec();
+    let place = der
+        .windows(old.len())
+        .position(|bytes| bytes == old)
+        .filter(|_| old.len() == new.len());
+    let place = place.ok_or(
+        "its key is written in an unusual way; give the chain's shape as key types instead",
+    )?;
+    der[place..][..new.len()].copy_from_slice(&new);
+    let chain = [&[Certificate::from_der(&der)?], &certificates[1..]].concat();
+    Ok((chain[chain.len() - 1].clone(), Identity::new(chain, key)?))
+}
+
 impl Keys {
     pub(crate) fn new(folder: PathBuf) -> Self {
-        Self {
-            folder,
-            keys: Vec::new(),
-            chains: Vec::new(),
-            time_spent: Duration::ZERO,
-        }
+        Self::default().kept_in(folder)
+    }
+
+    pub(crate) fn kept_in(self, folder: PathBuf) -> Self {
+        Self { folder, ..self }
+    }
+
+    /// A chain that looks like the user's on the wire. No client can verify it.
+    pub(crate) fn imitate(&mut self, mut certificates: Vec<Certificate>) -> Result<Chain, String> {
+        let leaf = certificates
+            .iter()
+            .position(|certificate| !certificate.is_ca())
+            .unwrap_or(0);
+        certificates
+            .get_mut(..=leaf)
+            .ok_or("it has no certificate")?
+            .rotate_right(1);
+        let key = certificates[0]
+            .public_key()
+            .map_err(|error| error.to_string())?
+            .key_type();
+        self.users_chains.push(certificates);
+        Ok(Chain {
+            likeness_of: Some(self.users_chains.len() - 1),
+            ..Chain::server(key)
+        })
     }
 
     pub(crate) fn issue(&mut self, chain: Chain) -> Result<Issued, Failure> {
         if let Some((_, issued)) = self.chains.iter().find(|(known, _)| *known == chain) {
             return Ok(issued.clone());
         }
-        let role = if chain.for_client { "client" } else { "server" };
-        let length = 1 + usize::from(chain.intermediate.is_some());
-        let name = format!("{role}-{}-{}-{length}", chain.key, chain.root);
+        let name = chain.file_name();
         let identity_file = self.folder.join(format!("{name}.pem"));
         let root_file = self.folder.join(format!("{name}-root.pem"));
-        if !identity_file.exists() {
-            let (root, identity) = self.timed(|| chain.make()).map_err(Failure::failed)?;
+        let model = chain
+            .likeness_of
+            .map(|place| self.users_chains[place].clone());
+        if model.is_some() || !identity_file.exists() {
+            let make = || model.map_or_else(|| chain.make(), |model| likeness(&model, chain.key));
+            let (root, identity) = self.timed(make).map_err(Failure::failed)?;
             write_privately(&root_file, root.to_pem().as_bytes())?;
             write_privately(&identity_file, identity.to_pem().as_bytes())?;
         }
@@ -159,14 +241,9 @@ impl Keys {
     }
 }
 
-/// A temporary file is readable by its owner alone, and keeps that mode when it is renamed.
-fn write_privately(path: &Path, bytes: &[u8]) -> Outcome {
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        file.write_all(bytes)?;
-        file.persist(path).map_err(|failed| failed.error)
-    };
-    write()
-        .map(drop)
-        .map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
+pub(super) fn write_privately(path: &Path, bytes: &[u8]) -> Outcome {
+    let staged = StagedFile::new(path, bytes, Access::Private);
+    staged
+        .and_then(|file| file.commit(Existing::Replace))
+        .map_err(Failure::failed)
 }

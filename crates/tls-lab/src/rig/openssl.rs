@@ -89,7 +89,7 @@ mod tests {
     #[ignore = "needs openssl"]
     fn openssl_gives_a_figure_for_what_it_has() {
         let openssl = OpenSsl::find().unwrap();
-        assert!(openssl.sample("rsa2048").unwrap().values[0].1 > 0.0);
+        assert!(openssl.sample("rsa2048").unwrap().values[&Metric::Operation] > 0.0);
         assert!(openssl.sample("no-such-thing").unwrap().values.is_empty());
     }
 }

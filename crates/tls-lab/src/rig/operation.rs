@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt;
 use std::hint::black_box;
+use std::mem::take;
 use std::time::Duration;
 
 use ecc_core::{Backend, Curve, Domain, OsRandom, SHA256, SecretKey, x25519};
@@ -11,9 +12,9 @@ use tls_classic::RecordCost;
 use tls_suites::ProviderBuilder;
 use tls_suites::catalogue::{Group, KeyType, Suite};
 use tls_suites::keys::PrivateKey;
-use tool_support::{Failure, thread_cpu_time};
+use tool_support::{Failure, allowed_cores, pin_to_cores, thread_cpu_time};
 
-use super::{Keys, Sample, generic};
+use super::{Bench, Sample, Stop, Subject, generic};
 use crate::results::Metric;
 
 /// The bytes that one [`Operation::Cipher`] or [`Operation::Mac`] covers.
@@ -31,6 +32,8 @@ pub(crate) enum Operation {
     Agree(Exchange),
     /// A server's whole part in a hybrid exchange.
     Respond(Group),
+    /// What is left to the client once the server has responded.
+    Complete(Group),
     /// ECDH on a binary curve that is given by its parameters, not by its name.
     GenericAgree(Curve),
     Cipher(Suite),
@@ -45,43 +48,51 @@ pub(crate) enum Exchange {
 }
 
 pub(crate) type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
-type Work = Box<dyn FnMut() -> Fallible<()>>;
+/// One call, which returns the part of its CPU time that only prepared the next.
+type Work = Box<dyn FnMut() -> Fallible<Duration>>;
+
+/// An operation that is ready to be called, and the calls of this round.
+struct Timed {
+    work: Work,
+    limit: Backend,
+    used: Option<Backend>,
+    cores: Vec<usize>,
+    turn: Duration,
+    calls: u64,
+    spent: Duration,
+}
 
 impl Operation {
     pub(crate) fn ecdh(curve: Curve) -> Self {
         Self::Agree(Exchange::Group(Group::Ec(curve)))
     }
 
-    pub(super) fn sample(
+    pub(super) fn open(
         self,
         limit: Backend,
-        time: Duration,
-        cores: &[usize],
-        keys: &mut Keys,
-    ) -> Result<Sample, Failure> {
+        bench: &mut Bench<'_>,
+    ) -> Result<Box<dyn Subject>, Stop> {
         let key = match self {
             Self::Sign(key) | Self::Verify(key) | Self::Encrypt(key) | Self::Decrypt(key) => {
-                Some(keys.key(key)?)
+                Some(bench.keys.key(key)?)
             }
             _ => None,
         };
-        let measure = || -> Fallible<Sample> {
-            if !cores.is_empty() {
-                tool_support::pin_to_cores(cores)?;
-            }
-            let mut work = limit.limit(|| self.prepare(key)).0?;
-            let (microseconds, used) = limit.limit(|| time_each(&mut work, time));
-            let mut sample = Sample::of([(Metric::Operation, microseconds?)]);
-            if !matches!(self, Self::Cipher(_) | Self::Mac(_)) {
-                sample.label("backend", used);
-            }
-            Ok(sample)
-        };
-        // A thread of its own, so that the pinning ends with it.
-        match std::thread::scope(|scope| scope.spawn(measure).join()) {
-            Ok(sample) => sample.map_err(Failure::failed),
-            Err(panic) => std::panic::resume_unwind(panic),
-        }
+        let mut work = limit
+            .limit(|| self.prepare(key))
+            .0
+            .map_err(Failure::failed)?;
+        let (first, used) = limit.limit(&mut work);
+        first.map_err(Failure::failed)?;
+        Ok(Box::new(Timed {
+            work,
+            limit,
+            used: (!matches!(self, Self::Cipher(_) | Self::Mac(_))).then_some(used),
+            cores: bench.results.machine.server_cores.clone(),
+            turn: Duration::from_secs_f64(bench.turn),
+            calls: 0,
+            spent: Duration::ZERO,
+        }))
     }
 
     fn prepare(self, key: Option<PrivateKey>) -> Fallible<Work> {
@@ -105,11 +116,54 @@ impl Operation {
                 let share = group.start()?.pub_key().to_vec();
                 work(move || group.start_and_complete(&share))
             }
+            (Self::Complete(group), _) => completion(group)?,
             (Self::GenericAgree(curve), _) => ecdh(generic::twin(curve)?)?,
             (Self::Cipher(suite), _) => on_records(suite, RecordCost::cipher)?,
             (Self::Mac(suite), _) => on_records(suite, |cost, record| cost.mac(record))?,
             _ => return Err(format!("there is no operation `{self}`").into()),
         })
+    }
+}
+
+impl Subject for Timed {
+    fn turn(&mut self) -> Result<(), Stop> {
+        let allowed = allowed_cores();
+        let pin = |cores: &[usize]| match cores {
+            [] => Ok(()),
+            cores => pin_to_cores(cores).map_err(Failure::failed),
+        };
+        pin(&self.cores)?;
+        let timed = self.limit.limit(|| self.time_calls()).0;
+        pin(&allowed)?;
+        Ok(timed.map_err(Failure::failed)?)
+    }
+
+    fn sample(&mut self) -> Result<Sample, Stop> {
+        let each = take(&mut self.spent).as_secs_f64() / take(&mut self.calls) as f64;
+        let mut sample = Sample::of([(Metric::Operation, 1e6 * each)]);
+        if let Some(used) = self.used {
+            sample.label("backend", used);
+        }
+        Ok(sample)
+    }
+}
+
+impl Timed {
+    /// The batches grow, since reading the clock is a system call.
+    fn time_calls(&mut self) -> Fallible<()> {
+        let (started, mut calls, mut preparing) = (thread_cpu_time(), 0, Duration::ZERO);
+        loop {
+            let batch = 1 + calls / 8;
+            for _ in 0..batch {
+                preparing += (self.work)()?;
+            }
+            calls += batch;
+            let spent = thread_cpu_time() - started;
+            if spent >= self.turn {
+                (self.calls, self.spent) = (self.calls + calls, self.spent + spent - preparing);
+                return Ok(());
+            }
+        }
     }
 }
 
@@ -162,6 +216,7 @@ impl fmt::Display for Operation {
             Self::GenerateKey(exchange) => write!(f, "{exchange} keygen"),
             Self::Agree(exchange) => write!(f, "{exchange} agree"),
             Self::Respond(group) => write!(f, "{group} respond"),
+            Self::Complete(group) => write!(f, "{group} complete"),
             Self::GenericAgree(curve) => write!(f, "{} generic agree", curve.name()),
             Self::Cipher(_) => f.write_str("cipher"),
             Self::Mac(_) => f.write_str("mac"),
@@ -178,28 +233,12 @@ impl fmt::Display for Exchange {
     }
 }
 
-/// Microseconds for one call. The batches grow, since reading the clock is a system call.
-fn time_each(work: &mut Work, time: Duration) -> Fallible<f64> {
-    work()?;
-    let started = thread_cpu_time();
-    let mut count = 0u64;
-    loop {
-        let batch = 1 + count / 8;
-        (0..batch).try_for_each(|_| work())?;
-        count += batch;
-        let spent = thread_cpu_time() - started;
-        if spent >= time {
-            return Ok(1e6 * spent.as_secs_f64() / count as f64);
-        }
-    }
-}
-
 fn work<T, E: Error + Send + Sync + 'static>(
     mut once: impl FnMut() -> Result<T, E> + 'static,
 ) -> Work {
     Box::new(move || {
         black_box(once()?);
-        Ok(())
+        Ok(Duration::ZERO)
     })
 }
 
@@ -209,10 +248,23 @@ fn decryption(key: std::sync::Arc<rsa_core::PrivateKey>) -> Fallible<Work> {
         let mut plain = [0; MESSAGE.len()];
         key.decrypt_pkcs1_exact(&ciphertext, &mut plain, &mut OsRandom)?;
         if plain == MESSAGE {
-            Ok(())
+            Ok(Duration::ZERO)
         } else {
             Err("decryption gave the wrong message".into())
         }
+    }))
+}
+
+/// Completing uses up the client's key, so each call first makes one and a response to it.
+fn completion(group: Group) -> Fallible<Work> {
+    let group = provided(group)?;
+    Ok(Box::new(move || {
+        let started = thread_cpu_time();
+        let own = group.start()?;
+        let response = group.start_and_complete(own.pub_key())?;
+        let preparing = thread_cpu_time() - started;
+        black_box(own.complete(&response.pub_key)?);
+        Ok(preparing)
     }))
 }
 
@@ -226,7 +278,7 @@ fn on_records(suite: Suite, step: fn(&mut RecordCost, &mut [u8])) -> Fallible<Wo
     let (mut cost, mut record) = (RecordCost::new(suite)?, vec![0; RECORD_BYTES]);
     Ok(Box::new(move || {
         step(&mut cost, black_box(&mut record));
-        Ok(())
+        Ok(Duration::ZERO)
     }))
 }
 

@@ -18,37 +18,40 @@ pub(super) struct Progress {
     started: Instant,
     making_keys: Duration,
     last_line: Option<Instant>,
+    /// The seconds that the run may take, and whether it goes on to seek a precision.
+    limit: Option<f64>,
+    seeks: bool,
 }
 
 impl Progress {
-    pub(super) fn new(weights: impl Iterator<Item = f64>) -> Self {
+    pub(super) fn new(total: f64, limit: Option<f64>, seeks: bool) -> Self {
         let style = ProgressStyle::with_template("{bar:20} {wide_msg}");
         let bar = ProgressBar::new(STEPS).with_finish(ProgressFinish::AndClear);
         Self {
             bar: bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())),
-            total: weights.sum(),
+            total,
             done: 0.0,
             started: Instant::now(),
             making_keys: Duration::ZERO,
             last_line: None,
+            limit,
+            seeks,
         }
     }
 
-    pub(super) fn start(&mut self, id: &str) {
-        let share = if self.total > 0.0 {
-            self.done / self.total
-        } else {
-            0.0
-        };
-        let spent = self
-            .started
-            .elapsed()
-            .saturating_sub(self.making_keys)
-            .as_secs_f64();
+    pub(super) fn show(&mut self, doing: &str) {
+        let elapsed = self.started.elapsed();
+        let spent = elapsed.saturating_sub(self.making_keys).as_secs_f64();
         let pace = (spent + TRUST_IN_GUESSES) / (self.done + TRUST_IN_GUESSES);
-        let left = ((self.total - self.done) * pace).ceil() as u64;
+        let guess = (self.total - self.done) * pace;
+        let (left, bound) = match self.limit.map(|limit| limit - elapsed.as_secs_f64()) {
+            Some(left) if self.seeks || left < guess => (left, "at most "),
+            _ => (guess, ""),
+        };
+        let share = spent / (spent + left.max(1.0));
+        let left = left.ceil() as u64;
         let line = format!(
-            "{:3.0}%, {}:{:02} left: {id}",
+            "{:3.0}%, {bound}{}:{:02} left: {doing}",
             100.0 * share,
             left / 60,
             left % 60
@@ -65,8 +68,12 @@ impl Progress {
         }
     }
 
-    pub(super) fn finish(&mut self, weight: f64, making_keys: Duration) {
-        self.done += weight;
+    pub(super) fn advance(&mut self, guessed_seconds: f64) {
+        self.done += guessed_seconds;
+    }
+
+    /// Time that says nothing about the pace of what is left.
+    pub(super) fn excuse(&mut self, making_keys: Duration) {
         self.making_keys += making_keys;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 use tool_support::format_size;
@@ -76,20 +76,21 @@ impl Content {
         });
         std::iter::once(document).chain(rest).collect()
     }
+}
 
-    /// Writes the files that `root` lacks.
-    pub(super) fn write(self, root: &Path) -> io::Result<()> {
-        fs::create_dir_all(root)?;
-        for resource in self.resources() {
-            let path = root.join(&resource.name);
-            if fs::metadata(&path).is_ok_and(|found| found.len() == resource.bytes) {
-                continue;
-            }
-            let mut file = File::create(path)?;
-            io::copy(&mut io::repeat(b'x').take(resource.bytes), &mut file)?;
-            file.flush()?;
+impl Resource {
+    /// Writes the file, unless `root` has it.
+    pub(super) fn write(&self, root: &Path) -> io::Result<()> {
+        let path = root.join(&self.name);
+        if fs::metadata(&path).is_ok_and(|found| found.len() == self.bytes) {
+            return Ok(());
         }
-        Ok(())
+        fs::create_dir_all(root)?;
+        io::copy(
+            &mut io::repeat(b'x').take(self.bytes),
+            &mut File::create(path)?,
+        )
+        .map(drop)
     }
 }
 

@@ -34,41 +34,51 @@ impl Delivery {
         Outputs::new(self.force, inputs)
     }
 
-    /// For a command that reads no files. See [`Self::open_among`].
+    /// [`Self::claim`] and [`Store::begin`], for a command that has no other files.
     pub(crate) fn open(
         &self,
         out: Option<&Path>,
         results: &mut Results,
         fresh: bool,
     ) -> Result<Store, Failure> {
-        self.open_among(&mut self.outputs(&[]), out, results, fresh)
+        let store = self.claim(&mut self.outputs(&[]), out, results.kind)?;
+        store.begin(results, fresh)?;
+        Ok(store)
     }
 
-    /// Claims the outputs. Unless `fresh`, an unfinished run like `results` in the folder `out`
-    /// takes its place. Any other earlier results are moved aside.
-    pub(crate) fn open_among(
+    /// Checks that the files in the folder `out`, and that of `--json`, may be written.
+    pub(crate) fn claim(
         &self,
         outputs: &mut Outputs,
         out: Option<&Path>,
-        results: &mut Results,
-        fresh: bool,
+        kind: Kind,
     ) -> Result<Store, Failure> {
         let folder = out.map(|out| Folder::claim(out, outputs)).transpose()?;
         let saved_at = folder.as_ref().map(Folder::results_path);
         let json = self.json.as_deref().filter(|json| Some(*json) != saved_at);
-        let json = json.map(|path| outputs.claim(path, results.kind.output()));
+        let json = json
+            .map(|path| outputs.claim(path, kind.output()))
+            .transpose()?;
         let (work, _temporary) = match out {
             Some(out) => (out.join(WORK), None),
             None => temporary().map(|made| (made.path().into(), Some(made)))?,
         };
-        let store = Store {
-            json: json.transpose()?,
-            // Servers run in other folders.
-            work: std::path::absolute(work).map_err(Failure::usage)?,
+        // Servers run in other folders.
+        let work = std::path::absolute(work).map_err(Failure::usage)?;
+        Ok(Store {
             folder,
+            json,
+            work,
             _temporary,
-        };
-        if let Some(folder) = &store.folder {
+        })
+    }
+}
+
+impl Store {
+    /// Unless `fresh`, an unfinished run like `results` in the folder takes its place. Any other
+    /// earlier results are moved aside.
+    pub(crate) fn begin(&self, results: &mut Results, fresh: bool) -> Outcome {
+        if let Some(folder) = &self.folder {
             let path = folder.results_path();
             match unfinished(path, results).filter(|_| !fresh) {
                 Some(saved) => {
@@ -81,15 +91,13 @@ impl Delivery {
                 None => folder.keep_earlier_results()?,
             }
         }
-        fs::create_dir_all(&store.work).map_err(|error| {
-            Failure::usage(format!("cannot make {}: {error}", store.work.display()))
+        let made = fs::create_dir_all(&self.work);
+        made.map_err(|error| {
+            Failure::usage(format!("cannot make {}: {error}", self.work.display()))
         })?;
-        store.save(results).map_err(Failure::usage)?;
-        Ok(store)
+        self.save(results).map_err(Failure::usage)
     }
-}
 
-impl Store {
     pub(crate) fn work_folder(&self) -> PathBuf {
         self.work.clone()
     }

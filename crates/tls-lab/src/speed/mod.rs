@@ -7,23 +7,25 @@ use tls_suites::catalogue::{Group, KeyType};
 use tool_support::Outcome;
 
 use crate::render::{self, Chart, Page, Table};
-use crate::results::{Kind, Results, runnable_backend};
+use crate::results::{Cell, CellId, Kind, Results, runnable_backend};
 use crate::rig::{self, Delivery, Effort, Exchange, Job, Operation, Task};
 
-const USUAL: [&str; 8] = [
+const USUAL: [&str; 10] = [
     "rsa2048",
     "rsa3072",
     "rsa4096",
     "p256",
     "p384",
     "ed25519",
+    "mldsa44",
+    "mldsa65",
     "x25519",
     "X25519MLKEM768",
 ];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Key types and groups, or the families rsa, dsa, ec, ffdhe and all
+    /// Key types and groups, or the families rsa, dsa, ec, ffdhe, mldsa, mlkem and all
     #[arg(value_name = "NAME", value_delimiter = ',', default_values = USUAL)]
     names: Vec<Selection>,
     #[command(flatten)]
@@ -45,10 +47,10 @@ pub(crate) fn run(args: Args) -> Outcome {
     for &operation in args.names.iter().flat_map(|selection| &selection.0) {
         let id = operation.to_string();
         if jobs.iter().all(|job| job.id != id) {
-            jobs.push(Job::new(id, Task::Operation(operation, backend)));
+            jobs.push(Job::new(operation, Task::Operation(operation, backend)));
         }
     }
-    let mut results = Results::new(Kind::Speed, args.effort.or(5, 0.05));
+    let mut results = Results::new(Kind::Speed, args.effort.or(12, 0.02));
     let store = args.delivery.open(None, &mut results, true)?;
     rig::measure(&[jobs], &mut results, &store)?;
     store.close(
@@ -59,7 +61,13 @@ pub(crate) fn run(args: Args) -> Outcome {
 }
 
 pub(crate) fn page(results: &Results) -> Page {
-    let mut table = Table::new(["Operation", "A second", "Microseconds", "Back end"]);
+    let mut table = Table::new([
+        "Operation",
+        "A second",
+        "Microseconds",
+        "Times the first",
+        "Back end",
+    ]);
     let mut dots = Vec::new();
     for cell in &results.cells {
         let (time, rate) = (
@@ -70,6 +78,9 @@ pub(crate) fn page(results: &Results) -> Page {
             cell.id.clone(),
             rate.to_string(),
             time.to_string(),
+            cell.operation()
+                .over(&results.cells[0].operation())
+                .to_string(),
             cell.label("backend").into(),
         ]);
         dots.push(rate.bar(&cell.id));
@@ -81,29 +92,35 @@ pub(crate) fn page(results: &Results) -> Page {
     render::caveats(results, &mut page);
     page.table(table)
         .chart(Chart::rows("Speed", "Operations a second", dots).logarithmic());
-    let repeats = results.settings.repeats;
+    let repeats = results.cells.iter().map(Cell::repeats).max().unwrap_or(0);
     page.note(format!(
         "CPU time, with 95% confidence intervals over {repeats} interleaved rounds."
     ));
     page
 }
 
+impl CellId for Operation {}
+
 impl FromStr for Selection {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let family = name.trim().to_ascii_lowercase();
+        let family = name.trim().to_ascii_lowercase().replace(['-', '_'], "");
         let in_family = |key: &KeyType| match key {
             // Their keys take minutes to make, so they have to be named.
             KeyType::Rsa(4097..) => false,
-            KeyType::Rsa(_) => ["all", "rsa"].contains(&family.as_str()),
+            KeyType::Rsa(_) | KeyType::RsaPss(_) => ["all", "rsa"].contains(&family.as_str()),
             KeyType::Dsa(_) => ["all", "dsa"].contains(&family.as_str()),
-            _ => ["all", "ec"].contains(&family.as_str()),
+            KeyType::Ec(_) | KeyType::Ed25519 => ["all", "ec"].contains(&family.as_str()),
+            KeyType::MlDsa(_) => ["all", "mldsa"].contains(&family.as_str()),
         };
-        let has_group =
-            |group: &Group| family == "all" || (family == "ffdhe" && group.is_finite_field());
+        let has_group = |group: &Group| {
+            family == "all"
+                || (family == "ffdhe" && group.is_finite_field())
+                || (family == "mlkem" && group.is_post_quantum())
+        };
         // The study's largest key is too large for TLS, so the catalogue has no name for it.
-        let largest = (family.replace(['-', '_'], "") == "rsa15360").then_some(KeyType::Rsa(15360));
+        let largest = (family == "rsa15360").then_some(KeyType::Rsa(15360));
         let keys = KeyType::all()
             .filter(in_family)
             .chain(name.parse().ok().or(largest));
@@ -124,19 +141,21 @@ fn of_key(key: KeyType) -> Vec<Operation> {
     match key {
         KeyType::Rsa(_) => operations.extend([Operation::Decrypt(key), Operation::Encrypt(key)]),
         KeyType::Ec(curve) => operations.extend(of_group(Group::Ec(curve))),
-        _ => {}
+        KeyType::RsaPss(_) | KeyType::Dsa(_) | KeyType::Ed25519 | KeyType::MlDsa(_) => {}
     }
     operations
 }
 
 fn of_group(group: Group) -> Vec<Operation> {
     let exchange = Exchange::Group(group);
-    let second = if group.is_post_quantum() {
-        Operation::Respond(group)
-    } else {
-        Operation::Agree(exchange)
-    };
-    vec![Operation::GenerateKey(exchange), second]
+    match group.is_post_quantum() {
+        true => vec![
+            Operation::GenerateKey(exchange),
+            Operation::Respond(group),
+            Operation::Complete(group),
+        ],
+        false => vec![Operation::GenerateKey(exchange), Operation::Agree(exchange)],
+    }
 }
 
 fn unknown(name: &str) -> String {

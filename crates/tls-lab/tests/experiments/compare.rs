@@ -4,7 +4,7 @@ use https_server::child::Child;
 
 use crate::{Bench, LAB, cell};
 
-const BRIEF: &str = "--repeats 2 --seconds 2ms --parallel 1";
+pub(crate) const BRIEF: &str = "--repeats 2 --seconds 2ms --parallel 1";
 
 /// A server with a P-256 certificate under `pki/ca.pem`, and its URL.
 fn their_server(bench: &Bench, flags: &[&str]) -> (Child, String) {
@@ -33,7 +33,14 @@ fn a_matrix_from_a_file_runs_against_our_server() {
         "{}",
         ran.stderr
     );
-    assert!(ran.stdout.contains("Cores for 5,000/s") && ran.stdout.contains("Held-out error"));
+    let opening = "For 5,000 requests a second, X25519, TLS 1.2 needs";
+    assert!(
+        ran.stdout.lines().nth(2).unwrap().starts_with(opening),
+        "{}",
+        ran.stdout
+    );
+    assert!(ran.stdout.contains("Moving from TLS 1.2 to TLS 1.3 "));
+    assert!(bench.text("out/report.html").contains("Error on the check"));
     let results = bench.json("out/results.json");
     assert_eq!(
         results["settings"]["comparison"]["choices"]
@@ -84,24 +91,9 @@ fn their_server_is_measured_by_url() {
             "compare {url}/bytes/{{size}} --size 1k,20k --key-type p256 --server-pid {pid} {common}"
         ),
     );
-    assert!(ran.stdout.contains("cores with"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("Cores for"), "{}", ran.stdout);
     let ran = bench.expect(0, &format!("compare {url} --tls 1.2,1.3 {common}"));
-    assert!(ran.stdout.contains("CPU time is unknown") && !ran.stdout.contains("cores with"));
-}
-
-#[test]
-fn what_their_server_cannot_do_fails_and_the_rest_is_kept() {
-    let bench = Bench::new();
-    let (_server, url) = their_server(&bench, &["--resumption", "off"]);
-    let ran = bench.expect(
-        1,
-        &format!("compare {url} --key-type p256,rsa2048 --cacert pki/ca.pem {BRIEF} --out out"),
-    );
-    assert!(ran.stderr.contains("cells failed"));
-    let results = bench.json("out/results.json");
-    assert!(cell(&results, "secp256r1 key + x25519 + TLS 1.3/0%/page")["error"].is_null());
-    assert!(cell(&results, "secp256r1 key + x25519 + TLS 1.3/100%/page")["error"].is_string());
-    assert!(cell(&results, "rsa key + x25519 + TLS 1.3/0%/page")["error"].is_string());
+    assert!(ran.stdout.contains("CPU time is unknown") && !ran.stdout.contains("Cores for"));
 }
 
 #[test]
@@ -117,10 +109,224 @@ fn what_cannot_be_compared_is_refused() {
     bench.refuses("compare --insecure", "give its URL");
     bench.refuses("compare http://localhost:1", "https://");
     bench.refuses(&format!("compare {url}/page --size 1k"), "{size}");
+    bench.refuses("compare --server apache", "the path of a template");
+    bench.refuses("compare --server nginx=./absent", "cannot find the program");
+    bench.refuses("compare --baseline p384", "no choice has `p384`");
+    bench.refuses(
+        &format!("compare {url} --fail-if server_cpu>+1%"),
+        "two things",
+    );
+    let pid = std::process::id();
+    bench.refuses(
+        &format!("compare a={url} b={url} --server-pid a={pid}"),
+        "--server-pid b=PID",
+    );
+    bench.refuses(
+        &format!("compare a={url} --server-pid c={pid}"),
+        "belongs to no server",
+    );
     bench.refuses(
         &format!("compare {url} --key-type rsa2048,rsa3072"),
         "cannot choose the size",
     );
     bench.refuses(&format!("compare {url} --client-cert on"), "--cert");
     assert!(!bench.path("tls-lab-compare").exists());
+}
+
+#[test]
+fn what_their_server_cannot_do_is_not_supported_and_the_rest_is_kept() {
+    let bench = Bench::new();
+    let (_server, url) = their_server(&bench, &["--resumption", "off"]);
+    let common = format!("--cacert pki/ca.pem {BRIEF} --out out");
+    let ran = bench.expect(
+        0,
+        &format!("compare {url} --key-type rsa2048,p256 {common}"),
+    );
+    assert!(
+        ran.stdout.contains("Not supported: RSA: ")
+            && ran.stdout.contains("so ECDSA P-256 is the baseline"),
+        "{}",
+        ran.stdout
+    );
+    let results = bench.json("out/results.json");
+    let measured = cell(&results, "secp256r1 key + x25519 + TLS 1.3/0%/page");
+    assert!(measured["error"].is_null() && measured["unsupported"].is_null());
+    assert!(
+        cell(&results, "secp256r1 key + x25519 + TLS 1.3/100%/page")["unsupported"].is_string()
+    );
+    assert!(cell(&results, "rsa key + x25519 + TLS 1.3/0%/page")["unsupported"].is_string());
+
+    let ran = bench.expect(1, &format!("compare {url} --key-type rsa2048 {common}"));
+    assert!(
+        ran.stderr.contains("no choice is supported"),
+        "{}",
+        ran.stderr
+    );
+    let ran = bench.expect(1, &format!("compare {url}/absent {common}"));
+    assert!(
+        ran.stderr.contains("measurements failed") && ran.stderr.contains("404"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+fn an_idle_process_is_not_a_free_server() {
+    let bench = Bench::new();
+    let (_server, url) = their_server(&bench, &[]);
+    let idle = test_kit::Process::spawn(std::process::Command::new("sleep").arg("600")).unwrap();
+    let args = format!(
+        "compare old={url} new={url} --server-pid {} --cacert pki/ca.pem {BRIEF} --out out",
+        idle.id()
+    );
+    let ran = bench.expect(1, &format!("{args} --fail-if server_cpu>+10%"));
+    assert!(
+        ran.stdout.contains("CPU time was not measured") && !ran.stdout.contains("Cores for"),
+        "{}",
+        ran.stdout
+    );
+    assert!(
+        ran.stderr.contains("new cannot be held to server_cpu>+10%"),
+        "{}",
+        ran.stderr
+    );
+    assert!(!bench.text("out/results.json").contains("server_cpu_us"));
+}
+
+#[test]
+fn the_gate_fails_on_a_change_from_the_named_baseline() {
+    let bench = Bench::new();
+    let args = format!(
+        "compare --key-type p256 --group x25519,X25519MLKEM768 --fail-if handshake_bytes>+50% {BRIEF} --out out"
+    );
+    let ran = bench.expect(1, &format!("{args} --markdown -"));
+    assert!(
+        ran.stdout.starts_with("# What your") && ran.stdout.contains("- Adding ML-KEM"),
+        "{}",
+        ran.stdout
+    );
+    assert!(
+        ran.stderr.contains("X25519MLKEM768 breaks the limit"),
+        "{}",
+        ran.stderr
+    );
+
+    bench.expect(0, &format!("{args} --baseline x25519mlkem768"));
+    let results = bench.json("out/results.json");
+    let changes = results["changes"].as_array().unwrap();
+    let of = |metric: &str| {
+        changes
+            .iter()
+            .find(|change| change["metric"] == metric)
+            .unwrap()
+    };
+    assert!(of("handshake_received_bytes")["high"].as_f64().unwrap() < -30.0);
+    let cpu = of("server_cpu_us");
+    assert_eq!(
+        cpu["from"],
+        "secp256r1 key + X25519MLKEM768 + TLS 1.3/0%/30k"
+    );
+    assert_eq!(cpu["to"], "secp256r1 key + x25519 + TLS 1.3/0%/30k");
+    assert!(
+        ["low", "percent", "high"]
+            .map(|end| cpu[end].as_f64().unwrap())
+            .is_sorted()
+    );
+}
+
+#[test]
+fn the_time_limit_ends_a_precision_that_is_out_of_reach() {
+    let bench = Bench::new();
+    let ran = bench.expect(0, "compare --key-type p256 --server builtin,builtin --precision 0.1% --time-limit 2s --seconds 2ms --parallel 1 --out out");
+    assert!(
+        ran.stdout.contains("The time ran out") && ran.stdout.contains("builtin #2"),
+        "{}",
+        ran.stdout
+    );
+    assert_eq!(bench.json("out/results.json")["complete"], true);
+}
+
+#[test]
+fn a_log_gives_the_workload_and_flags_replace_it() {
+    let bench = Bench::new();
+    // Ten connections in one second, with 25 requests. Two are TLS 1.2, and five resumed.
+    let connection = |number: usize| {
+        let (version, resumed) = (if number < 2 { 2 } else { 3 }, [".", "r"][number % 2]);
+        (1..=2 + number % 2).map(move |request| format!(
+            "192.0.2.1 - - [06/Nov/2026:08:49:37 +0000] \"GET / HTTP/1.1\" 200 2048 \"-\" \"curl\" TLSv1.{version} {resumed} connection_requests={request}\n"
+        ))
+    };
+    fs::write(
+        bench.path("access.log"),
+        String::from_iter((0..10).flat_map(connection)),
+    )
+    .unwrap();
+    let args = format!("compare --traffic access.log --key-type p256 {BRIEF} --out out");
+    let ran = bench.expect(0, &args);
+    for words in [
+        "For 25 requests a second",
+        "80% TLS 1.3 and 20% TLS 1.2",
+        "$ssl_curve",
+    ] {
+        assert!(
+            ran.stdout.replace('\n', " ").contains(words),
+            "{words}: {}",
+            ran.stdout
+        );
+    }
+    let results = bench.json("out/results.json");
+    let mixed = cell(
+        &results,
+        "secp256r1 key + x25519 + TLS 1.3/50%/2k/2.5 requests",
+    );
+    assert_eq!(mixed["labels"]["version"], "mixed");
+    assert_eq!(mixed["samples"]["body_bytes"][0], 2048.0);
+
+    bench.expect(
+        0,
+        &format!("{args} --tls 1.2 --reuse 0 --requests-per-connection 3"),
+    );
+    let results = bench.json("out/results.json");
+    assert_eq!(
+        cell(
+            &results,
+            "secp256r1 key + x25519 + TLS 1.2/0%/2k/3 requests"
+        )["labels"]["version"],
+        "1.2"
+    );
+    bench.refuses(&format!("{args} --json access.log"), "also an input");
+}
+
+#[test]
+fn chains_are_priced_in_bytes_without_their_keys() {
+    let bench = Bench::new();
+    bench.expect(
+        0,
+        "cert new --key-type p256 --host www.example.test --out pki",
+    );
+    fs::write(
+        bench.path("mine.pem"),
+        bench.text("pki/cert.pem") + &bench.text("pki/ca.pem"),
+    )
+    .unwrap();
+    fs::remove_dir_all(bench.path("pki")).unwrap();
+    let ran = bench.expect(
+        0,
+        &format!(
+            "compare --key-type p256 --chain bare,web,mldsa44/mldsa65,mine.pem {BRIEF} --out out"
+        ),
+    );
+    assert!(ran.stdout.contains("Down, compressed"), "{}", ran.stdout);
+    let results = bench.json("out/results.json");
+    let bytes = |chain: &str, case: &str| {
+        let id = format!("secp256r1 key + {chain} chain + x25519 + TLS 1.3/{case}");
+        cell(&results, &id)["samples"]["handshake_received_bytes"][0]
+            .as_f64()
+            .unwrap()
+    };
+    let bare = bytes("bare", "alone");
+    assert!(bytes("web", "alone") > bare + 500.0 && bytes("mine.pem", "alone") > bare + 300.0);
+    // The intermediate's key and signature, and the root's signature.
+    assert!(bytes("mldsa44/mldsa65", "alone") > bare + 1312.0 + 2420.0 + 3309.0);
+    assert!(bytes("web", "other compression") < bytes("web", "alone"));
 }

@@ -2,8 +2,10 @@
 //! are far too short to mean anything, so no test looks at how fast something was.
 
 mod compare;
+mod folders;
 mod handshakes;
 mod report;
+mod servers;
 mod study;
 
 use std::fs;

@@ -1,0 +1,141 @@
+//! From a run of the load generator to a sample, if the run did what its cell says.
+
+use loadgen::{RunResult, Warning, WarningKind};
+
+use super::{Fetch, Load, Sample, Source, Stop};
+use crate::results::Metric;
+
+/// The share of its time for which a client that limits the rate is busy. A turn starts and ends
+/// with fewer fetches in flight, so it is never busy throughout.
+const SATURATED: f64 = 0.8;
+/// The share of handshakes that a server may decline to resume, as when it changes its keys.
+const TOLERATED_REFUSALS: f64 = 0.02;
+
+impl Fetch {
+    pub(super) fn sample(&self, run: &RunResult) -> Result<Sample, Stop> {
+        self.check(run)?;
+        let mut sample = self.figures(run);
+        self.label(&mut sample, run);
+        Ok(sample)
+    }
+
+    fn check(&self, run: &RunResult) -> Result<(), Stop> {
+        // The rig judges the rate and the reuse itself.
+        let spoils = |warning: &&Warning| match warning.kind() {
+            WarningKind::RateMissed | WarningKind::ReuseNotReached => false,
+            WarningKind::FetchesFailed => true,
+            _ => warning.spoils_the_run(),
+        };
+        if let Some(warning) = run.warnings.iter().find(spoils) {
+            return Err(Stop::Failed(warning.to_string()));
+        }
+        let handshakes = &run.handshakes;
+        let tolerated = TOLERATED_REFUSALS * (handshakes.full + handshakes.resumed) as f64;
+        if handshakes.resumption_refused as f64 > tolerated {
+            let why = format!(
+                "it declined to resume {} of {} sessions; turn on its session tickets or cache, and share them among its workers",
+                handshakes.resumption_refused,
+                handshakes.resumption_refused + handshakes.resumed
+            );
+            return Err(self.refusal(why));
+        }
+        let setup = &self.setup;
+        for found in &run.negotiated {
+            let is_as_asked = found.version == setup.version
+                && setup.suite.is_none_or(|suite| found.suite == suite)
+                && setup.group.is_none_or(|group| found.group == Some(group));
+            if !is_as_asked {
+                let group = found.group.map_or("no group", |group| group.name());
+                return Err(Stop::Failed(format!(
+                    "it negotiated TLS {}, {} and {group}, which is not what was asked",
+                    found.version, found.suite
+                )));
+            }
+        }
+        let expected = if self.head {
+            0
+        } else {
+            run.fetches.ok * self.content.bytes()
+        };
+        if self.server.remote().is_none() && run.body_bytes != expected {
+            return Err(Stop::Failed(format!(
+                "it received {} bytes, not {expected}",
+                run.body_bytes
+            )));
+        }
+        Ok(())
+    }
+
+    /// Our own server has no excuse.
+    fn refusal(&self, why: String) -> Stop {
+        match self.server.source {
+            Source::Builtin(_) => Stop::Failed(why),
+            Source::Template(_) | Source::Remote(_) => Stop::Unsupported(why),
+        }
+    }
+
+    fn figures(&self, run: &RunResult) -> Sample {
+        let (client, fetches) = (run.client, run.fetches.ok as f64);
+        let is_client_bound = match (&self.load, run.server_cpu_seconds) {
+            (Load::OneUser, _) => false,
+            // A server that we start has one core, so the side that needs more of a core sets the pace.
+            (Load::Saturating(_) | Load::Crowd(_), Some(server))
+                if self.server.remote().is_none() =>
+            {
+                client.cpu_seconds / client.threads as f64 > server
+            }
+            _ => client.busy >= SATURATED,
+        };
+        let (first, last) = (&run.first_response_ms, &run.total_ms);
+        let mut sample = Sample::of([
+            (Metric::Rate, run.fetches.per_second),
+            (Metric::FirstResponse, first.percentile(50.0)),
+            (Metric::FirstResponseMean, first.mean()),
+            (Metric::FirstResponseP99, first.percentile(99.0)),
+            (Metric::LastByte, last.percentile(50.0)),
+            (Metric::Resumed, run.handshakes.resumed_share()),
+            (Metric::Body, run.body_bytes as f64 / fetches),
+            (Metric::ClientBound, f64::from(u8::from(is_client_bound))),
+            (Metric::ClientCpu, 1e6 * client.cpu_seconds / fetches),
+        ]);
+        if let Some(seconds) = run.server_cpu_seconds {
+            sample
+                .values
+                .insert(Metric::ServerCpu, 1e6 * seconds / fetches);
+        }
+        sample.cpu_unmeasured = run.server_cpu_unmeasured.map(|why| why.to_string());
+        let bytes = match run.handshakes.full {
+            0 => run.handshake_bytes.resumed,
+            _ => run.handshake_bytes.full,
+        };
+        sample
+            .values
+            .insert(Metric::HandshakeSent, bytes.sent as f64);
+        sample
+            .values
+            .insert(Metric::HandshakeReceived, bytes.received as f64);
+        sample
+    }
+
+    fn label(&self, sample: &mut Sample, run: &RunResult) {
+        if let Some(found) = run.negotiated.first() {
+            sample.label("version", found.version);
+            sample.label("suite", found.suite.name());
+            sample.label("group", found.group.map_or("", |group| group.name()));
+        }
+        let started_with = self.setup.chain.filter(|_| self.server.remote().is_none());
+        let seen = run.negotiated.iter().find_map(|found| found.key_type);
+        if let Some(key) = started_with.map(|chain| chain.key).or(seen) {
+            sample.label("key_type", key);
+        }
+        if let Some(engine) = self.setup.engine {
+            sample.label("engine", engine);
+        }
+        if let Load::Saturating(clients) | Load::Crowd(clients) = self.load {
+            sample.label("connections", clients * self.content.hosts());
+        }
+        sample.label("client_certificate", self.setup.client_certificate);
+        sample.label("reuse", self.reuse.share());
+        sample.label("page", self.content);
+    }
+}
