@@ -230,7 +230,13 @@ impl Choice {
         let fits = |versions: &[Version], engines: &[Engine]| {
             versions.contains(&version) && engines.contains(&engine)
         };
-        let key_fits = |k: &KeyType| exchange.accepts_key(*k) && fits(k.versions(), k.engines());
+        // rustls knows the signatures of RSA-PSS keys in TLS 1.3 alone.
+        let lacks_pss = engine == Engine::Rustls && version < Version::Tls13;
+        let key_fits = |k: &KeyType| {
+            exchange.accepts_key(*k)
+                && fits(k.versions(), k.engines())
+                && !(lacks_pss && matches!(k, KeyType::RsaPss(_)))
+        };
         let group_fits = |g: &Group| exchange.accepts_group(*g) && fits(g.versions(), g.engines());
         let has_group = match (is_finite_field(suite), self.dh_bits) {
             (true, Some(WEAK_DH_BITS)) => engine == Engine::Classic,

@@ -79,6 +79,11 @@ impl Client {
         loopback: bool,
     ) -> Result<Self, Error> {
         let offer = settings.offer()?;
+        if protocols.contains(&Protocol::Http3) && !offer.versions.contains(&Version::Tls13) {
+            return Err(Error::new(
+                "HTTP/3 needs TLS 1.3; offer that, or change --http",
+            ));
+        }
         let trust = (!settings.light_client).then_some(&settings.trust);
         let verifier = Verifier::of_servers(trust, loopback, settings.legacy)?;
         let alpn = protocols.iter().map(|one| one.alpn().to_vec()).collect();
@@ -129,10 +134,7 @@ impl ClientSettings {
     /// The settings as the rule that picks the engine takes them.
     pub fn choice(&self) -> Choice {
         let is_classic = |scheme: &SignatureScheme| !scheme.engines().contains(&Engine::Rustls);
-        // rustls takes no signature from an RSA-PSS key before TLS 1.3.
-        let is_old_pss =
-            matches!(self.key_type, Some(KeyType::RsaPss(_))) && self.versions == [Version::Tls12];
-        let needs_classic = is_old_pss || self.signature_schemes.iter().any(is_classic);
+        let needs_classic = self.signature_schemes.iter().any(is_classic);
         Choice {
             versions: self.versions.clone(),
             suites: self.suites.clone(),

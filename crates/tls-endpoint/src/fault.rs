@@ -67,8 +67,8 @@ impl Demands {
         }
     }
 
-    /// `is_answered` says whether the server has agreed to a version and a suite.
-    pub(crate) fn explain(&self, error: &(dyn Error + 'static), is_answered: bool) -> Fault {
+    /// `is_agreed` says whether the server has got as far as showing a certificate or resuming.
+    pub(crate) fn explain(&self, error: &(dyn Error + 'static), is_agreed: bool) -> Fault {
         use rustls::Error as Rustls;
         let alert = match (error.downcast_ref(), error.downcast_ref()) {
             (Some(Rustls::InvalidCertificate(CertificateError::Other(why))), _) => {
@@ -97,18 +97,18 @@ impl Demands {
             (Some(Rustls::PeerIncompatible(why)), _) if is_about_version(why) => {
                 return Fault::Protocol(self.no_version());
             }
-            (_, Some(ours)) if ours.alert() == Some(Alert::PROTOCOL_VERSION) && !is_answered => {
+            (_, Some(ours)) if ours.alert() == Some(Alert::PROTOCOL_VERSION) && !is_agreed => {
                 return Fault::Protocol(self.no_version());
             }
             _ => None,
         };
         alert.map_or_else(
             || Fault::Protocol(error.to_string()),
-            |alert| self.explain_alert(alert, is_answered),
+            |alert| self.explain_alert(alert, is_agreed),
         )
     }
 
-    pub(crate) fn explain_alert(&self, alert: Alert, is_answered: bool) -> Fault {
+    pub(crate) fn explain_alert(&self, alert: Alert, is_agreed: bool) -> Fault {
         let hint = match alert {
             Alert::PROTOCOL_VERSION => self.no_version(),
             Alert::NO_APPLICATION_PROTOCOL => {
@@ -118,13 +118,13 @@ impl Demands {
                 "it has no site of this name; check the host or --sni".into()
             }
             Alert::CERTIFICATE_REQUIRED => self.no_client_certificate(),
-            Alert::HANDSHAKE_FAILURE if is_answered => self.no_client_certificate(),
+            Alert::HANDSHAKE_FAILURE if is_agreed => self.no_client_certificate(),
             Alert::UNKNOWN_CA => "it does not trust the CA of the client's certificate".into(),
             Alert::CERTIFICATE_EXPIRED => "the client's certificate or its CA has expired".into(),
             Alert::BAD_CERTIFICATE
             | Alert::UNSUPPORTED_CERTIFICATE
             | Alert::CERTIFICATE_UNKNOWN => self.no_client_certificate(),
-            _ if !is_answered => self.what_it_lacks(),
+            _ if !is_agreed => self.what_it_lacks(),
             _ => return Fault::Protocol(format!("the server sent the alert {alert}")),
         };
         Fault::Protocol(format!("the server sent the alert {alert}: {hint}"))

@@ -2,7 +2,7 @@
 //!
 //! A [`Choice`] of versions, suites, groups and keys picks the engine. A [`Client`] or a [`Server`]
 //! starts each [`Connection`], which does no I/O and ends its handshake with a [`Negotiated`].
-//! [`TlsStream`] joins one to a socket.
+//! [`TlsStream`] joins one to a TCP socket, and [`quic`] runs the same settings over QUIC.
 //!
 //! ```
 //! use pki::{Authority, Profile};
@@ -28,6 +28,7 @@ mod fault;
 mod lists;
 mod negotiated;
 mod notes;
+pub mod quic;
 mod server;
 mod sessions;
 mod transport;
@@ -43,6 +44,7 @@ pub use connection::{Connection, Outcome, handshake_in_memory};
 pub use fault::Fault;
 pub use lists::{Compression, CompressionList, SuiteList};
 pub use negotiated::{ClientRules, EarlyData, HandshakeBytes, Negotiated, Protocol};
+pub use quinn;
 pub use server::{ClientAuth, HostMap, Server, ServerSettings, SessionStores, Site};
 pub use sessions::Sessions;
 pub use transport::{Socket, TlsStream, Transport, register};

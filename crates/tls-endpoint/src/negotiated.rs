@@ -1,6 +1,9 @@
 //! What a handshake agreed.
 
+use rustls::{CommonState, HandshakeKind};
 use tls_suites::catalogue::{Engine, Group, KeyType, SignatureScheme, Suite, Version};
+
+use crate::notes::Signature;
 
 /// What a handshake really agreed.
 ///
@@ -38,6 +41,21 @@ pub struct Negotiated {
 }
 
 impl Negotiated {
+    pub(crate) fn of_rustls(tls: &CommonState, server: Signature) -> Option<Self> {
+        let version = Version::from_id(tls.protocol_version()?.into())?;
+        let suite = Suite::from_id(tls.negotiated_cipher_suite()?.suite().into())?;
+        let group = tls.negotiated_key_exchange_group();
+        Some(Self {
+            group: group.and_then(|group| Group::from_id(group.name().into())),
+            key_type: server.key_type,
+            signature_scheme: server.scheme,
+            resumed: tls.handshake_kind() == Some(HandshakeKind::Resumed),
+            protocol: Protocol::from_alpn(tls.alpn_protocol()),
+            peer_certified: tls.peer_certificates().is_some(),
+            ..Self::new(Engine::Rustls, version, suite)
+        })
+    }
+
     /// A full handshake of which nothing more is known yet.
     pub(crate) fn new(engine: Engine, version: Version, suite: Suite) -> Self {
         Self {

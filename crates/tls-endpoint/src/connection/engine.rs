@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, IoSlice, Read, Write};
 
 use rustls::HandshakeKind;
-use tls_suites::catalogue::{Engine, Group, Suite, Version};
+use tls_suites::catalogue::Engine;
 use tokio::io::ReadBuf;
 
 use crate::notes::Notes;
@@ -171,22 +171,10 @@ impl Running {
             rustls::Connection::Client(tls) => (notes.peer, tls.is_early_data_accepted()),
             rustls::Connection::Server(tls) => (notes.own, tls.early_data().is_some()),
         };
-        let version = Version::from_id(tls.protocol_version()?.into())?;
-        let suite = Suite::from_id(tls.negotiated_cipher_suite()?.suite().into())?;
-        let group = tls.negotiated_key_exchange_group();
-        Some(Negotiated {
-            group: group.and_then(|group| Group::from_id(group.name().into())),
-            key_type: server.key_type,
-            signature_scheme: server.scheme,
-            resumed: tls.handshake_kind() == Some(HandshakeKind::Resumed),
-            early_data: if is_early {
-                EarlyData::Accepted
-            } else {
-                EarlyData::NotSent
-            },
-            protocol: Protocol::from_alpn(tls.alpn_protocol()),
-            peer_certified: tls.peer_certificates().is_some(),
-            ..Negotiated::new(Engine::Rustls, version, suite)
-        })
+        let mut agreed = Negotiated::of_rustls(tls, server)?;
+        if is_early {
+            agreed.early_data = EarlyData::Accepted;
+        }
+        Some(agreed)
     }
 }

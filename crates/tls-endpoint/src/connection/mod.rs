@@ -20,7 +20,7 @@ use self::engine::Fed;
 pub(crate) use self::engine::Running;
 use self::input::Input;
 use self::opening::Opening;
-pub(crate) use self::opening::{Dispatch, MAX_HELLO};
+pub(crate) use self::opening::{Dispatch, MAX_HELLO, is_verdict_on_hello};
 use crate::fault::Demands;
 use crate::notes::Notes;
 use crate::sessions::Store;
@@ -62,12 +62,16 @@ struct ClientSide {
 /// The end of a client's handshake, for an owner that hands the connection on before then, as one
 /// that sends early data does.
 #[derive(Clone, Debug, Default)]
-pub struct Outcome(pub(crate) Arc<OnceLock<(Instant, Negotiated)>>);
+pub struct Outcome(Arc<OnceLock<(Instant, Negotiated)>>);
 
 impl Outcome {
     /// When the handshake ended and what it agreed, once it has.
     pub fn get(&self) -> Option<(Instant, Negotiated)> {
         self.0.get().copied()
+    }
+
+    pub(crate) fn set(&self, agreed: Negotiated) {
+        self.0.get_or_init(|| (Instant::now(), agreed));
     }
 }
 
@@ -296,7 +300,7 @@ impl Connection {
                 client.store.lock().classic = tls.session();
             }
             if let Some(outcome) = &client.outcome {
-                outcome.0.get_or_init(|| (Instant::now(), agreed));
+                outcome.set(agreed);
             }
         }
         self.negotiated = Some(agreed);
@@ -318,7 +322,8 @@ impl Connection {
         match (&self.client, error.get_ref()) {
             (Some(client), _) if client.was_asked_to_renegotiate => Fault::renegotiation().into(),
             (Some(client), Some(source)) if !source.is::<Fault>() => {
-                client.demands.explain(source, client.is_answered).into()
+                let is_agreed = self.negotiated.is_some() || self.notes.peer.key_type.is_some();
+                client.demands.explain(source, is_agreed).into()
             }
             _ => error,
         }

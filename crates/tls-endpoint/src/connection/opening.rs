@@ -60,14 +60,18 @@ impl Opening {
     }
 }
 
+fn refuses_hello(result: &io::Result<Fed>) -> bool {
+    let source = result.as_ref().err().and_then(io::Error::get_ref);
+    (source.and_then(|source| source.downcast_ref())).is_some_and(is_verdict_on_hello)
+}
+
 /// Only a verdict on the hello's content, which Finished protects, may pass a client on. Anyone on
 /// the path can provoke other errors with a stray record, and so force the weaker engine.
-fn refuses_hello(result: &io::Result<Fed>) -> bool {
+pub(crate) fn is_verdict_on_hello(error: &rustls::Error) -> bool {
     use rustls::Error::{General, NoApplicationProtocol, PeerIncompatible};
-    let error = result.as_ref().err().and_then(io::Error::get_ref);
     // `General` is how rustls reports that the resolver gave no certificate.
     matches!(
-        error.and_then(|error| error.downcast_ref()),
-        Some(PeerIncompatible(_) | NoApplicationProtocol | General(_))
+        error,
+        PeerIncompatible(_) | NoApplicationProtocol | General(_)
     )
 }

@@ -7,7 +7,7 @@ use rustls::CipherSuite;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use tls_classic::ResolvesIdentity;
-use tls_suites::catalogue::{Engine, Group, KeyExchange, KeyType, Suite, Version};
+use tls_suites::catalogue::{Engine, Group, KeyExchange, KeyType, SignatureScheme, Suite, Version};
 
 use crate::{Error, notes};
 
@@ -153,10 +153,16 @@ impl ResolvesServerCert for Resolver {
         if let [(_, only)] = candidates[..] {
             return Some(only.clone());
         }
+        // A key tells the version by the list, as rustls will cut it down when it asks for real.
+        let mut schemes = hello.signature_schemes().to_vec();
+        if self.shares_tls13(&hello) {
+            let in_tls13 = |known: SignatureScheme| known.versions().contains(&Version::Tls13);
+            schemes.retain(|&id| SignatureScheme::from_id(id.into()).is_some_and(in_tls13));
+        }
         // With no perfect fit the best is tried anyway: the client may take it, and if not, the
         // alert then names the real mismatch.
         let best = candidates.into_iter().min_by_key(|(key_type, certified)| {
-            let can_sign = certified.key.choose_scheme(hello.signature_schemes());
+            let can_sign = certified.key.choose_scheme(&schemes);
             (can_sign.is_none(), !self.suits(*key_type, &hello))
         });
         best.map(|(_, certified)| certified.clone())

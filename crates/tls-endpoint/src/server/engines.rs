@@ -79,18 +79,26 @@ impl<'a> Builder<'a> {
     pub(super) fn site(&self, site: &Site) -> Result<Built, Error> {
         let rules = site.client_rules();
         let stores = |maker| self.settings.sessions.scoped(maker, rules);
-        let mut tcp = Vec::new();
+        let (mut tcp, mut quic) = (Vec::new(), Vec::new());
         for variant in &self.rustls {
-            tcp.push(Config::Rustls(
-                self.rustls(site, variant, stores(Maker::Rustls))?.into(),
-            ));
+            let mut config = self.rustls(site, variant)?;
+            if self.settings.protocols.contains(&Protocol::Http3) {
+                let mut config = config.clone();
+                config.alpn_protocols = vec![Protocol::Http3.alpn().to_vec()];
+                // QUIC bounds early data by its flow control (RFC 9001, 4.6.1).
+                self.resume(&mut config, stores(Maker::Quic), u32::MAX);
+                quic.push(Arc::new(config));
+            }
+            self.resume(&mut config, stores(Maker::Rustls), MAX_EARLY_DATA);
+            config.send_half_rtt_data = self.settings.early_data;
+            tcp.push(Config::Rustls(config.into()));
         }
         if let Some(offer) = &self.classic {
             tcp.push(Config::Classic(
                 self.classic(site, offer, stores(Maker::Classic))?.into(),
             ));
         }
-        Ok(Built { rules, tcp })
+        Ok(Built { rules, tcp, quic })
     }
 
     fn add_variant(
@@ -141,11 +149,11 @@ impl<'a> Builder<'a> {
                 )));
             }
         }
-        let problem = if !settings.early_data {
-            return Ok(());
-        } else if !self.has_tls13() {
+        let problem = if settings.protocols.contains(&Protocol::Http3) && !self.has_tls13() {
+            "HTTP/3 needs TLS 1.3; offer that, or leave out --http3"
+        } else if settings.early_data && !self.has_tls13() {
             "early data needs TLS 1.3; offer that, or leave out --early-data"
-        } else if settings.sessions.cache.is_none() {
+        } else if settings.early_data && settings.sessions.cache.is_none() {
             "early data needs stored sessions to stop replays; use --resumption both or id"
         } else {
             return Ok(());
@@ -153,7 +161,23 @@ impl<'a> Builder<'a> {
         Err(Error::new(problem))
     }
 
-    fn rustls(&self, site: &Site, variant: &Variant, stores: View) -> Result<ServerConfig, Error> {
+    fn resume(&self, config: &mut ServerConfig, stores: View, max_early_data: u32) {
+        let View {
+            cache,
+            mut ticketer,
+        } = stores;
+        if self.settings.early_data {
+            (config.max_early_data_size, ticketer) = (max_early_data, None);
+        }
+        // A client gets a new ticket with each connection, so one is all that it can use up.
+        config.send_tls13_tickets = usize::from(cache.is_some() || ticketer.is_some());
+        config.session_storage = cache.unwrap_or_else(|| Arc::new(NoServerSessionStorage {}));
+        if let Some(ticketer) = ticketer {
+            config.ticketer = ticketer;
+        }
+    }
+
+    fn rustls(&self, site: &Site, variant: &Variant) -> Result<ServerConfig, Error> {
         let (settings, offer) = (self.settings, &variant.offer);
         let builder = ServerConfig::builder_with_provider(variant.provider.clone())
             .with_protocol_versions(&offer.rustls_versions())
@@ -167,19 +191,6 @@ impl<'a> Builder<'a> {
         };
         let resolver = Resolver::new(&site.identities, &offer.suites, &variant.left_out)?;
         let mut config = builder.with_cert_resolver(Arc::new(resolver));
-        let View {
-            cache,
-            mut ticketer,
-        } = stores;
-        if settings.early_data {
-            ticketer = None;
-            config.max_early_data_size = MAX_EARLY_DATA;
-            config.send_half_rtt_data = true;
-        }
-        // A client gets a new ticket with each connection, so one is all that it can use up.
-        config.send_tls13_tickets = usize::from(cache.is_some() || ticketer.is_some());
-        config.session_storage = cache.unwrap_or_else(|| Arc::new(NoServerSessionStorage {}));
-        config.ticketer = ticketer.unwrap_or(config.ticketer);
         config.ignore_client_order = !settings.choice.suites.is_empty();
         config.alpn_protocols = self.alpn(true);
         let compression = &settings.cert_compression;

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use rustls::NamedGroup;
-use tls_classic::wire::{ClientHello, Reader, content, extension, message};
+use tls_classic::wire::{ClientHello, Reader, content, message};
 
 use crate::connection::MAX_HELLO;
 
@@ -62,8 +61,6 @@ fn normalise(host: &str) -> Cow<'_, str> {
 #[derive(Default)]
 pub(crate) struct Hello {
     pub(crate) name: Option<String>,
-    #[expect(dead_code, reason = "QUIC chooses its configuration by them")]
-    pub(crate) groups: Vec<NamedGroup>,
 }
 
 impl Hello {
@@ -91,15 +88,8 @@ impl Hello {
         else {
             return Some(Self::default());
         };
-        let groups = extensions.read(extension::SUPPORTED_GROUPS, Reader::codes);
         Some(Self {
             name: extensions.server_name().ok().flatten(),
-            groups: groups
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(NamedGroup::from)
-                .collect(),
         })
     }
 }

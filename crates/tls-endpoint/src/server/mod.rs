@@ -29,7 +29,7 @@ pub struct ServerSettings {
     pub sites: Vec<Site>,
     /// The index of the site that shakes hands with a client which names no known host.
     pub default_site: usize,
-    /// What ALPN may choose, the most preferred first.
+    /// What ALPN may choose, the most preferred first. HTTP/3 makes the server ready for QUIC.
     pub protocols: Vec<Protocol>,
     /// Where sessions are kept.
     pub sessions: SessionStores,
@@ -158,6 +158,7 @@ struct Built {
     rules: ClientRules,
     /// In the order in which they are offered a client's hello.
     tcp: Vec<Config>,
+    quic: Vec<Arc<rustls::ServerConfig>>,
 }
 
 impl Sites {
@@ -192,7 +193,11 @@ impl Sites {
         }))
     }
 
-    fn find(&self, hello: &Hello) -> usize {
+    pub(crate) fn quic(&self, site: usize) -> &[Arc<rustls::ServerConfig>] {
+        &self.built[site].quic
+    }
+
+    pub(crate) fn find(&self, hello: &Hello) -> usize {
         let named = hello.name.as_ref().and_then(|name| self.by_host.get(name));
         *named.unwrap_or(&self.default)
     }

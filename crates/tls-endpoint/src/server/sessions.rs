@@ -41,6 +41,7 @@ impl Default for SessionStores {
 pub(super) enum Maker {
     Rustls,
     Classic,
+    Quic,
 }
 
 /// The stores as the engines take them.

@@ -1,0 +1,9 @@
+//! Clients against servers, in memory and on loopback.
+
+mod certificates;
+mod early_data;
+mod failures;
+mod handshakes;
+mod quic;
+mod sites;
+mod support;
