@@ -18,7 +18,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   fuzz SECONDS [NAME...]                   each fuzz target for that long; needs cargo-fuzz
   interop                                  handshakes with OpenSSL, NSS, Go and aws-lc-rs
   layers                                   check which crate and which folder depends on which
-  peers                                    install OpenSSL 1.0.2 and 4, and print their variables
+  peers                                    install the peers that Debian lacks, and print their variables
   soak [NAME...]                           long loads and faults, on loopback
   study [ARG...]                           `tls-lab study`, into target/study unless --out is given
   timing [SECONDS]                         statistical tests for constant time, on a quiet machine

@@ -1,45 +1,89 @@
-//! Installs the peers that Debian lacks, from conda-forge into `target/peers`.
+//! Installs the peers that Debian lacks into `target/peers`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
 use crate::{Stop, run, target_folder};
 
-/// The variable through which tests find each peer, and its conda package.
-const PEERS: [(&str, &str); 2] = [
-    ("OPENSSL_1_0_2", "openssl=1.0.2u"),
-    ("OPENSSL_4", "openssl=4"),
+#[derive(Clone, Copy)]
+enum Source {
+    /// The name of an environment, and the packages in it.
+    CondaForge(&'static str, &'static [&'static str]),
+    /// A command and its version, for `go install`.
+    Go(&'static str),
+}
+
+const SERVERS: Source = Source::CondaForge("servers", &["nginx=1.31", "caddy=2.11", "openssl=3.6"]);
+
+/// The variable through which tests find each peer, its program, and where that comes from.
+const PEERS: &[(&str, &str, Source)] = &[
+    (
+        "OPENSSL_1_0_2",
+        "openssl",
+        Source::CondaForge("openssl_1_0_2", &["openssl=1.0.2u"]),
+    ),
+    ("OPENSSL_3_6", "openssl", SERVERS),
+    (
+        "OPENSSL_4",
+        "openssl",
+        Source::CondaForge("openssl_4", &["openssl=4"]),
+    ),
+    ("NGINX_CURRENT", "nginx", SERVERS),
+    ("CADDY", "caddy", SERVERS),
+    (
+        "H2SPEC",
+        "h2spec",
+        Source::Go("github.com/summerwind/h2spec/cmd/h2spec@v2.2.1+incompatible"),
+    ),
 ];
 
 /// Each peer's variable and program. A variable that is already set is left to stand.
 pub(crate) fn install() -> Result<Vec<(&'static str, PathBuf)>, Stop> {
-    let locate = |(variable, package)| match env::var_os(variable) {
+    let locate = |&(variable, name, source)| match env::var_os(variable) {
         Some(program) => Ok((variable, program.into())),
-        None => Ok((variable, install_package(variable, package)?)),
+        None => Ok((variable, install_program(variable, name, source)?)),
     };
-    PEERS.into_iter().map(locate).collect()
+    PEERS.iter().map(locate).collect()
 }
 
-fn install_package(variable: &str, package: &str) -> Result<PathBuf, Stop> {
-    let prefix = target_folder().join("peers").join(variable.to_lowercase());
-    let program = prefix.join("bin/openssl");
+fn install_program(variable: &str, name: &str, source: Source) -> Result<PathBuf, Stop> {
+    let prefix = target_folder().join("peers").join(match source {
+        Source::CondaForge(environment, _) => environment,
+        Source::Go(_) => "go",
+    });
+    let program = prefix.join("bin").join(name);
     if !program.exists() {
-        let mut create = Command::new("micromamba");
-        create.args([
-            "create",
-            "--yes",
-            "--quiet",
-            "--override-channels",
-            "-c",
-            "conda-forge",
-            "-p",
-        ]);
-        run(create.arg(&prefix).arg(package).stdout(io::stderr())).map_err(|_| {
+        let mut installer = source.installer(&prefix);
+        run(installer.stdout(io::stderr())).map_err(|_| {
+            let tool = installer.get_program().display();
             Stop::cannot_start(format!(
-                "cannot install {package}: put micromamba on PATH, or set {variable} to that `openssl`"
+                "cannot install {name}: put {tool} on PATH, or set {variable} to that program"
             ))
         })?;
     }
     Ok(program)
+}
+
+impl Source {
+    fn installer(self, prefix: &Path) -> Command {
+        match self {
+            Self::CondaForge(_, packages) => {
+                let mut create = Command::new("micromamba");
+                create.args(["create", "--yes", "--quiet", "--override-channels"]);
+                create
+                    .args(["-c", "conda-forge", "-p"])
+                    .arg(prefix)
+                    .args(packages);
+                create
+            }
+            Self::Go(command) => {
+                let mut install = Command::new("go");
+                install
+                    .args(["install", command])
+                    .env("GOBIN", prefix.join("bin"));
+                install
+            }
+        }
+    }
 }
