@@ -25,6 +25,7 @@ mod interner;
 pub mod keys;
 mod policy;
 mod provider;
+mod random;
 mod resumption;
 mod sign;
 mod suites;

@@ -4,14 +4,14 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::time::Duration;
 
-use pk_common::{OsRandom, Random as _};
-use rustls::crypto::{CryptoProvider, GetRandomFailed, SecureRandom};
+use rustls::crypto::CryptoProvider;
 
 use crate::catalogue::{
     Curve, Engine, Group, KeyExchange, KeyType, SignatureScheme, Suite, UnknownName,
 };
 use crate::exchange::{self, KeySource};
 use crate::policy::{Policy, default_schemes};
+use crate::random::BlockRandom;
 use crate::{sign, suites, verify};
 
 /// A provider for TLS 1.2, TLS 1.3 and QUIC with safe defaults.
@@ -148,7 +148,7 @@ impl ProviderBuilder {
             cipher_suites: suites.into_iter().map(suites::suite).collect(),
             kx_groups: groups.into_iter().map(kx_group).collect(),
             signature_verification_algorithms: verify::algorithms(&policy),
-            secure_random: &SystemRandom,
+            secure_random: &BlockRandom,
             key_provider: sign::key_provider(&policy),
         })
     }
@@ -288,14 +288,5 @@ fn non_empty<'a, T>(list: &'a [T], name: &'static str) -> Result<&'a [T], BuildE
     match list {
         [] => Err(BuildError::Empty(name)),
         _ => Ok(list),
-    }
-}
-
-#[derive(Debug)]
-struct SystemRandom;
-
-impl SecureRandom for SystemRandom {
-    fn fill(&self, out: &mut [u8]) -> Result<(), GetRandomFailed> {
-        OsRandom.fill(out).map_err(|_| GetRandomFailed)
     }
 }

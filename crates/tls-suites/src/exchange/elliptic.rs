@@ -12,6 +12,7 @@ use rustls::{Error, NamedGroup, ProtocolVersion};
 use super::reuse::Reused;
 use super::{INVALID_SHARE, KeySource, no_randomness, pool, share_len, usable};
 use crate::catalogue::{Curve, Group};
+use crate::random::BlockRandom;
 
 pub(super) struct EllipticGroup {
     group: Group,
@@ -33,7 +34,7 @@ impl EllipticGroup {
     }
 
     pub(super) fn secret(&self) -> Result<Secret, Error> {
-        let rng = &mut OsRandom;
+        let rng = &mut BlockRandom;
         let secret = match (self.source, self.group.curve()) {
             (KeySource::Reused(lifetime), curve) => {
                 let make = || LastingSecret::generate(curve);

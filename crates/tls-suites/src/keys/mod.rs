@@ -29,6 +29,7 @@ pub use self::ml_dsa::{MlDsaPrivateKey, MlDsaPublicKey};
 pub use self::pss::{PssKey, pss_parameters};
 use crate::catalogue::oid::{DSA, EC, ED25519, RSA, RSA_PSS};
 use crate::catalogue::{KeyType, MlDsaLevel, SignatureAlgorithm, SignatureScheme};
+use crate::random::BlockRandom;
 
 /// A private key. Clones share the one copy, which is wiped when the last is dropped.
 #[derive(Clone)]
@@ -134,7 +135,7 @@ impl PrivateKey {
         hash: &dyn Hash,
         message: &[u8],
     ) -> Result<Vec<u8>, KeyError> {
-        let rng = &mut OsRandom;
+        let rng = &mut BlockRandom;
         Ok(match self {
             Self::Ec(key) => key.sign(hash, message, rng)?.to_der(),
             Self::Ed25519(key) => key.sign(message).to_vec(),

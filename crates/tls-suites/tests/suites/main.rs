@@ -8,3 +8,4 @@ mod handshakes;
 mod keys;
 mod resumption;
 mod support;
+mod symmetric;

@@ -1,12 +1,13 @@
 //! Both parameter sets on any CPU, from libcrux.
 
 use libcrux_ml_kem::{mlkem768, mlkem1024};
-use pk_common::{OsRandom, Random as _};
+use pk_common::Random as _;
 use rustls::Error;
 use zeroize::{Zeroize as _, Zeroizing};
 
 use super::{DecapsulationKey, KemSecret, Library, MlKem};
 use crate::exchange::{INVALID_SHARE, no_randomness};
+use crate::random::BlockRandom;
 
 #[derive(Debug)]
 pub(super) struct Libcrux(pub(super) MlKem);
@@ -64,6 +65,6 @@ fn decapsulate(level: MlKem, private: &[u8], ciphertext: &[u8]) -> Result<KemSec
 
 fn random<const N: usize>() -> Result<Zeroizing<[u8; N]>, Error> {
     let mut bytes = Zeroizing::new([0; N]);
-    OsRandom.fill(&mut *bytes).map_err(no_randomness)?;
+    BlockRandom.fill(&mut *bytes).map_err(no_randomness)?;
     Ok(bytes)
 }
