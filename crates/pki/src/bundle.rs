@@ -11,9 +11,12 @@ use zeroize::Zeroizing;
 
 use crate::formats::password::{self, Unlocker};
 use crate::formats::signed_data::SignedData;
-use crate::formats::{Secret, ber, elements, jks, pem, pfx};
-use crate::{Certificate, Error, Request, files};
+use crate::formats::{Secret, ber, elements, jks, pfx};
+use crate::{Certificate, Error, Request, pem};
 
+/// Many times the size of a system's whole bundle of roots.
+const MAX_FILE_LEN: u64 = 4 << 20;
+const MAX_WARNINGS: usize = 16;
 /// Checking a key takes a public-key operation or more, so their number is bounded.
 const MAX_KEYS: usize = 32;
 /// The ends of the PEM labels that are read. Other blocks are passed over.
@@ -28,7 +31,8 @@ const LABELS: [&str; 6] = [
 
 /// Loads every certificate in a file, for example to trust them. There is at least one.
 ///
-/// Private keys in a PEM file are passed over, even if encrypted.
+/// Private keys in a PEM file are passed over, even if encrypted. So is a certificate that cannot
+/// be parsed; [`Bundle::warnings`] says which.
 pub fn load_certificates(path: impl AsRef<Path>) -> Result<Vec<Certificate>, Error> {
     let path = path.as_ref();
     let bundle = Bundle::load_certificates(path, None)?;
@@ -49,6 +53,8 @@ pub struct Bundle {
     pub keys: Vec<PrivateKey>,
     /// The certificate signing requests.
     pub requests: Vec<Request>,
+    /// Which certificates were left out because they cannot be parsed, and why.
+    pub warnings: Vec<String>,
     saw_public_key: bool,
     saw_private_key: bool,
 }
@@ -56,14 +62,14 @@ pub struct Bundle {
 impl Bundle {
     /// Reads a file of at most 4 MiB.
     pub fn load(path: &Path, password: Option<&str>) -> Result<Self, Error> {
-        Self::parse(&files::read(path)?, password).map_err(|e| e.in_file(path))
+        Self::parse(&file_io::read(path, MAX_FILE_LEN)?, password).map_err(|e| e.in_file(path))
     }
 
     /// Like [`Self::load`], but leaves private keys unread, so that they need no password.
     pub fn load_certificates(path: &Path, password: Option<&str>) -> Result<Self, Error> {
         let parser = Parser::new(password, false);
         parser
-            .file(&files::read(path)?)
+            .file(&file_io::read(path, MAX_FILE_LEN)?)
             .map_err(|e| e.in_file(path))
     }
 
@@ -113,16 +119,6 @@ impl Bundle {
         }
     }
 
-    /// Writes PKCS#12 with AES-256 and SHA-256: a key with its chain, or certificates to trust.
-    pub fn to_pkcs12(&self, password: &str) -> Result<Vec<u8>, Error> {
-        self.require_certificates()?;
-        if self.keys.is_empty() {
-            return pfx::write(None, &self.certificates, password);
-        }
-        let pair = crate::identity::pair(&self.certificates, &self.keys)?;
-        pfx::write(Some(&key_der(&pair.key, None)?), &pair.chain, password)
-    }
-
     pub(crate) fn require_certificates(&self) -> Result<&[Certificate], Error> {
         let instead = match self {
             _ if !self.certificates.is_empty() => return Ok(&self.certificates),
@@ -153,6 +149,7 @@ struct Parser<'a> {
     bundle: Bundle,
     unlocker: Unlocker<'a>,
     wants_keys: bool,
+    certificates_seen: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -161,6 +158,7 @@ impl<'a> Parser<'a> {
             bundle: Bundle::default(),
             unlocker: Unlocker::new(password),
             wants_keys,
+            certificates_seen: 0,
         }
     }
 
@@ -177,9 +175,14 @@ impl<'a> Parser<'a> {
         } else if is_binary(bytes) {
             self.binary(bytes)?;
         } else {
-            self.text(&pem::plain_text(bytes))?;
+            let why = "it is neither DER, PKCS#12 nor JKS, nor text in UTF-8; check that it is the \
+                       right file, or save it as UTF-8";
+            self.text(&pem::text(bytes).ok_or_else(|| Error::Malformed(why.into()))?)?;
         }
-        Ok(self.bundle)
+        match self.bundle.warnings.first() {
+            Some(why) if self.bundle.certificates.is_empty() => Err(Error::Malformed(why.clone())),
+            _ => Ok(self.bundle),
+        }
     }
 
     fn text(&mut self, text: &str) -> Result<(), Error> {
@@ -190,7 +193,12 @@ impl<'a> Parser<'a> {
         {
             return self.binary(&bytes);
         }
-        blocks.iter().try_for_each(|block| self.block(block))
+        (blocks.iter().zip(1..)).try_for_each(|(block, number)| match self.block(block) {
+            Err(Error::Malformed(why)) if blocks.len() > 1 => {
+                Err(Error::Malformed(format!("in block {number}, {why}")))
+            }
+            outcome => outcome,
+        })
     }
 
     fn block(&mut self, block: &pem::Block<'_>) -> Result<(), Error> {
@@ -242,7 +250,18 @@ impl<'a> Parser<'a> {
         let shape = Shape::of(der)?;
         let bundle = &mut self.bundle;
         match shape {
-            Shape::Certificate => bundle.certificates.push(Certificate::from_der(der)?),
+            Shape::Certificate => {
+                self.certificates_seen += 1;
+                match Certificate::from_der(der) {
+                    Ok(certificate) => bundle.certificates.push(certificate),
+                    Err(_) if bundle.warnings.len() == MAX_WARNINGS => {}
+                    Err(error) => {
+                        let number = self.certificates_seen;
+                        (bundle.warnings)
+                            .push(format!("certificate {number} is left out: {error}"));
+                    }
+                }
+            }
             Shape::Request => bundle.requests.push(Request::from_der(der)?),
             Shape::PublicKey => bundle.saw_public_key = true,
             Shape::Key | Shape::DsaKey | Shape::EncryptedKey if !self.wants_keys => {

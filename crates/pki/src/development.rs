@@ -1,20 +1,24 @@
 //! The CAs that give a server a `localhost` certificate with no set-up.
 
 use std::fs::{self, DirBuilder};
+use std::net::{IpAddr, Ipv6Addr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{env, io};
 
+use const_oid::db::rfc5280::{ID_KP_CLIENT_AUTH, ID_KP_SERVER_AUTH};
+use der::asn1::{Ia5String, OctetString};
+use file_io::{Access, Existing, StagedFile};
 use tls_suites::catalogue::KeyType;
-use x509_cert::ext::pkix::NameConstraints;
 use x509_cert::ext::pkix::constraints::name::GeneralSubtree;
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::ext::pkix::{ExtendedKeyUsage, NameConstraints};
 
-use crate::authority::extension;
-use crate::formats::{password::random, pem};
+use crate::certificate::extension;
 use crate::{
-    Access, Authority, Certificate, Error, Existing, Identity, Profile, Purpose, StagedFile,
-    Strength, load_certificates, names, verify_chain,
+    Authority, Certificate, Error, Identity, Profile, Purpose, Strength, load_certificates, names,
+    pem, verify_chain,
 };
 
 /// A change of layout gets a new folder, so that old and new programs never misread each other.
@@ -27,8 +31,8 @@ const RENEWAL: Duration = Duration::from_secs(30 * 86_400);
 
 /// A root CA that is made on first use and kept in the user's data folder.
 ///
-/// There is one for each key type, so that a chain uses one algorithm throughout. Its name
-/// constraint keeps it from vouching for any DNS name outside `localhost`.
+/// There is one for each key type, so that a chain uses one algorithm throughout. It can vouch
+/// only for `localhost` and loopback addresses, and not for mail.
 #[derive(Clone, Debug)]
 pub struct DevelopmentCa {
     authority: Authority,
@@ -45,11 +49,23 @@ impl DevelopmentCa {
     /// Opens or creates the CA for `key_type` under `folder`. Programs that create it at the same
     /// moment all get the same one.
     pub fn open_in(folder: impl AsRef<Path>, key_type: KeyType) -> Result<Self, Error> {
-        let all = folder.as_ref().join(LAYOUT);
-        let own = all.join(key_type.to_string());
+        Self::open_with(folder.as_ref(), key_type, None)
+    }
+
+    /// Like [`Self::open`], for a server that other machines reach at `host`. An IP address that
+    /// is not a loopback one gets a CA of its own, which can vouch for that address as well.
+    pub fn open_for(host: &str, key_type: KeyType) -> Result<Self, Error> {
+        let address = names::parse_address(host).filter(|address| !address.is_loopback());
+        Self::open_with(&default_folder()?, key_type, address)
+    }
+
+    fn open_with(folder: &Path, key_type: KeyType, address: Option<IpAddr>) -> Result<Self, Error> {
+        let all = folder.join(LAYOUT);
+        let suffix = address.map(|address| format!("-for-{address}"));
+        let own = all.join(key_type.to_string() + &suffix.unwrap_or_default());
         let (ca_path, key_path) = (own.join(CERTIFICATE_FILE), own.join(KEY_FILE));
         if !ca_path.exists() {
-            create(&all, &own, key_type)?;
+            create(&all, &own, key_type, address)?;
         }
         let authority = Authority::load(&ca_path, Some(&key_path), None).map_err(|error| {
             Error::Unusable(format!(
@@ -139,7 +155,7 @@ fn default_folder() -> Result<PathBuf, Error> {
 
 /// Builds the CA in a folder of its own and renames that into place. Only one rename can succeed,
 /// and nobody ever sees a certificate without its key.
-fn create(all: &Path, own: &Path, key_type: KeyType) -> Result<(), Error> {
+fn create(all: &Path, own: &Path, key_type: KeyType, address: Option<IpAddr>) -> Result<(), Error> {
     let failed = |error: io::Error| {
         Error::Unusable(format!(
             "cannot create the development CA in {}: {}; delete that folder if it is damaged, or \
@@ -150,7 +166,7 @@ fn create(all: &Path, own: &Path, key_type: KeyType) -> Result<(), Error> {
     };
     let folders = DirBuilder::new().recursive(true).mode(0o700).create(all);
     folders.map_err(failed)?;
-    let authority = new_root(key_type)?;
+    let authority = new_root(key_type, address)?;
     let draft = tempfile::tempdir_in(all).map_err(failed)?;
     let key = pem::encode("PRIVATE KEY", &authority.key().to_pkcs8_der());
     let certificate = authority.certificate().to_pem();
@@ -167,17 +183,32 @@ fn create(all: &Path, own: &Path, key_type: KeyType) -> Result<(), Error> {
     }
 }
 
-fn new_root(key_type: KeyType) -> Result<Authority, Error> {
-    // Addresses are left unconstrained: OpenSSL 1.0.2 refuses a chain that constrains them.
-    let only_localhost = NameConstraints {
-        permitted_subtrees: Some(vec![GeneralSubtree {
-            base: names::parse_host(HOSTS[0])?,
-            minimum: 0,
-            maximum: None,
-        }]),
+fn new_root(key_type: KeyType, address: Option<IpAddr>) -> Result<Authority, Error> {
+    // A form of name that has no subtree is not limited at all, and a subtree cannot be empty.
+    let nowhere = Ia5String::new("invalid")?;
+    let mut bases = vec![
+        names::parse_host(HOSTS[0])?,
+        GeneralName::IpAddress(OctetString::new([127, 0, 0, 0, 255, 0, 0, 0])?),
+        GeneralName::Rfc822Name(nowhere.clone()),
+        GeneralName::UniformResourceIdentifier(nowhere),
+    ];
+    for address in address.into_iter().chain([Ipv6Addr::LOCALHOST.into()]) {
+        let with_mask = match address {
+            IpAddr::V4(address) => [address.octets(), [255; 4]].concat(),
+            IpAddr::V6(address) => [address.octets(), [255; 16]].concat(),
+        };
+        bases.push(GeneralName::IpAddress(OctetString::new(with_mask)?));
+    }
+    let subtree = |base| GeneralSubtree {
+        base,
+        minimum: 0,
+        maximum: None,
+    };
+    let constraints = NameConstraints {
+        permitted_subtrees: Some(bases.into_iter().map(subtree).collect()),
         excluded_subtrees: None,
     };
-    // Trust stores confuse roots that share a name.
-    let name = format!("tls-lab development CA {}", hex::encode(random::<4>()?));
-    Authority::root(&name, key_type, Some(extension(true, &only_localhost)?))
+    let only_tls = ExtendedKeyUsage(vec![ID_KP_SERVER_AUTH, ID_KP_CLIENT_AUTH]);
+    let limits = vec![extension(true, &constraints)?, extension(false, &only_tls)?];
+    Authority::root(&Authority::unique_name("development CA")?, key_type, limits)
 }

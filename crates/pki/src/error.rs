@@ -1,24 +1,15 @@
 //! What can go wrong in loading and issuing.
 
 use std::fmt::Display;
-use std::io;
 use std::path::{Path, PathBuf};
 
 /// Why a key or certificate could not be read, made or written. The message gives the remedy.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The operating system refused.
-    #[error("cannot {action} {}: {cause}", path.display())]
-    #[non_exhaustive]
-    Io {
-        /// What was tried, as a verb.
-        action: &'static str,
-        /// The file or folder.
-        path: PathBuf,
-        /// The system's answer.
-        cause: io::Error,
-    },
+    /// A file cannot be read or written, or is too large.
+    #[error(transparent)]
+    File(#[from] file_io::Error),
     /// Something is wrong with the contents of a file.
     #[error("{}: {cause}", path.display())]
     #[non_exhaustive]
@@ -70,14 +61,6 @@ impl Error {
         Self::InFile {
             path: path.to_owned(),
             cause: Box::new(self),
-        }
-    }
-
-    pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Io {
-            action,
-            path: path.to_owned(),
-            cause,
         }
     }
 

@@ -8,7 +8,8 @@ use rustls::sign::CertifiedKey;
 use tls_suites::keys::PrivateKey;
 use zeroize::Zeroizing;
 
-use crate::{Bundle, Certificate, Error, KeyUse, names, verify};
+use crate::formats::pfx;
+use crate::{Bundle, Certificate, Error, KeyUse, names, pem, verify};
 
 const MAX_CHAIN_LEN: usize = 16;
 
@@ -67,7 +68,7 @@ impl Identity {
 
     /// The unencrypted key and then the chain.
     pub fn to_pem(&self) -> Zeroizing<String> {
-        let key = crate::formats::pem::encode("PRIVATE KEY", &self.key.to_pkcs8_der());
+        let key = pem::encode("PRIVATE KEY", &self.key.to_pkcs8_der());
         let chain: String = self.chain.iter().map(Certificate::to_pem).collect();
         [key.as_str(), &chain].concat().into()
     }
@@ -102,6 +103,18 @@ impl Identity {
     }
 }
 
+impl Bundle {
+    /// Writes PKCS#12 with AES-256 and SHA-256: a key with its chain, or certificates to trust.
+    pub fn to_pkcs12(&self, password: &str) -> Result<Vec<u8>, Error> {
+        self.require_certificates()?;
+        if self.keys.is_empty() {
+            return pfx::write(None, &self.certificates, password);
+        }
+        let pair = pair(&self.certificates, &self.keys)?;
+        pfx::write(Some(&pair.key.to_pkcs8_der()), &pair.chain, password)
+    }
+}
+
 /// Loads a key and its chain without judging what the certificate is good for.
 pub(crate) fn load_pair(
     cert: &Path,
@@ -117,12 +130,22 @@ pub(crate) fn load_pair(
     let certificates = certificates.map_err(|e| e.in_file(cert))?;
     let in_key = key.map(|path| Bundle::load(path, password)).transpose()?;
     let keys = in_key.as_ref().unwrap_or(&in_cert).require_keys();
-    keys.and_then(|keys| pair(certificates, keys))
-        .map_err(|e| e.in_file(key_path))
+    match (
+        keys.and_then(|keys| pair(certificates, keys)),
+        in_cert.warnings.first(),
+    ) {
+        // The key's own certificate is probably the one that was left out.
+        (Err(Error::KeyMismatch(_)), Some(why)) => Err(Error::Malformed(why.clone()).in_file(cert)),
+        (Err(error), _) => Err(error.in_file(key_path)),
+        (Ok(mut identity), _) => {
+            identity.warnings.extend_from_slice(&in_cert.warnings);
+            Ok(identity)
+        }
+    }
 }
 
 /// Matches a key to a certificate. Neither list may be empty.
-pub(crate) fn pair(certificates: &[Certificate], keys: &[PrivateKey]) -> Result<Identity, Error> {
+fn pair(certificates: &[Certificate], keys: &[PrivateKey]) -> Result<Identity, Error> {
     let mut pairs: Vec<_> = keys
         .iter()
         .filter_map(|key| Some((certificate_of(key, certificates)?, key)))
@@ -199,7 +222,7 @@ fn mismatch(certificates: &[Certificate], key: &PrivateKey) -> Error {
 /// that. A real CA's certificate, which names no host or may not sign handshakes, never works.
 fn ca_as_leaf(leaf: &Certificate) -> Result<String, Error> {
     let names_a_host =
-        !leaf.names().is_empty() || !names::common_hosts(leaf.tbs().subject()).is_empty();
+        !leaf.names().is_empty() || !names::common_hosts(&leaf.body().subject).is_empty();
     if names_a_host && leaf.allows(KeyUse::Signature) {
         return Ok(format!(
             "{leaf} is a CA certificate used as a leaf, which Firefox and rustls clients refuse; \

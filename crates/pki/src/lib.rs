@@ -1,10 +1,11 @@
-//! Reads, issues, verifies and converts keys and certificates, for every key type of the cores.
+//! Reads, issues, verifies and converts keys and certificates, for every key type of the catalogue.
 //!
 //! | To | Use |
 //! | --- | --- |
 //! | load a key and its chain from files in any ordinary form | [`Identity::load`] |
 //! | load trusted certificates | [`load_certificates`] |
 //! | issue certificates | [`Authority`], [`Profile`], [`Request`] |
+//! | make a chain as large as a public site's, to measure it | [`ChainShape`] |
 //! | get a `localhost` certificate with no set-up | [`DevelopmentCa`] |
 //! | verify a chain | [`verify_chain`] |
 //! | sign and verify mail | [`smime`] |
@@ -27,12 +28,14 @@ mod bundle;
 mod certificate;
 mod development;
 mod error;
-mod files;
 mod formats;
 mod identity;
 mod names;
+mod pem;
 mod profile;
+mod random;
 mod request;
+mod shape;
 mod signature;
 pub mod smime;
 mod verify;
@@ -42,10 +45,9 @@ pub use bundle::{Bundle, load_certificates};
 pub use certificate::{Certificate, KeyUse};
 pub use development::DevelopmentCa;
 pub use error::Error;
-#[doc(hidden)]
-pub use files::{Access, Existing, StagedFile};
 pub use identity::Identity;
 pub use profile::Profile;
 pub use request::Request;
+pub use shape::{ChainShape, IssuedChain};
 pub use signature::Signer;
 pub use verify::{Purpose, Strength, VerifyError, verify_chain};

@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use const_oid::db::rfc4519::COMMON_NAME;
+use const_oid::ObjectIdentifier;
+use const_oid::db::{rfc3280::EMAIL_ADDRESS, rfc4519::COMMON_NAME};
 use der::asn1::{Any, Ia5String};
 use der::{Decode, Encode, Tag, Tagged};
 use x509_cert::attr::AttributeTypeAndValue;
@@ -14,6 +15,9 @@ use crate::Error;
 
 /// RFC 5280's `ub-common-name`.
 pub(crate) const MAX_COMMON_NAME: usize = 64;
+
+/// LDAP's attribute for a mail address, which NSS reads as one.
+const MAIL: ObjectIdentifier = ObjectIdentifier::new_unwrap("0.9.2342.19200300.100.1.3");
 
 /// An IP address, or a DNS name that may start with `*.`.
 pub(crate) fn parse_host(host: &str) -> Result<GeneralName, Error> {
@@ -91,16 +95,63 @@ pub(crate) fn common_name(text: &str) -> Result<Name, Error> {
 
 /// The common names that can only be meant as hosts.
 pub(crate) fn common_hosts(subject: &Name) -> Vec<GeneralName> {
-    let is_qualified = |name: &String| name == "localhost" || name.contains(['.', ':']);
-    let names = attributes(subject, COMMON_NAME).filter(is_qualified);
+    let names = attributes(subject, COMMON_NAME).filter(|name| is_qualified(name));
     names.flat_map(|name| parse_host(&name)).collect()
 }
 
+/// `subject` without the addresses and hosts that are not among `granted`. Verifiers fall back on
+/// those, so they would certify what the CA never meant to.
+pub(crate) fn without_claims(
+    subject: &Name,
+    granted: &[GeneralName],
+    for_servers: bool,
+) -> der::Result<Name> {
+    let is_granted = |text: &str| {
+        let is_it = |name: String| {
+            let user = name
+                .split_once('@')
+                .map(|(user, _)| user)
+                .filter(|_| !for_servers);
+            name.eq_ignore_ascii_case(text) || user == Some(text)
+        };
+        granted.iter().filter_map(display).any(is_it)
+    };
+    // With no DNS name among the alternative ones, OpenSSL takes any common name for a host.
+    let falls_back = for_servers
+        && !granted
+            .iter()
+            .any(|name| matches!(name, GeneralName::DnsName(_)));
+    let is_kept =
+        |attribute: &&AttributeTypeAndValue| match (attribute.oid, text_of(&attribute.value)) {
+            (EMAIL_ADDRESS | MAIL | COMMON_NAME, None) => false,
+            (EMAIL_ADDRESS | MAIL, Some(text)) => text.contains('@') && is_granted(&text),
+            (COMMON_NAME, Some(text)) => {
+                // A wildcard may be part of a label to some verifiers, and a NUL ends the name.
+                let host = text
+                    .split('\0')
+                    .next()
+                    .unwrap_or_default()
+                    .replace('*', "a");
+                let is_host = parse_host(&host).is_ok() && (falls_back || is_qualified(&host));
+                is_granted(&text) || !(is_host || text.contains('@'))
+            }
+            _ => true,
+        };
+    let kept = subject
+        .iter_rdn()
+        .map(|rdn| Vec::from_iter(rdn.iter().filter(is_kept).cloned()));
+    let kept = kept
+        .filter(|rdn| !rdn.is_empty())
+        .map(RelativeDistinguishedName::try_from);
+    Name::from_der(&kept.collect::<der::Result<Vec<_>>>()?.to_der()?)
+}
+
+fn is_qualified(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost") || host.contains(['.', ':'])
+}
+
 /// The values of one kind of attribute in a distinguished name.
-pub(crate) fn attributes(
-    name: &Name,
-    oid: const_oid::ObjectIdentifier,
-) -> impl Iterator<Item = String> {
+pub(crate) fn attributes(name: &Name, oid: ObjectIdentifier) -> impl Iterator<Item = String> {
     let chosen = name.iter().filter(move |attribute| attribute.oid == oid);
     chosen.map(|attribute| text_of(&attribute.value).unwrap_or_default())
 }
@@ -178,7 +229,7 @@ pub(crate) fn is_dns_name(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_label) && !like_an_address
 }
 
-fn parse_address(host: &str) -> Option<IpAddr> {
+pub(crate) fn parse_address(host: &str) -> Option<IpAddr> {
     let bracketed = host.strip_prefix('[').and_then(|h| h.strip_suffix(']'));
     bracketed.unwrap_or(host).parse().ok()
 }

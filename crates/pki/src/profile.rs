@@ -10,6 +10,9 @@ use crate::{Error, names};
 /// Within every browser's limit for private CAs.
 const DEFAULT_DAYS: u32 = 365;
 const MAX_NAMES: usize = 1000;
+const MAX_TIMESTAMPS: usize = 8;
+/// rustls takes no handshake message over 64 KiB.
+const MAX_PADDED_LEN: usize = 64_000;
 
 /// The names, purposes and lifetime of a certificate to be issued or requested.
 ///
@@ -22,6 +25,8 @@ pub struct Profile {
     subject: Subject,
     pub(crate) purposes: Vec<ObjectIdentifier>,
     pub(crate) days: u32,
+    pub(crate) timestamps: usize,
+    pub(crate) padded_to: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -29,7 +34,8 @@ enum Subject {
     FirstName,
     CommonName(String),
     Text(String),
-    Parsed(Name),
+    /// A requester's choice, which may claim names that the CA does not grant.
+    Requested(Name),
 }
 
 impl Profile {
@@ -60,6 +66,8 @@ impl Profile {
             subject: Subject::FirstName,
             purposes: Vec::new(),
             days: DEFAULT_DAYS,
+            timestamps: 0,
+            padded_to: 0,
         }
     }
 
@@ -103,13 +111,27 @@ impl Profile {
         self
     }
 
+    /// Makes it as large as a public CA's certificate with this many certificate-transparency
+    /// timestamps, at most 8. They have the issuer's algorithm, and name no real log.
+    pub fn timestamps(mut self, count: usize) -> Self {
+        self.timestamps = count;
+        self
+    }
+
+    /// Adds random bytes until the leaf and its intermediates have this length together, at most
+    /// 64,000. A chain that is longer, or within about 20 bytes of it, is left as it is.
+    pub fn padded_to(mut self, bytes: usize) -> Self {
+        self.padded_to = bytes;
+        self
+    }
+
     /// Checks the names now, before any slow work.
     pub fn check(&self) -> Result<(), Error> {
         self.subject_name(&self.alt_names()?).map(drop)
     }
 
-    pub(crate) fn with_name(mut self, name: Name) -> Self {
-        self.subject = Subject::Parsed(name);
+    pub(crate) fn with_requested_subject(mut self, name: Name) -> Self {
+        self.subject = Subject::Requested(name);
         self
     }
 
@@ -117,6 +139,11 @@ impl Profile {
         let invalid = |message: &str| Err(Error::InvalidProfile(message.into()));
         if self.hosts.len() + self.emails.len() > MAX_NAMES {
             return invalid(&format!("a certificate takes at most {MAX_NAMES} names"));
+        }
+        if self.timestamps > MAX_TIMESTAMPS || self.padded_to > MAX_PADDED_LEN {
+            return invalid(&format!(
+                "a chain takes at most {MAX_TIMESTAMPS} timestamps, and padding to {MAX_PADDED_LEN} bytes"
+            ));
         }
         if self.hosts.is_empty() && self.purposes.contains(&ID_KP_SERVER_AUTH) {
             return invalid("a server's certificate needs a host name; give one with --host");
@@ -134,15 +161,21 @@ impl Profile {
 
     /// The subject is empty if every name is too long for it.
     pub(crate) fn subject_name(&self, alt_names: &[GeneralName]) -> Result<Name, Error> {
+        let first_name = || {
+            let mut texts = alt_names.iter().filter_map(names::display);
+            texts
+                .find_map(|text| names::common_name(&text).ok())
+                .unwrap_or_default()
+        };
         let name = match &self.subject {
             Subject::CommonName(text) => names::common_name(text)?,
             Subject::Text(text) => names::parse_subject(text)?,
-            Subject::Parsed(name) => name.clone(),
-            Subject::FirstName => {
-                let mut texts = alt_names.iter().filter_map(names::display);
-                let fitting = texts.find_map(|text| names::common_name(&text).ok());
-                fitting.unwrap_or_default()
+            Subject::Requested(name) => {
+                let for_servers = self.purposes.contains(&ID_KP_SERVER_AUTH);
+                let kept = names::without_claims(name, alt_names, for_servers)?;
+                if kept.is_empty() { first_name() } else { kept }
             }
+            Subject::FirstName => first_name(),
         };
         if name.is_empty() && alt_names.is_empty() {
             let message = "a certificate needs a name; give --host, --email or --subject";

@@ -10,8 +10,8 @@ use x509_cert::ext::pkix::SubjectAltName;
 use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::request::{CertReq, CertReqInfo, ExtensionReq, Version};
 
-use crate::authority::extension;
-use crate::formats::pem;
+use crate::certificate::extension;
+use crate::pem;
 use crate::signature::{Algorithm, Signed, oid_name};
 use crate::{Error, Profile, names};
 
@@ -90,9 +90,10 @@ impl Request {
         self.names_where(|name| matches!(name, GeneralName::Rfc822Name(_)))
     }
 
-    /// A profile with its subject alone. The CA adds the names and purposes that it grants.
+    /// A profile with its subject alone. The CA adds the names and purposes that it grants, and
+    /// any other host or mail address is left out of the subject.
     pub fn profile(&self) -> Profile {
-        Profile::empty().with_name(self.parsed.info.subject.clone())
+        Profile::empty().with_requested_subject(self.parsed.info.subject.clone())
     }
 
     /// The key to be certified, once the signature has shown that the requester holds it.

@@ -32,7 +32,7 @@ pub enum Signer {
 /// A row of the catalogue's table, with the salt that X.509 leaves open for PSS.
 #[derive(Clone, Copy)]
 pub(crate) struct Algorithm {
-    scheme: SignatureScheme,
+    pub(crate) scheme: SignatureScheme,
     padding: Padding,
 }
 
@@ -161,8 +161,8 @@ impl fmt::Display for Algorithm {
 /// The outer SEQUENCE of a certificate or a signing request.
 #[derive(Sequence)]
 pub(crate) struct Signed<'a> {
-    body: AnyRef<'a>,
-    algorithm: AlgorithmIdentifier,
+    pub(crate) body: AnyRef<'a>,
+    pub(crate) algorithm: AlgorithmIdentifier,
     signature: BitStringRef<'a>,
 }
 

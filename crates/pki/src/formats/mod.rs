@@ -3,16 +3,13 @@
 pub(crate) mod ber;
 pub(crate) mod jks;
 pub(crate) mod password;
-pub(crate) mod pem;
 pub(crate) mod pfx;
 pub(crate) mod signed_data;
 
 use der::asn1::AnyRef;
 use der::{Decode, Reader, SliceReader};
-use zeroize::Zeroizing;
 
-/// Bytes that may hold a private key.
-pub(crate) type Secret = Zeroizing<Vec<u8>>;
+pub(crate) use crate::pem::Secret;
 
 /// The values that follow one another in `der`.
 pub(crate) fn elements(der: &[u8]) -> der::Result<Vec<AnyRef<'_>>> {

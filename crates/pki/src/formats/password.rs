@@ -7,7 +7,6 @@ use const_oid::ObjectIdentifier;
 use der::asn1::{Any, OctetString};
 use der::{Decode, Encode};
 use des::{Des, TdesEde2, TdesEde3};
-use ecc_core::{OsRandom, Random};
 use md5::Md5;
 use pkcs5::pbes2;
 use pkcs12::kdf::{self, Pkcs12KeyType};
@@ -19,6 +18,7 @@ use zeroize::Zeroizing;
 
 use super::Secret;
 use crate::Error;
+use crate::random::random;
 
 /// What is written. Windows and .NET refuse PKCS#12 files that ask for several times this. A
 /// fuzzer would spend all its time hashing.
@@ -205,12 +205,6 @@ pub(crate) fn encrypt_private_key(pkcs8: &[u8], password: &str) -> Result<Vec<u8
         encrypted_data: OctetString::new(scheme.encrypt(password, pkcs8).map_err(Error::crypto)?)?,
     };
     Ok(info.to_der()?)
-}
-
-pub(crate) fn random<const N: usize>() -> Result<[u8; N], Error> {
-    let mut bytes = [0; N];
-    OsRandom.fill(&mut bytes).map_err(Error::crypto)?;
-    Ok(bytes)
 }
 
 pub(crate) fn utf16(units: impl Iterator<Item = u16>) -> Secret {

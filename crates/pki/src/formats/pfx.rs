@@ -12,6 +12,7 @@ use pkcs12::pfx::{Pfx, Version};
 use pkcs12::{CertBag, DigestInfo, MacData, SafeBag};
 use ring::pbkdf2;
 use subtle::ConstantTimeEq;
+use tls_suites::catalogue::oid;
 use x509_cert::AlgorithmIdentifier;
 use x509_cert::attr::Attributes;
 use zeroize::Zeroizing;
@@ -19,6 +20,7 @@ use zeroize::Zeroizing;
 use super::password::{self, ITERATIONS, Unlocker};
 use super::signed_data::attribute;
 use super::{Secret, ber, elements};
+use crate::random::random;
 use crate::signature::hash_identifier;
 use crate::{Certificate, Error};
 
@@ -147,8 +149,7 @@ fn mac_matches(mac: &MacData, safes: &[u8], unlocker: &mut Unlocker<'_>) -> Resu
     let expected = if mac.mac.algorithm.oid == PBMAC1 {
         pbmac1(&mac.mac.algorithm, safes, unlocker)?
     } else {
-        let hash =
-            tls_suites::catalogue::oid::hash(mac.mac.algorithm.oid).ok_or_else(unsupported_mac)?;
+        let hash = oid::hash(mac.mac.algorithm.oid).ok_or_else(unsupported_mac)?;
         unlocker.spend(mac.iterations.unsigned_abs().into())?;
         let salt = mac.mac_salt.as_bytes();
         hash.hmac(&mac_key(hash, unlocker, salt, mac.iterations)?, &[safes])
@@ -216,7 +217,7 @@ fn unsupported_mac() -> Error {
 }
 
 fn seal(safes: &[u8], password: &str) -> Result<MacData, Error> {
-    let (salt, iterations) = (password::random::<16>()?, ITERATIONS as i32);
+    let (salt, iterations) = (random::<16>()?, ITERATIONS as i32);
     let key = mac_key(SHA256, &Unlocker::new(Some(password)), &salt, iterations)?;
     Ok(MacData {
         mac: DigestInfo {

@@ -4,7 +4,7 @@
 //! bytes that were signed.
 
 use cms::content_info::{CmsVersion, ContentInfo};
-use cms::signed_data::{EncapsulatedContentInfo, SignerIdentifier};
+use cms::signed_data::EncapsulatedContentInfo;
 use const_oid::ObjectIdentifier;
 use const_oid::db::rfc5911::ID_SIGNED_DATA;
 use der::asn1::{Any, OctetString, SetOfVec};
@@ -29,7 +29,8 @@ pub(crate) struct SignedData {
 #[derive(Sequence, ValueOrd)]
 pub(crate) struct SignerInfo {
     pub(crate) version: CmsVersion,
-    pub(crate) signer: SignerIdentifier,
+    /// An issuer and a serial number, or a key identifier under the tag 0.
+    pub(crate) signer: Any,
     pub(crate) digest_algorithm: AlgorithmIdentifier,
     #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true")]
     pub(crate) signed_attributes: Option<Vec<Any>>,

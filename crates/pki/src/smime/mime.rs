@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::Rejection;
 use crate::Error;
-use crate::formats::{Secret, password::random, pem};
+use crate::pem::{self, Secret};
+use crate::random::random;
 
-const MAX_HEADERS: usize = 1000;
 /// The headers that a mail system needs to see outside the signature.
 const ADDRESSING: [&str; 9] = [
     "from",
@@ -23,30 +23,33 @@ const ADDRESSING: [&str; 9] = [
 /// Headers and a body, with either line ending.
 pub(super) struct Entity<'a> {
     whole: &'a [u8],
-    /// Each with its continuation lines and its line ending.
-    headers: Vec<&'a [u8]>,
+    /// Up to the first empty line.
+    head: &'a [u8],
     pub(super) body: &'a [u8],
 }
 
 impl<'a> Entity<'a> {
     pub(super) fn parse(whole: &'a [u8]) -> Self {
-        let (mut headers, mut start, mut end) = (Vec::new(), 0, 0);
-        for line in lines(whole) {
-            if end > start && !line.starts_with(b" ") && !line.starts_with(b"\t") {
-                headers.push(&whole[start..end]);
-                start = end;
-            }
-            end += line.len();
-            if without_ending(line).is_empty() || headers.len() == MAX_HEADERS {
-                break;
-            }
-        }
-        let body = &whole[end..];
-        Self {
-            whole,
-            headers,
-            body,
-        }
+        let head = lines(whole).take_while(|line| !without_ending(line).is_empty());
+        let (head, rest) = whole.split_at(head.map(<[u8]>::len).sum());
+        let body = &rest[lines(rest).next().map_or(0, <[u8]>::len)..];
+        Self { whole, head, body }
+    }
+
+    /// Whether its first lines are all headers.
+    pub(super) fn is_well_formed(&self) -> bool {
+        let is_header =
+            |header| split(header).is_some_and(|(name, _)| name.iter().all(u8::is_ascii_graphic));
+        self.headers()
+            .all(|header| is_header(header) && is_text(header))
+    }
+
+    /// What follows the colon in each header of this name.
+    pub(super) fn values(&self, name: &'static str) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let all = self.headers().filter_map(split);
+        all.filter_map(move |(found, value)| {
+            found.eq_ignore_ascii_case(name.as_bytes()).then_some(value)
+        })
     }
 
     /// In lower case, without its parameters.
@@ -54,13 +57,6 @@ impl<'a> Entity<'a> {
         let value = self.header("content-type").unwrap_or_default();
         let media_type = value.split(';').next().unwrap_or_default();
         media_type.trim().to_ascii_lowercase()
-    }
-
-    /// The address in the `From` header.
-    pub(super) fn sender(&self) -> Option<String> {
-        let from = self.header("from")?;
-        let bracketed = from.rsplit_once('<').and_then(|(_, r)| r.split_once('>'));
-        Some(bracketed.map_or(&*from, |(address, _)| address).into())
     }
 
     /// The content, if it is beside the signature, and the signature's BER.
@@ -78,13 +74,14 @@ impl<'a> Entity<'a> {
         }
     }
 
-    fn header(&self, name: &str) -> Option<String> {
-        self.headers.iter().find_map(|header| {
-            let text = String::from_utf8_lossy(header);
-            let (found, value) = text.split_once(':')?;
-            let is_it = found.trim_end().eq_ignore_ascii_case(name);
-            is_it.then(|| value.trim().replace(['\r', '\n'], ""))
-        })
+    /// Each with its continuation lines and its line ending.
+    fn headers(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        (self.head).chunk_by(|&before, after| before != b'\n' || b" \t".contains(after))
+    }
+
+    fn header(&self, name: &'static str) -> Option<String> {
+        let value = String::from_utf8_lossy(self.values(name).next()?);
+        Some(value.trim().replace(['\r', '\n'], ""))
     }
 
     fn boundary(&self) -> Option<String> {
@@ -134,7 +131,7 @@ impl<'a> Entity<'a> {
     }
 
     fn pem_block(&self) -> Result<Secret, Rejection> {
-        let text = pem::plain_text(self.whole);
+        let text = pem::text(self.whole).unwrap_or_default();
         let blocks = pem::blocks(&text)?;
         match blocks.iter().find(|b| ["CMS", "PKCS7"].contains(&b.label)) {
             Some(block) => Ok(block.decode()?),
@@ -192,15 +189,14 @@ pub(super) fn with_crlf(content: &[u8]) -> Vec<u8> {
 /// Undoes what saving a message may have added: UTF-16, a byte-order mark, blank lines on top,
 /// or CR for a line ending.
 pub(super) fn as_saved(message: &[u8]) -> Cow<'_, [u8]> {
-    let decode = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        Cow::Owned(String::from_utf16_lossy(&units).trim_start().into())
-    };
     let with_lf = |&byte: &u8| if byte == b'\r' { b'\n' } else { byte };
     match message {
         [0x30, 0x80..=0x84, ..] => Cow::Borrowed(message),
-        [0xff, 0xfe, rest @ ..] => decode(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => decode(rest, u16::from_be_bytes),
+        // In any other encoding the signed part is bytes, which decoding would change.
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            let text = file_io::decode(message).unwrap_or_default();
+            Cow::Owned(text.trim_start().into())
+        }
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => match rest.trim_ascii_start() {
             text if text.contains(&b'\n') => Cow::Borrowed(text),
             text => text.iter().map(with_lf).collect(),
@@ -210,17 +206,29 @@ pub(super) fn as_saved(message: &[u8]) -> Cow<'_, [u8]> {
 
 /// The headers that start a message. They repeat the content's own, if it is a mail message.
 fn envelope(content: &[u8]) -> Vec<u8> {
-    let headers = Entity::parse(content).headers;
-    let name = |header: &[u8]| {
-        let name = &header[..header.iter().position(|&byte| byte == b':')?];
-        let is_name = name.iter().all(u8::is_ascii_graphic) && is_text(header);
-        is_name.then(|| String::from_utf8_lossy(name).to_ascii_lowercase())
+    let entity = Entity::parse(content);
+    let is_addressing = |name: &[u8]| {
+        ADDRESSING
+            .iter()
+            .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
     };
-    let names: Option<Vec<String>> = headers.iter().map(|header| name(header)).collect();
-    let named = std::iter::zip(names.unwrap_or_default(), headers);
-    let repeated = named.filter(|(name, _)| ADDRESSING.contains(&name.as_str()));
-    let repeated = repeated.flat_map(|(_, header)| with_crlf(header));
+    let headers = entity
+        .is_well_formed()
+        .then(|| entity.headers())
+        .into_iter()
+        .flatten();
+    let repeated =
+        headers.filter(|header| split(header).is_some_and(|(name, _)| is_addressing(name)));
+    let repeated = repeated
+        .filter(|header| header.ends_with(b"\n"))
+        .flat_map(with_crlf);
     repeated.chain(*b"MIME-Version: 1.0\r\n").collect()
+}
+
+/// A header's name and value.
+fn split(header: &[u8]) -> Option<(&[u8], &[u8])> {
+    let colon = header.iter().position(|&byte| byte == b':')?;
+    Some((header[..colon].trim_ascii(), &header[colon + 1..]))
 }
 
 fn attachment(media_type: &str, file_name: &str, cms: &[u8]) -> String {

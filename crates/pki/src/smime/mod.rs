@@ -14,18 +14,19 @@
 //! ```
 
 mod mime;
+mod sender;
 mod signers;
 
 use std::borrow::Cow;
 use std::time::SystemTime;
 
-use const_oid::db::{rfc3280::EMAIL_ADDRESS, rfc5280::ID_KP_EMAIL_PROTECTION};
+use const_oid::db::rfc5280::ID_KP_EMAIL_PROTECTION;
 
 use self::mime::Entity;
+use crate::formats::ber;
 use crate::formats::signed_data::SignedData;
-use crate::formats::{ber, pem};
 use crate::signature::Algorithm;
-use crate::{Certificate, Error, Identity, Strength, VerifyError, names};
+use crate::{Certificate, Error, Identity, Strength, VerifyError, pem};
 
 /// The most content that is signed, in bytes.
 pub const MAX_CONTENT_LEN: usize = 32 << 20;
@@ -160,28 +161,23 @@ impl<'a> Verifying<'a> {
         Self { strength, ..self }
     }
 
-    /// Verifies a message in any [`Encoding`]. Every signer must be right and trusted.
+    /// Verifies a message in any [`Encoding`]. Every signer must be right and trusted, and every
+    /// address in a `From` header must be a signer's.
     pub fn verify(&self, message: &[u8]) -> Result<Verified, Rejection> {
         if message.len() > MAX_MESSAGE_LEN {
             return Err(Rejection::Unreadable(over_limit(MAX_MESSAGE_LEN)));
         }
         let message = mime::as_saved(message);
         let entity = Entity::parse(&message);
-        let (attached, cms) = entity.signed_parts()?;
-        let damaged = || Rejection::Unreadable("its signature is damaged or cut short".into());
-        let signed = SignedData::unwrap_from(&ber::to_der(&cms).ok_or_else(damaged)?)?;
+        let (attached, signed) = open(&entity)?;
         let embedded = signed.content.econtent.as_ref().map(|any| any.value());
         let (content, signers) = match (self.content.or(attached), embedded) {
             (Some(detached), _) => self.verify_detached(&signed, detached)?,
             (None, Some(inside)) => (inside.to_vec(), signers::verify(self, &signed, inside)?),
             (None, None) => return Err(Rejection::ContentNeeded),
         };
-        let sender = entity.sender();
-        Ok(Verified {
-            warning: sender.and_then(|sender| stranger(&sender, &signers)),
-            content,
-            signers,
-        })
+        sender::check(&entity, &content, &signers)?;
+        Ok(Verified { content, signers })
     }
 
     /// Text was signed with CRLF, whatever became of it since. Binary content was signed as it is.
@@ -208,8 +204,6 @@ pub struct Verified {
     pub content: Vec<u8>,
     /// The certificate of each signer. There is at least one.
     pub signers: Vec<Certificate>,
-    /// Set if the `From` header, which is not signed, names none of the signers.
-    pub warning: Option<String>,
 }
 
 /// Why a message did not verify.
@@ -222,6 +216,17 @@ pub enum Rejection {
     /// The signature is right, but its signer is not trusted.
     #[error("the signer is untrusted: {0}")]
     Untrusted(VerifyError),
+    /// The signature is right and trusted, but a `From` header names somebody else.
+    #[error(
+        "the sender is false: the message claims to be from {claimed:?}, but was signed by {signers}"
+    )]
+    #[non_exhaustive]
+    FalseSender {
+        /// The address that is no signer's.
+        claimed: String,
+        /// The signers' addresses.
+        signers: String,
+    },
     /// The signature is detached and no content was given.
     #[error("the signature is detached; name the file that was signed with --content")]
     ContentNeeded,
@@ -242,13 +247,18 @@ pub fn text_body(entity: &[u8]) -> Option<&[u8]> {
     (entity.media_type() == "text/plain").then_some(entity.body)
 }
 
-fn stranger(sender: &str, signers: &[Certificate]) -> Option<String> {
-    let mut addresses = signers.iter().flat_map(|signer| {
-        names::attributes(signer.tbs().subject(), EMAIL_ADDRESS).chain(signer.names())
-    });
-    (!addresses.any(|address| address.eq_ignore_ascii_case(sender))).then(|| {
-        format!("the message claims to be from {sender:?}, which is not a signer's address")
-    })
+/// Whether this is a signed message or a signature in any [`Encoding`]. Nothing is verified.
+pub fn is_signed(message: &[u8]) -> bool {
+    let message = mime::as_saved(message);
+    open(&Entity::parse(&message)).is_ok_and(|(_, signed)| !signed.signers.is_empty())
+}
+
+/// The content, if it is beside the signature, and the signature.
+fn open<'a>(entity: &Entity<'a>) -> Result<(Option<&'a [u8]>, SignedData), Rejection> {
+    let (attached, cms) = entity.signed_parts()?;
+    let damaged = || Rejection::Unreadable("its signature is damaged or cut short".into());
+    let signed = SignedData::unwrap_from(&ber::to_der(&cms).ok_or_else(damaged)?)?;
+    Ok((attached, signed))
 }
 
 fn over_limit(limit: usize) -> String {

@@ -1,17 +1,17 @@
 //! Making and checking the SignerInfos of a SignedData (RFC 5652, sections 5.3 to 5.6).
 
-use cms::cert::IssuerAndSerialNumber;
 use cms::content_info::{CmsVersion, ContentInfo};
-use cms::signed_data::{EncapsulatedContentInfo, SignerIdentifier};
+use cms::signed_data::EncapsulatedContentInfo;
 use const_oid::ObjectIdentifier;
 use const_oid::db::rfc5911::{
     ID_CONTENT_TYPE, ID_DATA, ID_MESSAGE_DIGEST, ID_SIGNED_DATA, ID_SIGNING_TIME,
 };
-use der::asn1::{Any, OctetString};
-use der::{Decode, Encode, Tag};
+use der::asn1::{Any, Int, OctetString};
+use der::{Decode, Encode, Sequence, Tag, Tagged};
 use tls_suites::catalogue::oid;
 use tls_suites::keys::HashAlgorithm;
 use x509_cert::attr::{Attribute, Attributes};
+use x509_cert::name::Name;
 use x509_cert::time::Time;
 
 use super::{Rejection, Verifying};
@@ -63,8 +63,13 @@ pub(super) fn verify(
         return Err(unsupported(&format!("content of type {kind}")));
     }
     let mut pool = settings.certificates.to_vec();
+    // One that cannot be parsed matters only if no other leads to a root.
+    let mut damage = None;
     for der in included {
-        pool.push(Certificate::from_der(&der)?);
+        match Certificate::from_der(&der) {
+            Ok(certificate) => pool.push(certificate),
+            Err(error) => damage = damage.or(Some(error)),
+        }
     }
     let verify_one = |info| {
         let mut known = pool.iter().chain(settings.roots);
@@ -76,7 +81,13 @@ pub(super) fn verify(
         check_trust(settings, signer, &pool, is_weak).map_err(Rejection::Untrusted)?;
         Ok(signer.clone())
     };
-    signed.signers.iter().map(verify_one).collect()
+    match (signed.signers.iter().map(verify_one).collect(), damage) {
+        (Err(Rejection::Untrusted(VerifyError::UnknownIssuer(why))), Some(damage)) => {
+            let why = format!("{why}. Also, {damage}");
+            Err(Rejection::Untrusted(VerifyError::UnknownIssuer(why)))
+        }
+        (outcome, _) => outcome,
+    }
 }
 
 fn signer_info(identity: &Identity, content: &[u8]) -> Result<SignerInfo, Error> {
@@ -89,13 +100,9 @@ fn signer_info(identity: &Identity, content: &[u8]) -> Result<SignerInfo, Error>
     ])?;
     let signature = algorithm.sign(identity.key(), &attributes.to_der()?)?;
     let attributes: der::Result<_> = attributes.iter().map(Any::encode_from).collect();
-    let own = identity.certificate().tbs();
     Ok(SignerInfo {
         version: CmsVersion::V1,
-        signer: SignerIdentifier::IssuerAndSerialNumber(IssuerAndSerialNumber {
-            issuer: own.issuer().clone(),
-            serial_number: own.serial_number().clone(),
-        }),
+        signer: Any::encode_from(&IssuerAndSerial::of(identity.certificate()))?,
         digest_algorithm: hash_identifier(algorithm.hash()),
         signed_attributes: Some(attributes?),
         signature_algorithm: algorithm.identifier()?,
@@ -104,13 +111,25 @@ fn signer_info(identity: &Identity, content: &[u8]) -> Result<SignerInfo, Error>
     })
 }
 
-fn identifies(info: &SignerInfo, certificate: &Certificate) -> bool {
-    match &info.signer {
-        SignerIdentifier::IssuerAndSerialNumber(id) => {
-            let tbs = certificate.tbs();
-            id.issuer == *tbs.issuer() && id.serial_number == *tbs.serial_number()
+#[derive(PartialEq, Sequence)]
+struct IssuerAndSerial {
+    issuer: Name,
+    serial: Int,
+}
+
+impl IssuerAndSerial {
+    fn of(certificate: &Certificate) -> Self {
+        Self {
+            issuer: certificate.body().issuer.clone(),
+            serial: certificate.body().serial.clone(),
         }
-        SignerIdentifier::SubjectKeyIdentifier(id) => certificate.key_id().as_ref() == Some(id),
+    }
+}
+
+fn identifies(info: &SignerInfo, certificate: &Certificate) -> bool {
+    match info.signer.tag() {
+        Tag::Sequence => (info.signer.decode_as().ok()) == Some(IssuerAndSerial::of(certificate)),
+        _ => (certificate.key_id()).is_some_and(|id| id.0.as_bytes() == info.signer.value()),
     }
 }
 

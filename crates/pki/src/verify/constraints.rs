@@ -54,7 +54,7 @@ impl From<bool> for Relation {
 }
 
 fn all_names(certificate: &Certificate) -> Vec<GeneralName> {
-    let subject = certificate.tbs().subject();
+    let subject = &certificate.body().subject;
     let mut all = certificate.alt_names().to_vec();
     if !subject.is_empty() {
         all.push(GeneralName::DirectoryName(subject.clone()));

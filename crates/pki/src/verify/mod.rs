@@ -1,6 +1,7 @@
 //! Path building and validation (RFC 5280, section 6). Revocation is not checked.
 
 mod constraints;
+mod policies;
 #[cfg(test)]
 mod tests;
 
@@ -72,7 +73,7 @@ pub enum VerifyError {
     /// A key, signature or critical extension is not supported.
     #[error("{0}")]
     Unsupported(String),
-    /// Basic constraints, a key usage or a name constraint forbids this use.
+    /// Basic constraints, a key usage, or a constraint on names or policies forbids this use.
     #[error("{0}")]
     NotAllowed(String),
     /// The chain would take too much work to check.
@@ -98,15 +99,22 @@ pub fn verify_chain(
         let message = format!("the chain is over the limit of {MAX_PRESENTED} certificates");
         return Err(VerifyError::TooComplex(message));
     }
-    let parsed = chain.iter().map(|der| Certificate::from_der(der));
-    let parsed: Result<Vec<_>, _> = parsed.collect();
-    let parsed = parsed.map_err(|e| VerifyError::Malformed(e.to_string()))?;
-    let Some((leaf, intermediates)) = parsed.split_first() else {
+    let malformed = |error: crate::Error| VerifyError::Malformed(error.to_string());
+    let Some((leaf, others)) = chain.split_first() else {
         return Err(VerifyError::Malformed("there is no certificate".into()));
     };
+    let leaf = &Certificate::from_der(leaf).map_err(malformed)?;
+    // One that cannot be parsed matters only if the path needs it.
+    let (mut intermediates, mut damage) = (Vec::new(), None);
+    for der in others {
+        match Certificate::from_der(der) {
+            Ok(certificate) => intermediates.push(certificate),
+            Err(error) => damage = damage.or(Some(error)),
+        }
+    }
     let mut search = Search {
         roots,
-        intermediates,
+        intermediates: &intermediates,
         purpose,
         strength,
         now,
@@ -115,7 +123,12 @@ pub fn verify_chain(
     };
     search.check_alone(leaf)?;
     if !roots.contains(leaf) {
-        search.extend()?;
+        search.extend().map_err(|error| match (error, damage) {
+            (VerifyError::UnknownIssuer(why), Some(damage)) => {
+                VerifyError::UnknownIssuer(format!("{why}. Also, {damage}"))
+            }
+            (error, _) => error,
+        })?;
         if leaf.is_ca() {
             return Err(not_allowed(leaf, "is a CA's and cannot be used as a leaf"));
         }
@@ -195,7 +208,8 @@ impl Search<'_> {
         self.check_authority(issuer, is_root)?;
         self.path.push(issuer.clone());
         let completed = if is_root {
-            self.check_signatures().and_then(|()| self.check_names())
+            self.check_signatures()
+                .and_then(|()| self.check_constraints())
         } else {
             self.extend()
         };
@@ -266,13 +280,13 @@ impl Search<'_> {
     }
 
     /// Runs on a complete path only, so that no stranger's constraints are ever evaluated.
-    fn check_names(&self) -> Result<(), VerifyError> {
+    fn check_constraints(&self) -> Result<(), VerifyError> {
         for (depth, issuer) in self.path.iter().enumerate().skip(1) {
             let cas = self.path[1..depth].iter().filter(|c| !c.is_self_issued());
             cas.chain([&self.path[0]])
                 .try_for_each(|below| check_name_constraints(issuer, below))?;
         }
-        Ok(())
+        policies::check(&self.path)
     }
 
     fn refuse_weak(&self, reason: Option<String>) -> Result<(), VerifyError> {

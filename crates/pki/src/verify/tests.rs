@@ -7,10 +7,14 @@ use tls_suites::catalogue::KeyType;
 use tls_suites::keys::PrivateKey;
 use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::constraints::name::GeneralSubtree;
-use x509_cert::ext::pkix::{ExtendedKeyUsage, KeyUsage, NameConstraints};
+use x509_cert::ext::pkix::{
+    CertificatePolicies, ExtendedKeyUsage, InhibitAnyPolicy, KeyUsage, NameConstraints,
+    PolicyConstraints, PolicyMapping, PolicyMappings, certpolicy::PolicyInformation,
+};
 
 use super::*;
-use crate::authority::{Draft, extension};
+use crate::authority::Draft;
+use crate::certificate::extension;
 use crate::{Profile, names};
 
 const HOST: &str = "www.example.test";
@@ -111,16 +115,95 @@ fn no_signature_is_checked_with_a_key_that_no_root_vouches_for() {
 }
 
 #[test]
-fn policy_constraints_are_refused_even_if_not_critical() {
-    let root = root();
-    let constraints = Extension {
-        extn_id: const_oid::db::rfc5280::ID_CE_POLICY_CONSTRAINTS,
-        critical: false,
-        extn_value: der::asn1::OctetString::new([0x30, 3, 0x80, 1, 0]).unwrap(),
+fn policy_constraints_refuse_only_what_they_forbid() {
+    let [a, b, any] = ["1.3.6.1.4.1.32473.8", "1.3.6.1.4.1.32473.9", "2.5.29.32.0"]
+        .map(ObjectIdentifier::new_unwrap);
+    let demand = |critical, require_explicit_policy, inhibit_policy_mapping| {
+        extension(
+            critical,
+            &PolicyConstraints {
+                require_explicit_policy,
+                inhibit_policy_mapping,
+            },
+        )
+        .unwrap()
     };
-    let lower = ca("lower", Some(&root), None, &[constraints]);
-    let leaf = leaf(&[HOST], Some(&lower), &[]);
-    assert_refused(verify(&[&leaf, &lower], &root), "not supported");
+    let policy = |policy_identifier| {
+        let info = PolicyInformation {
+            policy_identifier,
+            policy_qualifiers: None,
+        };
+        extension(false, &CertificatePolicies(vec![info])).unwrap()
+    };
+    let mapping = PolicyMapping {
+        issuer_domain_policy: a,
+        subject_domain_policy: b,
+    };
+    let a_to_b = extension(true, &PolicyMappings(vec![mapping])).unwrap();
+    let no_any = extension(true, &InhibitAnyPolicy(0)).unwrap();
+    let (now, unmapped) = (demand(true, Some(0), None), demand(true, Some(0), Some(0)));
+    let root = root();
+    for (index, (upper, lower, own, is_allowed)) in [
+        (vec![demand(false, Some(0), None)], vec![], vec![], true),
+        (vec![demand(true, None, Some(0))], vec![], vec![], true),
+        (vec![demand(true, Some(3), None)], vec![], vec![], true),
+        (vec![demand(true, Some(2), None)], vec![], vec![], false),
+        (vec![], vec![now.clone()], vec![], false),
+        (
+            vec![now.clone(), policy(a)],
+            vec![policy(a)],
+            vec![policy(a)],
+            true,
+        ),
+        (
+            vec![now.clone(), policy(a)],
+            vec![policy(a)],
+            vec![policy(b)],
+            false,
+        ),
+        (vec![now.clone(), policy(a)], vec![], vec![policy(a)], false),
+        (
+            vec![now.clone(), policy(any)],
+            vec![policy(any)],
+            vec![policy(b)],
+            true,
+        ),
+        (
+            vec![now.clone(), policy(a), no_any],
+            vec![policy(any)],
+            vec![policy(a)],
+            false,
+        ),
+        (
+            vec![now.clone(), policy(a)],
+            vec![policy(a), a_to_b.clone()],
+            vec![policy(b)],
+            true,
+        ),
+        (
+            vec![now, policy(a)],
+            vec![policy(a), a_to_b.clone()],
+            vec![policy(a)],
+            false,
+        ),
+        (
+            vec![unmapped, policy(a)],
+            vec![policy(a), a_to_b],
+            vec![policy(b)],
+            false,
+        ),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let upper = ca("upper", Some(&root), None, &upper);
+        let lower = ca("lower", Some(&upper), None, &lower);
+        let outcome = verify(&[&leaf(&[HOST], Some(&lower), &own), &lower, &upper], &root);
+        assert_eq!(outcome.is_ok(), is_allowed, "case {index}: {outcome:?}");
+        if !is_allowed {
+            assert_refused(outcome, "policy constraints");
+        }
+    }
 }
 
 #[test]

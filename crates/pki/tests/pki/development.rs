@@ -2,6 +2,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Barrier;
 
+use pki::smime::{Signing, Verifying};
 use pki::{DevelopmentCa, Profile, Strength};
 use tls_suites::catalogue::KeyType;
 
@@ -66,9 +67,46 @@ fn weak_roots_are_offered_only_on_request() {
 fn it_vouches_for_no_other_name() {
     let folder = tempfile::tempdir().unwrap();
     let ca = DevelopmentCa::open_in(&folder, KeyType::P256).unwrap();
-    let other = Profile::server(["example.com"]);
+    let issue = |profile| ca.authority().issue(&profile, KeyType::P256);
+    for host in [
+        "example.com",
+        "192.0.2.1",
+        "128.0.0.1",
+        "::2",
+        "2001:db8::1",
+    ] {
+        assert_says(issue(Profile::server([host])), "name constraints");
+    }
+    assert_says(issue(Profile::email("me@localhost")), "name constraints");
+    issue(Profile::server(["a.localhost", "127.9.9.9", "::1"])).unwrap();
+
+    let nameless = issue(Profile::client("me").for_mail()).unwrap();
+    let message = Signing::new(&nameless).sign(b"").unwrap();
     assert_says(
-        ca.authority().issue(&other, KeyType::P256),
-        "name constraints",
+        Verifying::new(ca.authority().chain()).verify(&message),
+        "not for mail",
     );
+}
+
+#[test]
+fn a_ca_made_by_the_first_release_still_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    let own = folder.path().join("v1/secp256r1");
+    fs::create_dir_all(&own).unwrap();
+    let root = include_str!("../first-release/ca.pem");
+    fs::write(own.join("ca.pem"), root).unwrap();
+    fs::write(
+        own.join("ca-key.pem"),
+        include_str!("../first-release/ca-key.pem"),
+    )
+    .unwrap();
+    let ca = DevelopmentCa::open_in(&folder, KeyType::P256).unwrap();
+    assert_eq!(ca.certificate().to_pem(), root);
+    let roots = DevelopmentCa::roots_in(&folder, Strength::Modern);
+    verify_localhost(
+        &ca.localhost(KeyType::P256).unwrap(),
+        &roots,
+        Strength::Modern,
+    )
+    .unwrap();
 }

@@ -113,3 +113,37 @@ fn a_host_too_long_for_the_subject_still_gets_a_certificate() {
     assert_eq!(identity.certificate().subject(), "");
     assert!(identity.certificate().matches_host(&host));
 }
+
+#[test]
+fn a_requests_subject_claims_no_name_that_was_not_granted() {
+    let ca = Authority::new("CA", KeyType::P256).unwrap();
+    let key = PrivateKey::generate(KeyType::P256).unwrap();
+    type Grant = fn(Profile) -> Profile;
+    let mail: Grant = |profile| profile.add_email("bob.b@x.test").for_mail();
+    let host: Grant = |profile| profile.add_host("x.test").for_servers();
+    let address: Grant = |profile| profile.add_host("10.0.0.1").for_servers();
+    for (asked, grant, expected) in [
+        (
+            "/O=Tea/CN=Bob/emailAddress=ceo@bank.test",
+            mail,
+            "CN=Bob,O=Tea",
+        ),
+        (
+            "/CN=Bob/emailAddress=bob.b@x.test",
+            mail,
+            "EMAIL=bob.b@x.test,CN=Bob",
+        ),
+        ("CN=Bob+emailAddress=ceo@bank.test", mail, "CN=Bob"),
+        ("/CN=ceo@bank.test", mail, "CN=bob.b@x.test"),
+        ("/CN=bob.b", mail, "CN=bob.b"),
+        ("/O=Tea/CN=bank.test", host, "O=Tea"),
+        ("/O=Tea/CN=w*.bank.test", host, "O=Tea"),
+        ("/O=Tea/CN=X.test", host, "CN=X.test,O=Tea"),
+        ("/O=Tea/CN=intranet", host, "CN=intranet,O=Tea"),
+        ("/O=Tea/CN=intranet", address, "O=Tea"),
+    ] {
+        let request = Request::new(&Profile::empty().subject(asked), &key).unwrap();
+        let chain = ca.certify(&grant(request.profile()), &key.public_key());
+        assert_eq!(chain.unwrap()[0].subject(), expected, "{asked}");
+    }
+}

@@ -96,17 +96,20 @@ fn what_cannot_work_says_why() {
         (leaf.clone(), "--key"),
         (key.clone(), "only a private key"),
         (key.clone() + &leaf[..100], "no END line"),
-        (key + &leaf.replacen("MII", "MI*", 1), "invalid base64"),
+        (
+            key + &leaf.replacen("MII", "MI*", 1),
+            "in block 2, the CERTIFICATE block is damaged (invalid base64",
+        ),
         (
             identity.to_pem().to_string() + &server().to_pem(),
             "keys for both",
         ),
         (String::new(), "holds no certificate"),
-        ("a".repeat(5 << 20), "over the limit"),
+        ("a".repeat(5 << 20), "limit of 4 MiB"),
     ] {
         assert_says(load(text, None), words);
     }
-    assert_says(pki::load_certificates("/dev/zero"), "over the limit");
+    assert_says(pki::load_certificates("/dev/zero"), "limit of 4 MiB");
 }
 
 #[test]

@@ -92,7 +92,57 @@ fn addressing_is_repeated_outside_and_the_sender_is_checked() {
             "{message}"
         );
         let verified = Verifying::new(ca.chain()).verify(message.as_bytes());
-        assert_eq!(verified.unwrap().warning.is_none(), is_signer);
+        assert_eq!(verified.is_ok(), is_signer);
+    }
+}
+
+#[test]
+fn a_false_sender_fails_wherever_and_however_it_is_written() {
+    let (ca, author) = issued(
+        &Profile::email("me@x.test")
+            .add_host("bank.test")
+            .subject("/CN=Me/emailAddress=ceo@bank.test"),
+    );
+    let many = "X: y\r\n".repeat(2000);
+    for (headers, is_true) in [
+        ("From: me@x.test (A Doe)", true),
+        ("From: \"Doe, A\"\r\n <ME@x.test>", true),
+        ("from: =?utf-8?q?J=C3=B6rg?= <me@x.test>", true),
+        ("From: \"me@x.test\" <me@x.test>", true),
+        ("From: Team: me@x.test;", true),
+        ("From: Me @ home <me@x.test>", true),
+        ("From: ceo@bank.test", false),
+        ("From: ceo@bank.test (<me@x.test>)", false),
+        ("From: ceo@bank.test, me@x.test", false),
+        ("From: <me@x.test>,\r\n <ceo@bank.test>", false),
+        ("From: <ceo@bank.test> <me@x.test>", false),
+        ("From: <me@x.test> <ceo@bank.test>", false),
+        ("From: ceo@bank.test <me@x.test>", false),
+        ("From: =?utf-8?q?ceo=40bank.test?= <me@x.test>", false),
+        ("From: Team: me@x.test, ceo@bank.test;", false),
+        ("From: <bank.test>", false),
+        ("From : ceo@bank.test", false),
+        ("From: me@x.test\r\nFrom: ceo@bank.test", false),
+        (&format!("{many}From: ceo@bank.test"), false),
+    ] {
+        let inside = format!("{headers}\r\n\r\nHello\r\n");
+        let wrapped = format!("Content-Type: message/rfc822\r\n\r\n{inside}");
+        let without_envelope =
+            |message: String| message[message.find("MIME-Version").unwrap()..].to_owned();
+        for message in [
+            format!("{headers}\r\n{}", signed_text(&author, "Hello\n")),
+            format!(
+                "From: me@x.test\r\n{}",
+                without_envelope(signed_text(&author, &inside))
+            ),
+            signed_text(&author, &wrapped),
+        ] {
+            match Verifying::new(ca.chain()).verify(message.as_bytes()) {
+                Ok(_) => assert!(is_true, "{headers}"),
+                Err(Rejection::FalseSender { .. }) if !is_true => {}
+                Err(other) => panic!("{headers}: {other}"),
+            }
+        }
     }
 }
 

@@ -4,6 +4,8 @@ mod development;
 mod issuing;
 mod loading;
 mod mail;
+mod odd;
+mod shapes;
 
 use std::time::SystemTime;
 

@@ -3,8 +3,10 @@
 use base64ct::{Base64, Encoding};
 use zeroize::Zeroizing;
 
-use super::Secret;
 use crate::Error;
+
+/// Bytes that may hold a private key.
+pub(crate) type Secret = Zeroizing<Vec<u8>>;
 
 const BEGIN: &str = "-----BEGIN ";
 const END: &str = "-----END ";
@@ -34,22 +36,22 @@ impl Block<'_> {
     }
 }
 
-/// Keeps the printable ASCII of `bytes`, with `\n` for any line ending. PEM needs nothing else,
-/// so this undoes UTF-16, byte-order marks and JSON's `\n` alike.
-pub(crate) fn plain_text(bytes: &[u8]) -> Zeroizing<String> {
-    let mut text = Zeroizing::new(String::with_capacity(bytes.len()));
-    for &byte in bytes {
-        match byte {
-            b'n' | b'r' if text.ends_with('\\') => {
+/// The text of a file, with the line breaks that a JSON string spells as `\n`, and with plain
+/// spaces for those that a web page leaves.
+pub(crate) fn text(bytes: &[u8]) -> Option<Zeroizing<String>> {
+    let decoded = file_io::decode(bytes)?;
+    let mut text = Zeroizing::new(String::with_capacity(decoded.len()));
+    for character in decoded.chars() {
+        match character {
+            'n' | 'r' if text.ends_with('\\') => {
                 text.pop();
                 text.push('\n');
             }
-            b'\r' | b'\n' => text.push('\n'),
-            b' '..=b'~' => text.push(byte.into()),
-            _ => {}
+            '\n' | ' '..='~' => text.push(character),
+            _ => text.push(' '),
         }
     }
-    text
+    Some(text)
 }
 
 /// Finds every block, whatever text surrounds them.

@@ -1,11 +1,12 @@
 //! Issuing certificates.
 
+mod ballast;
+
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use const_oid::AssociatedOid;
-use der::asn1::OctetString;
-use der::{Decode, Encode, Sequence};
+use der::asn1::{Int, OctetString};
+use der::{Decode, Encode};
 use tls_suites::catalogue::KeyType;
 use tls_suites::keys::{PrivateKey, PublicKey, SHA256};
 use x509_cert::ext::Extension;
@@ -14,16 +15,16 @@ use x509_cert::ext::pkix::{
     SubjectAltName, SubjectKeyIdentifier,
 };
 use x509_cert::name::Name;
-use x509_cert::serial_number::SerialNumber;
-use x509_cert::time::Validity;
-use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, Version};
+use x509_cert::{SubjectPublicKeyInfo, Version};
 
-use crate::formats::password::random;
+use crate::certificate::{Body, Validity, extension};
+use crate::random::random;
 use crate::signature::{Algorithm, Signed};
 use crate::{Certificate, Error, Identity, Profile, identity, names, verify};
 
 const CA_DAYS: u32 = 3650;
 const MAX_DAYS: u32 = 36_500;
+const PADDING_TRIALS: usize = 32;
 /// Certificates start this long ago, for peers whose clocks are behind.
 const BACKDATING: Duration = Duration::from_secs(3600);
 
@@ -37,7 +38,12 @@ pub struct Authority {
 impl Authority {
     /// Makes a root with this common name and a new key, valid for ten years.
     pub fn new(name: &str, key_type: KeyType) -> Result<Self, Error> {
-        Self::root(name, key_type, None)
+        Self::root(name, key_type, Vec::new())
+    }
+
+    /// A common name such as `tls-lab root 0a1b2c3d`. Trust stores confuse CAs that share one.
+    pub fn unique_name(role: &str) -> Result<String, Error> {
+        Ok(format!("tls-lab {role} {}", hex::encode(random::<4>()?)))
     }
 
     /// Loads a CA's certificate and key, as [`Identity::load`] loads a leaf's.
@@ -94,19 +100,24 @@ impl Authority {
     ///
     /// An EC key may sign and do static ECDH; an RSA key may sign and transport keys.
     pub fn certify(&self, profile: &Profile, key: &PublicKey) -> Result<Vec<Certificate>, Error> {
-        let leaf = self.sign(Draft::leaf(profile, key)?)?;
+        let issuers = self.chain.iter().filter(|c| !c.is_self_issued());
+        let mut draft = Draft::leaf(profile, key)?;
+        if profile.timestamps > 0 {
+            (draft.extensions).extend(ballast::of_public_ca(profile.timestamps, &self.key)?);
+        }
+        let others: usize = issuers.clone().map(|c| c.der().len()).sum();
+        let leaf = self.sign_padded(draft, profile.padded_to.saturating_sub(others))?;
         for issuer in &self.chain {
             verify::check_name_constraints(issuer, &leaf)
                 .map_err(|e| Error::InvalidProfile(e.to_string()))?;
         }
-        let issuers = self.chain.iter().filter(|c| !c.is_self_issued()).cloned();
-        Ok(std::iter::once(leaf).chain(issuers).collect())
+        Ok(std::iter::once(leaf).chain(issuers.cloned()).collect())
     }
 
     pub(crate) fn root(
         name: &str,
         key_type: KeyType,
-        extra: Option<Extension>,
+        extra: Vec<Extension>,
     ) -> Result<Self, Error> {
         let key = generate(key_type)?;
         let mut draft = Draft::ca(name, &key, None)?;
@@ -115,12 +126,32 @@ impl Authority {
         Ok(Self { chain, key })
     }
 
+    /// ECDSA's signatures and DER's headers vary in length, so the padding is found by trial.
+    fn sign_padded(&self, draft: Draft, len: usize) -> Result<Certificate, Error> {
+        let mut best = self.sign(draft.clone())?;
+        let mut padding = len.saturating_sub(best.der().len());
+        for _ in 0..PADDING_TRIALS {
+            if padding == 0 || best.der().len() == len {
+                break;
+            }
+            let mut padded = draft.clone();
+            padded.extensions.push(ballast::padding(padding)?);
+            let trial = self.sign(padded)?;
+            padding = (padding + len).saturating_sub(trial.der().len());
+            if trial.der().len().abs_diff(len) < best.der().len().abs_diff(len) {
+                best = trial;
+            }
+        }
+        Ok(best)
+    }
+
     fn sign(&self, draft: Draft) -> Result<Certificate, Error> {
         draft.sign(Some(self.certificate()), &self.key)
     }
 }
 
 /// The parts of a certificate that do not depend on its issuer.
+#[derive(Clone)]
 pub(crate) struct Draft {
     subject: Name,
     key: SubjectPublicKeyInfo,
@@ -203,40 +234,16 @@ impl Draft {
             version: Version::V3,
             serial: serial()?,
             algorithm: Algorithm::for_key(key).identifier()?,
-            issuer: issuer.map_or(&self.subject, |c| c.tbs().subject()).clone(),
+            issuer: issuer.map_or(&self.subject, |c| &c.body().subject).clone(),
             validity: validity(self.days, issuer)?,
             subject: self.subject,
             key: self.key,
-            extensions: self.extensions,
+            issuer_id: None,
+            subject_id: None,
+            extensions: Some(self.extensions),
         };
         Certificate::from_der(&Signed::create(&body.to_der()?, key)?)
     }
-}
-
-/// RFC 5280's TBSCertificate, which `x509-cert` builds only through its own signing traits.
-#[derive(Sequence)]
-struct Body {
-    #[asn1(context_specific = "0")]
-    version: Version,
-    serial: SerialNumber,
-    algorithm: AlgorithmIdentifier,
-    issuer: Name,
-    validity: Validity,
-    subject: Name,
-    key: SubjectPublicKeyInfo,
-    #[asn1(context_specific = "3")]
-    extensions: Vec<Extension>,
-}
-
-pub(crate) fn extension<T: AssociatedOid + Encode>(
-    critical: bool,
-    value: &T,
-) -> der::Result<Extension> {
-    Ok(Extension {
-        extn_id: T::OID,
-        critical,
-        extn_value: OctetString::new(value.to_der()?)?,
-    })
 }
 
 fn generate(key_type: KeyType) -> Result<PrivateKey, Error> {
@@ -245,10 +252,10 @@ fn generate(key_type: KeyType) -> Result<PrivateKey, Error> {
 }
 
 /// 126 random bits, positive and of fixed length so that sizes can be compared.
-fn serial() -> Result<SerialNumber, Error> {
+fn serial() -> Result<Int, Error> {
     let mut bytes = random::<16>()?;
     bytes[0] = bytes[0] & 0x3f | 0x40;
-    Ok(SerialNumber::new(&bytes)?)
+    Ok(Int::new(&bytes)?)
 }
 
 fn validity(days: u32, issuer: Option<&Certificate>) -> Result<Validity, Error> {
@@ -259,5 +266,5 @@ fn validity(days: u32, issuer: Option<&Certificate>) -> Result<Validity, Error> 
     let start = SystemTime::now() - BACKDATING;
     let end = start + Duration::from_secs(u64::from(days) * 86_400);
     let end = issuer.map_or(end, |issuer| end.min(issuer.not_after()));
-    Ok(Validity::new(start.try_into()?, end.try_into()?))
+    Ok(Validity::new(start, end)?)
 }

@@ -1,31 +1,33 @@
 //! A parsed X.509 certificate that keeps its original bytes.
 
+mod body;
+
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
+use chrono::{DateTime, SecondsFormat, Utc};
 use const_oid::db::rfc5280 as oids;
 use const_oid::{AssociatedOid, ObjectIdentifier};
-use der::asn1::UintRef;
-use der::{Decode, DecodeOwned, Encode};
+use der::asn1::{AnyRef, UintRef};
+use der::{Decode, Encode, Tag, Tagged};
 use rustls::pki_types::CertificateDer;
 use tls_suites::catalogue::{KeyType, oid};
 use tls_suites::keys::PublicKey;
+use x509_cert::Version;
 use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{
     BasicConstraints, ExtendedKeyUsage, KeyUsage, KeyUsages, NameConstraints, SubjectAltName,
     SubjectKeyIdentifier,
 };
-use x509_cert::{TbsCertificate, Version};
+use x509_cert::name::Name;
 
-use crate::formats::pem;
+pub(crate) use self::body::{Body, Validity, extension, extension_as};
 use crate::signature::{Algorithm, Signed, Signer, oid_name};
-use crate::{Error, names};
+use crate::{Error, names, pem};
 
 /// More than TLS peers accept for a whole chain.
 const MAX_LEN: usize = 128 << 10;
-const MAX_NAME_ATTRIBUTES: usize = 64;
-const MAX_EXTENSIONS: usize = 64;
 
 /// An X.509 certificate. Clones are cheap. Text from it has its control characters escaped.
 #[derive(Clone)]
@@ -50,7 +52,10 @@ impl Certificate {
             let message = format!("a certificate is over the limit of {MAX_LEN} bytes");
             return Err(Error::Unsupported(message));
         }
-        let parsed = Parsed::new(der).map_err(|e| Error::damaged("certificate", e))?;
+        let parsed = Parsed::new(der).map_err(|error| {
+            let named = subject_of(der).map(|subject| format!("certificate \"{subject}\""));
+            Error::damaged(named.as_deref().unwrap_or("certificate"), error)
+        })?;
         Ok(Self(Arc::new(parsed)))
     }
 
@@ -67,7 +72,7 @@ impl Certificate {
     /// The subject's key. It is parsed and validated on first use.
     pub fn public_key(&self) -> Result<&PublicKey, Error> {
         let key = self.0.key.get_or_init(|| {
-            let spki = self.tbs().subject_public_key_info().to_der();
+            let spki = self.body().key.to_der();
             PublicKey::from_spki_der(&spki.map_err(|e| e.to_string())?).map_err(|e| e.to_string())
         });
         key.as_ref()
@@ -83,7 +88,7 @@ impl Certificate {
     pub fn key_description(&self) -> String {
         match self.key_type() {
             Some(key_type) => key_type.to_string(),
-            None => oid_name(self.tbs().subject_public_key_info().algorithm.oid),
+            None => oid_name(self.body().key.algorithm.oid),
         }
     }
 
@@ -100,7 +105,7 @@ impl Certificate {
             };
             return Some((key_type.algorithm_name(), bits));
         }
-        let info = self.tbs().subject_public_key_info();
+        let info = &self.body().key;
         let key = info.subject_public_key.as_bytes()?;
         let modulus_bits = |sequence: &[u8]| {
             let integers = Vec::<UintRef<'_>>::from_der(sequence).ok()?;
@@ -125,12 +130,12 @@ impl Certificate {
 
     /// The subject, in the form of RFC 4514.
     pub fn subject(&self) -> String {
-        names::printable(&self.tbs().subject().to_string())
+        names::printable(&self.body().subject.to_string())
     }
 
     /// The issuer, in the form of RFC 4514.
     pub fn issuer(&self) -> String {
-        names::printable(&self.tbs().issuer().to_string())
+        names::printable(&self.body().issuer.to_string())
     }
 
     /// The subject in DER, as a CertificateRequest message lists it.
@@ -140,28 +145,27 @@ impl Certificate {
 
     /// The serial number, big-endian.
     pub fn serial(&self) -> &[u8] {
-        self.tbs().serial_number().as_bytes()
+        self.body().serial.as_bytes()
     }
 
     /// The X.509 version: 1, 2 or 3.
     pub fn version(&self) -> u8 {
-        self.tbs().version() as u8 + 1
+        self.body().version as u8 + 1
     }
 
     /// The start of its validity.
     pub fn not_before(&self) -> SystemTime {
-        self.tbs().validity().not_before.to_system_time()
+        self.0.dates[0].into()
     }
 
     /// The end of its validity.
     pub fn not_after(&self) -> SystemTime {
-        self.tbs().validity().not_after.to_system_time()
+        self.0.dates[1].into()
     }
 
     /// The start and end of its validity in RFC 3339 form.
     pub fn validity(&self) -> [String; 2] {
-        let validity = self.tbs().validity();
-        [validity.not_before, validity.not_after].map(|time| time.to_string())
+        (self.0.dates).map(|date| date.to_rfc3339_opts(SecondsFormat::Secs, true))
     }
 
     /// The host names, IP addresses, mail addresses and URIs among its alternative names.
@@ -207,7 +211,7 @@ impl Certificate {
     pub fn signature_algorithm(&self) -> String {
         match self.algorithm() {
             Some(algorithm) => algorithm.to_string(),
-            None => oid_name(self.tbs().signature().oid),
+            None => oid_name(self.body().algorithm.oid),
         }
     }
 
@@ -228,12 +232,12 @@ impl Certificate {
         weak.then(|| format!("{self} is signed with SHA-1, which has collisions"))
     }
 
-    pub(crate) fn tbs(&self) -> &TbsCertificate {
-        self.0.certificate.tbs_certificate()
+    pub(crate) fn body(&self) -> &Body {
+        &self.0.body
     }
 
     pub(crate) fn algorithm(&self) -> Option<Algorithm> {
-        Algorithm::from_identifier(self.tbs().signature())
+        Algorithm::from_identifier(&self.body().algorithm)
     }
 
     pub(crate) fn is_signed_by(&self, key: &PublicKey) -> bool {
@@ -257,7 +261,7 @@ impl Certificate {
     }
 
     pub(crate) fn key_id(&self) -> Option<SubjectKeyIdentifier> {
-        extension(self.tbs()).ok()?
+        self.body().extension().ok()?
     }
 
     /// A version 1 root has no extensions with which to say that it is a CA.
@@ -280,17 +284,18 @@ impl Certificate {
     }
 
     pub(crate) fn unknown_critical_extension(&self) -> Option<ObjectIdentifier> {
-        // Any policy will do, unless policy constraints say otherwise, and those are refused.
-        const KNOWN: [ObjectIdentifier; 6] = [
+        const KNOWN: [ObjectIdentifier; 9] = [
             BasicConstraints::OID,
             KeyUsage::OID,
             ExtendedKeyUsage::OID,
             SubjectAltName::OID,
             NameConstraints::OID,
             oids::ID_CE_CERTIFICATE_POLICIES,
+            oids::ID_CE_POLICY_CONSTRAINTS,
+            oids::ID_CE_POLICY_MAPPINGS,
+            oids::ID_CE_INHIBIT_ANY_POLICY,
         ];
-        let critical = (self.tbs().extensions()?.iter())
-            .filter(|e| e.critical || e.extn_id == oids::ID_CE_POLICY_CONSTRAINTS);
+        let critical = self.body().extensions().iter().filter(|e| e.critical);
         critical.map(|e| e.extn_id).find(|id| !KNOWN.contains(id))
     }
 }
@@ -320,7 +325,8 @@ impl Eq for Certificate {}
 
 struct Parsed {
     der: CertificateDer<'static>,
-    certificate: x509_cert::Certificate,
+    body: Body,
+    dates: [DateTime<Utc>; 2],
     key: OnceLock<Result<PublicKey, String>>,
     subject_der: Vec<u8>,
     subject: Vec<Vec<u8>>,
@@ -334,58 +340,42 @@ struct Parsed {
 
 impl Parsed {
     fn new(der: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
-        let certificate = x509_cert::Certificate::from_der(der)?;
-        let tbs = certificate.tbs_certificate();
-        if tbs.signature() != certificate.signature_algorithm() {
+        let signed = Signed::from_der(der)?;
+        let body: Body = signed.body.decode_as()?;
+        if body.algorithm != signed.algorithm {
             return Err("it names two signature algorithms".into());
         }
-        check_extensions(tbs)?;
-        if [tbs.subject(), tbs.issuer()]
-            .iter()
-            .any(|name| name.iter().count() > MAX_NAME_ATTRIBUTES)
-        {
-            return Err(format!("a name in it has over {MAX_NAME_ATTRIBUTES} attributes").into());
-        }
+        body.check()?;
         Ok(Self {
             der: der.to_vec().into(),
+            dates: body.validity.dates().ok_or("a date in it is invalid")?,
             key: OnceLock::new(),
-            subject_der: tbs.subject().to_der()?,
-            subject: names::canonical(tbs.subject()),
-            issuer: names::canonical(tbs.issuer()),
-            basic: extension(tbs)?,
-            usage: extension(tbs)?,
-            purposes: extension(tbs)?,
-            alt_names: match tbs.version() {
-                Version::V3 => extension(tbs)?,
+            subject_der: body.subject.to_der()?,
+            subject: names::canonical(&body.subject),
+            issuer: names::canonical(&body.issuer),
+            basic: body.extension()?,
+            usage: body.extension()?,
+            purposes: body.extension()?,
+            alt_names: match body.version {
+                Version::V3 => body.extension()?,
                 Version::V1 | Version::V2 => {
-                    Some(SubjectAltName(names::common_hosts(tbs.subject())))
+                    Some(SubjectAltName(names::common_hosts(&body.subject)))
                 }
             },
-            constraints: extension(tbs)?,
-            certificate,
+            constraints: body.extension()?,
+            body,
         })
     }
 }
 
-fn check_extensions(tbs: &TbsCertificate) -> Result<(), &'static str> {
-    let Some(all) = tbs.extensions() else {
-        return Ok(());
-    };
-    let is_repeat = |index: usize| all[..index].iter().any(|e| e.extn_id == all[index].extn_id);
-    if tbs.version() != Version::V3 {
-        Err("only version 3 may have extensions")
-    } else if all.len() > MAX_EXTENSIONS {
-        Err("it has too many extensions")
-    } else if (0..all.len()).any(is_repeat) {
-        Err("it repeats an extension")
-    } else {
-        Ok(())
-    }
-}
-
-fn extension<T>(tbs: &TbsCertificate) -> der::Result<Option<T>>
-where
-    T: DecodeOwned<Error = der::Error> + AssociatedOid,
-{
-    Ok(tbs.get_extension()?.map(|(_critical, value)| value))
+/// The subject of a certificate that cannot be parsed as a whole, to say which one it is.
+fn subject_of(der: &[u8]) -> Option<String> {
+    let fields: Vec<AnyRef<'_>> = Signed::from_der(der).ok()?.body.decode_as().ok()?;
+    // Before it come the algorithm, the issuer and the validity.
+    let subject = fields
+        .iter()
+        .filter(|field| field.tag() == Tag::Sequence)
+        .nth(3)?;
+    let subject = subject.decode_as::<Name>().ok()?.to_string();
+    Some(names::printable(&subject).chars().take(200).collect())
 }
