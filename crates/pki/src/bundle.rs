@@ -32,12 +32,9 @@ const LABELS: [&str; 6] = [
 /// Loads every certificate in a file, for example to trust them. There is at least one.
 ///
 /// Private keys in a PEM file are passed over, even if encrypted. So is a certificate that cannot
-/// be parsed; [`Bundle::warnings`] says which.
+/// be parsed; [`Bundle::load_trusted`] says which.
 pub fn load_certificates(path: impl AsRef<Path>) -> Result<Vec<Certificate>, Error> {
-    let path = path.as_ref();
-    let bundle = Bundle::load_certificates(path, None)?;
-    bundle.require_certificates().map_err(|e| e.in_file(path))?;
-    Ok(bundle.certificates)
+    Ok(Bundle::load_trusted(path.as_ref())?.certificates)
 }
 
 /// The keys, certificates and signing requests of one file, each kind in the file's order.
@@ -71,6 +68,13 @@ impl Bundle {
         parser
             .file(&file_io::read(path, MAX_FILE_LEN)?)
             .map_err(|e| e.in_file(path))
+    }
+
+    /// What [`load_certificates`] loads, with the warnings.
+    pub fn load_trusted(path: &Path) -> Result<Self, Error> {
+        let bundle = Self::load_certificates(path, None)?;
+        bundle.require_certificates().map_err(|e| e.in_file(path))?;
+        Ok(bundle)
     }
 
     /// Reads the bytes of a file.

@@ -7,6 +7,7 @@ mod anatomy;
 mod browser;
 mod cert;
 mod compare;
+mod options;
 mod render;
 mod report;
 mod results;

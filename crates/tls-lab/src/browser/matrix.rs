@@ -12,7 +12,7 @@ use tls_suites::catalogue::{Group, KeyType, Version};
 use tool_support::{Failure, Outcome, warn};
 
 use super::results::{Configuration, MAX_CONFIGURATIONS};
-use crate::cert::options::{KeyPassword, as_str};
+use crate::options::{KeyPassword, as_str};
 
 #[derive(clap::Args)]
 #[group(id = "matrix")]
@@ -73,7 +73,7 @@ impl Matrix {
         }
         for key_type in distinct(&args.key_type).filter(|_| args.cert.is_empty()) {
             refuse_weak(key_type, key_type.legacy_reason())?;
-            let ca = DevelopmentCa::open(key_type).map_err(Failure::usage)?;
+            let ca = DevelopmentCa::open_for(host, key_type).map_err(Failure::usage)?;
             let localhost = ca.localhost(key_type).map_err(Failure::usage)?;
             for &exchange in &exchanges {
                 matrix.add(reissue(&ca, &localhost, host)?, exchange)?;

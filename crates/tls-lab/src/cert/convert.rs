@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use pki::{Access, Bundle};
+use file_io::Access;
+use pki::Bundle;
 use tool_support::{Failure, Outcome, warn};
 use zeroize::Zeroizing;
 
-use super::options::{KeyPassword, as_str};
 use super::output::{Files, KeyOutput};
+use crate::options::{KeyPassword, as_str, warn_of};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -80,6 +81,7 @@ fn gather(args: &Args, password: Option<&str>) -> Result<Bundle, Failure> {
         if args.only.is_none() && bundle.is_empty() {
             return Err(super::show::nothing_in(path));
         }
+        warn_of(path, &bundle);
         all.keys.extend(bundle.keys);
         if args.only != Some(Part::Key) {
             all.certificates.extend(bundle.certificates);

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use pki::{Access, Authority, Bundle, Certificate, Profile, Request};
+use file_io::Access;
+use pki::{Authority, Bundle, Certificate, Profile, Request};
 use tls_suites::catalogue::KeyType;
 use tls_suites::keys::PrivateKey;
 use tool_support::{Failure, Outcome, note, warn};
 
-use super::options::{KeyPassword, Legacy, as_str, key_type_help};
 use super::output::{Files, KeyOutput, create_folder};
+use crate::options::{KeyPassword, Legacy, as_str, key_type_help};
 
 const DEFAULT_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
@@ -126,7 +127,7 @@ pub(super) fn new(args: NewArgs) -> Outcome {
     files.add_chain(path("cert.pem"), identity.chain());
     create_folder(&args.out)?;
     files.write()?;
-    report(identity.certificate(), &ca);
+    report(identity.chain(), &ca, &args.terms);
     Ok(())
 }
 
@@ -180,7 +181,17 @@ pub(super) fn sign(args: SignArgs) -> Outcome {
     let mut files = Files::new(args.common.force);
     files.add_chain(args.out, &chain);
     files.write()?;
-    report(&chain[0], &ca);
+    if names.subject.is_none()
+        && !request.subject().is_empty()
+        && request.subject() != chain[0].subject()
+    {
+        let (asked, given) = (request.subject(), chain[0].subject());
+        warn(format_args!(
+            "the subject is \"{given}\", since \"{asked}\" names a host or mail address that is not \
+             certified; grant it with --host or --email, or set --subject"
+        ));
+    }
+    report(&chain, &ca, &args.terms);
     Ok(())
 }
 
@@ -216,6 +227,12 @@ struct Terms {
     /// Lifetime in days
     #[arg(long, default_value_t = 365, value_parser = clap::value_parser!(u32).range(1..=36_500))]
     days: u32,
+    /// Make it as large as a public CA's with this many certificate-transparency timestamps
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    timestamps: usize,
+    /// Add random bytes until the certificate and its intermediates have this size
+    #[arg(long, value_name = "BYTES")]
+    pad_to: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -236,7 +253,11 @@ impl Terms {
         };
         let all = [Purpose::Server, Purpose::Client, Purpose::Email];
         let granted = all.into_iter().filter(suits);
-        granted.fold(profile.days(self.days), |profile, purpose| match purpose {
+        let profile = profile
+            .days(self.days)
+            .timestamps(self.timestamps)
+            .padded_to(self.pad_to.unwrap_or(0));
+        granted.fold(profile, |profile, purpose| match purpose {
             Purpose::Server => profile.for_servers(),
             Purpose::Client => profile.for_clients(),
             Purpose::Email => profile.for_mail(),
@@ -291,18 +312,16 @@ impl Common {
     }
 }
 
-/// Trust stores confuse CAs that share a name, so each gets a random one.
 fn ca_name(role: &str) -> Result<String, Failure> {
-    let mut id = [0; 4];
-    ecc_core::Random::fill(&mut ecc_core::OsRandom, &mut id).map_err(Failure::failed)?;
-    Ok(format!("tls-lab {role} {}", hex::encode(id)))
+    Authority::unique_name(role).map_err(Failure::failed)
 }
 
 fn in_file(path: &Path, why: impl std::fmt::Display) -> Failure {
     Failure::usage(format!("{}: {why}", path.display()))
 }
 
-fn report(leaf: &Certificate, ca: &Authority) {
+fn report(chain: &[Certificate], ca: &Authority, terms: &Terms) {
+    let leaf = &chain[0];
     let ([_, end], names) = (leaf.validity(), leaf.names());
     let names = if names.is_empty() {
         leaf.subject()
@@ -313,6 +332,15 @@ fn report(leaf: &Certificate, ca: &Authority) {
     note(format_args!(
         "issued for {names} ({key}; {purposes}) until {end}"
     ));
+    let len: usize = chain
+        .iter()
+        .map(|certificate| certificate.der().len())
+        .sum();
+    if let Some(wanted) = terms.pad_to.filter(|&wanted| wanted != len) {
+        warn(format_args!(
+            "the chain has {len} bytes, the nearest that it can come to {wanted}"
+        ));
+    }
     if leaf.not_after() == ca.certificate().not_after() {
         warn("the certificate cannot outlast its CA, so it ends when the CA does");
     }

@@ -2,7 +2,6 @@
 
 mod convert;
 mod issue;
-pub(crate) mod options;
 mod output;
 mod show;
 

@@ -3,12 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pki::{Access, Bundle, Certificate, Existing, StagedFile};
+use file_io::Access;
+use pki::{Bundle, Certificate};
 use tls_suites::keys::PrivateKey;
-use tool_support::{Failure, Outcome, print, write_output};
+use tool_support::{Failure, Outcome, OutputKind, Outputs, print, write_together};
 use zeroize::Zeroizing;
 
-use super::options::{Password, as_str};
+use crate::options::{Password, as_str};
+
+/// Even a certificate may be the only copy of one that is in use.
+const KIND: OutputKind = OutputKind::irreplaceable("output");
 
 #[derive(clap::Args)]
 pub(super) struct KeyOutput {
@@ -24,31 +28,25 @@ impl KeyOutput {
 }
 
 pub(super) struct Files {
-    existing: Existing,
+    outputs: Outputs,
     pending: Vec<(PathBuf, Zeroizing<Vec<u8>>, Access)>,
 }
 
 impl Files {
     pub(super) fn new(force: bool) -> Self {
         Self {
-            existing: if force {
-                Existing::Replace
-            } else {
-                Existing::Keep
-            },
+            // No file with contents is replaced unasked, so the inputs need no mention.
+            outputs: Outputs::new(force, None::<&Path>),
             pending: Vec::new(),
         }
     }
 
     /// Refuses a name that is taken. Call it before slow work; the write checks again.
     pub(super) fn check_free(&self, path: &Path) -> Outcome {
-        if self.existing == Existing::Keep && path.symlink_metadata().is_ok() {
-            let path = path.display();
-            return Err(Failure::usage(format!(
-                "{path} already exists; choose another --out, or add --force to replace it"
-            )));
+        match path.symlink_metadata() {
+            Ok(_) => self.outputs.clone().claim(path, KIND).map(drop),
+            Err(_) => Ok(()),
         }
-        Ok(())
     }
 
     pub(super) fn add(&mut self, path: PathBuf, contents: &[u8], access: Access) {
@@ -73,23 +71,18 @@ impl Files {
         Ok(())
     }
 
-    /// Writes the files and prints their names. A lone file named `-` goes to stdout.
-    pub(super) fn write(self) -> Outcome {
-        if let [(path, contents, _)] = &self.pending[..]
-            && path == Path::new("-")
-        {
-            return write_output(path, contents);
-        }
-        let mut staged = Vec::new();
-        for (path, contents, access) in &self.pending {
-            self.check_free(path)?;
-            staged.push(StagedFile::new(path, contents, *access).map_err(Failure::usage)?);
-        }
-        for file in staged {
-            file.commit(self.existing).map_err(Failure::failed)?;
-        }
-        let mut paths = self.pending.iter().map(|(path, ..)| path.display());
-        paths.try_for_each(|path| print(format_args!("wrote {path}")))
+    /// Writes the files and prints their names. A file named `-` goes to stdout.
+    pub(super) fn write(mut self) -> Outcome {
+        let claims = self
+            .pending
+            .iter()
+            .map(|(path, ..)| self.outputs.claim(path, KIND));
+        let outputs = claims.collect::<Result<Vec<_>, _>>()?;
+        let files = outputs.iter().zip(&self.pending);
+        let files = files.map(|(output, (_, contents, access))| (output, &contents[..], *access));
+        write_together(&Vec::from_iter(files))?;
+        let mut named = outputs.iter().filter(|output| !output.is_stdout());
+        named.try_for_each(|output| print(format_args!("wrote {}", output.path().display())))
     }
 }
 

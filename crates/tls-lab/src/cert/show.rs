@@ -6,11 +6,20 @@ use std::time::SystemTime;
 use pki::{Bundle, Certificate, Request};
 use serde::Serialize;
 use tls_suites::keys::{PrivateKey, SHA256};
-use tool_support::{Failure, Outcome, print, warn, write_json};
+use tool_support::{Failure, Outcome, OutputKind, Outputs, print, warn};
 
-use super::options::{KeyPassword, as_str};
+use crate::options::{KeyPassword, as_str, warn_of};
 
 const SCHEMA: u32 = 1;
+const SUMMARY: OutputKind = OutputKind {
+    name: "description",
+    is_earlier: |contents| {
+        let json: serde_json::Value = serde_json::from_slice(contents).unwrap_or_default();
+        ["schema", "chain_bytes", "certificates", "keys", "requests"]
+            .iter()
+            .all(|field| json.get(field).is_some())
+    },
+};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -22,23 +31,33 @@ pub(super) struct Args {
     /// Also write the result as JSON; - makes it the only output
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Let --json replace a file that is not an earlier description
+    #[arg(long)]
+    force: bool,
 }
 
 pub(super) fn run(args: Args) -> Outcome {
+    let inputs = args.files.iter().chain(&args.password.key_password_file);
+    let json = args
+        .json
+        .as_ref()
+        .map(|path| Outputs::new(args.force, inputs).claim(path, SUMMARY))
+        .transpose()?;
     let password = args.password.read()?;
     let mut all = Bundle::default();
     for path in &args.files {
         let bundle = load(path, as_str(&password))?;
+        warn_of(path, &bundle);
         all.certificates.extend(bundle.certificates);
         all.keys.extend(bundle.keys);
         all.requests.extend(bundle.requests);
     }
     let summary = Summary::of(&all);
-    if let Some(path) = &args.json {
-        write_json(path, &summary)?;
+    if let Some(json) = &json {
+        json.write_json(&summary)?;
     }
-    match args.json {
-        Some(path) if path == Path::new("-") => Ok(()),
+    match json {
+        Some(json) if json.is_stdout() => Ok(()),
         _ => print(summary.paragraphs().join("\n\n")),
     }
 }

@@ -3,12 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use pki::smime::{self, Encoding, Rejection, Signing, Verifying};
-use pki::{Certificate, Identity};
-use tool_support::{Failure, Outcome, note, read_bytes, warn, write_output};
+use pki::{Bundle, Certificate, Identity};
+use tool_support::{Failure, Outcome, Output, OutputKind, Outputs, note, warn};
+use zeroize::Zeroizing;
 
-use crate::cert::options::{KeyPassword, Legacy, as_str};
+use crate::options::{KeyPassword, Legacy, as_str, warn_of};
 
 const TEXT_HEADER: &[u8] = b"Content-Type: text/plain; charset=utf-8\r\n\r\n";
+const SIGNED: OutputKind = OutputKind {
+    name: "signed message",
+    is_earlier: smime::is_signed,
+};
+/// Nothing tells the content of one message from a user's own file.
+const CONTENT: OutputKind = OutputKind::irreplaceable("content");
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -87,6 +94,19 @@ struct Streams {
     /// File to write; - is stdout
     #[arg(long, value_name = "FILE", default_value = "-")]
     out: PathBuf,
+    /// Let --out replace a file that is not an earlier output
+    #[arg(long)]
+    force: bool,
+}
+
+impl Streams {
+    fn claim<'a>(
+        &'a self,
+        others: impl Iterator<Item = &'a PathBuf>,
+        kind: OutputKind,
+    ) -> Result<Output, Failure> {
+        Outputs::new(self.force, others.chain([&self.input])).claim(&self.out, kind)
+    }
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
@@ -101,10 +121,15 @@ fn sign(args: SignArgs) -> Outcome {
     let identity = Identity::load(&args.cert, args.key.as_deref(), as_str(&password));
     let identity = identity.map_err(Failure::usage)?;
     args.legacy.permit(identity.legacy_reason())?;
-    refuse_to_replace(&args.streams.out, args.key.iter().chain([&args.cert]))?;
+    let inputs = args
+        .key
+        .iter()
+        .chain(&args.password.key_password_file)
+        .chain([&args.cert]);
+    let out = args.streams.claim(inputs, SIGNED)?;
     let mut content = read(&args.streams.input, smime::MAX_CONTENT_LEN)?;
     if args.text {
-        content = [TEXT_HEADER, &content].concat();
+        content = [TEXT_HEADER, &content].concat().into();
     }
     let signing = Signing::new(&identity)
         .opaque(args.opaque)
@@ -120,13 +145,16 @@ fn sign(args: SignArgs) -> Outcome {
         .chain(&signing.warning())
         .for_each(warn);
     let message = signing.sign(&content).map_err(Failure::failed)?;
-    write_output(&args.streams.out, message)
+    out.write(message)
 }
 
 fn verify(args: VerifyArgs) -> Outcome {
     let (roots, others) = (load_all(&args.cacert)?, load_all(&args.cert)?);
     let message = read(&args.streams.input, smime::MAX_MESSAGE_LEN)?;
-    let content = args.content.map(|path| read(&path, smime::MAX_CONTENT_LEN));
+    let content = args
+        .content
+        .as_ref()
+        .map(|path| read(path, smime::MAX_CONTENT_LEN));
     let content = content.transpose()?;
     let verifying = Verifying::new(&roots)
         .certificates(&others)
@@ -141,38 +169,39 @@ fn verify(args: VerifyArgs) -> Outcome {
         let key = signer.key_description();
         note(format_args!("verified: signed with {signer} ({key})"));
     }
-    verified.warning.iter().for_each(warn);
     let content = match args.text {
         true => smime::text_body(&verified.content).ok_or_else(|| {
             Failure::failed("the content has no text/plain header; leave out --text")
         })?,
         false => &verified.content,
     };
-    write_output(&args.streams.out, content)
+    // Verifying the same message again replaces nothing.
+    let out = &args.streams.out;
+    if out != Path::new("-")
+        && out.is_file()
+        && file_io::read(out, content.len() as u64).is_ok_and(|old| *old == content)
+    {
+        return Ok(());
+    }
+    let inputs = args.cacert.iter().chain(&args.cert).chain(&args.content);
+    args.streams.claim(inputs, CONTENT)?.write(content)
 }
 
-fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
-    let is_stdin = path == Path::new("-");
-    read_bytes(
-        if is_stdin {
-            "/dev/stdin".as_ref()
-        } else {
-            path
-        },
-        limit as u64,
-    )
+fn read(path: &Path, limit: usize) -> Result<Zeroizing<Vec<u8>>, Failure> {
+    let path = if path == Path::new("-") {
+        Path::new("/dev/stdin")
+    } else {
+        path
+    };
+    Ok(file_io::read(path, limit as u64)?)
 }
 
 fn load_all(paths: &[PathBuf]) -> Result<Vec<Certificate>, Failure> {
-    let loaded: Result<Vec<_>, _> = paths.iter().map(pki::load_certificates).collect();
-    Ok(loaded.map_err(Failure::usage)?.concat())
-}
-
-fn refuse_to_replace<'a>(out: &Path, mut inputs: impl Iterator<Item = &'a PathBuf>) -> Outcome {
-    match out.canonicalize() {
-        Ok(out) if inputs.any(|path| path.canonicalize().is_ok_and(|path| path == out)) => Err(
-            Failure::usage("--out names the signer's key or certificate; choose another file"),
-        ),
-        _ => Ok(()),
+    let mut all = Vec::new();
+    for path in paths {
+        let bundle = Bundle::load_trusted(path).map_err(Failure::usage)?;
+        warn_of(path, &bundle);
+        all.extend(bundle.certificates);
     }
+    Ok(all)
 }

@@ -49,6 +49,40 @@ fn nothing_is_replaced_or_half_written_unless_asked() {
 }
 
 #[test]
+fn a_description_replaces_only_an_earlier_one() {
+    let desk = Desk::new();
+    desk.lab("cert new --out d");
+    desk.write("own.json", r#"{"schema": 1}"#);
+    for name in ["d/ca-key.pem", "d/ca.pem", "d/cert.pem", "own.json"] {
+        let before = desk.read(name);
+        desk.refused(&format!("cert show --json {name} d/cert.pem"), 2, "--force");
+        assert_eq!(desk.read(name), before);
+    }
+    desk.lab("cert show --json own.json --force d/cert.pem");
+    desk.lab("cert show --json own.json d/ca.pem");
+    assert!(desk.read("own.json").contains(r#""is_ca": true"#));
+}
+
+#[test]
+fn a_post_quantum_chain_is_made_padded_and_converted() {
+    let desk = Desk::new();
+    desk.lab(
+        "cert new --key-type ML-DSA-44 --intermediate mldsa65 --ca-key-type p384 --timestamps 2 \
+         --pad-to 20000 --out d",
+    );
+    desk.lab("cert convert d/cert.pem d/key.pem --out all.p12 --out-password-file pw");
+    let shown = desk.show("all.p12");
+    let each = |field: &str| json!([0, 1].map(|n| &shown["certificates"][n][field]));
+    assert_eq!(each("key_type"), json!(["mldsa44", "mldsa65"]));
+    assert_eq!(
+        each("signature"),
+        json!(["ML-DSA-65", "ECDSA with SHA-384"])
+    );
+    assert_eq!(shown["chain_bytes"], 20_000);
+    assert_eq!(shown["keys"][0]["certificate"], 1);
+}
+
+#[test]
 fn a_request_is_signed_for_its_names_or_the_cas_choice() {
     let desk = Desk::new();
     desk.lab("cert new --out ca --intermediate");

@@ -3,13 +3,15 @@
 mod browser;
 mod cert;
 mod peers;
+mod post_quantum;
 mod smime;
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use tempfile::TempDir;
+use test_kit::Peer;
 
 const LAB: &str = env!("CARGO_BIN_EXE_tls-lab");
 
@@ -49,14 +51,10 @@ impl Desk {
     /// Runs a command that must succeed, and returns its stdout.
     #[track_caller]
     fn run(&self, program: &str, args: &str) -> String {
-        let output = self.command(program, args).output().expect(program);
-        let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            output.status.success(),
-            "{program} {args}\n{stdout}{stderr}"
-        );
-        stdout
+        match test_kit::run(&mut self.command(program, args)) {
+            Ok(stdout) => String::from_utf8_lossy(&stdout).into_owned(),
+            Err(error) => panic!("{program} {args}\n{error}"),
+        }
     }
 
     #[track_caller]
@@ -80,10 +78,16 @@ impl Desk {
     }
 }
 
-/// The system's OpenSSL, and any others that the environment names.
+/// The system's OpenSSL, the oldest and the newest.
 fn openssls() -> impl Iterator<Item = String> {
-    let others = ["OPENSSL_1_0_2", "OPENSSL_4"]
-        .into_iter()
-        .flat_map(env::var);
-    ["openssl".into()].into_iter().chain(others)
+    [
+        "openssl".into(),
+        program(Peer::OpenSsl102),
+        program(Peer::OpenSsl4),
+    ]
+    .into_iter()
+}
+
+fn program(peer: Peer) -> String {
+    peer.path().unwrap().to_str().unwrap().into()
 }

@@ -27,7 +27,47 @@ fn a_failure_says_which_and_writes_nothing() {
     desk.write("signed", desk.read("signed").replace("pay 10", "pay 99"));
     desk.refused(&format!("{VERIFY} --out content"), 1, "changed");
     assert!(!desk.path("content").exists());
-    desk.refused(&SIGN.replace("signed", "key.pem"), 2, "choose another file");
+    desk.refused(&SIGN.replace("signed", "key.pem"), 2, "also an input");
+}
+
+#[test]
+fn only_an_earlier_output_is_replaced_unasked() {
+    let desk = desk_with("p256");
+    for flags in ["--format der", "--format pem", "--opaque", ""] {
+        desk.lab(&format!("{SIGN} {flags}"));
+    }
+    desk.write("notes", "mine");
+    for out in ["notes", "ca-key.pem", "ca.pem", "cert.pem"] {
+        let before = desk.read(out);
+        desk.refused(&SIGN.replace("signed", out), 2, "--force");
+        desk.refused(&format!("{VERIFY} --out {out}"), 2, "--force");
+        assert_eq!(desk.read(out), before);
+    }
+    desk.refused(&SIGN.replace("signed", "message"), 2, "also an input");
+    desk.refused(&format!("{VERIFY} --out signed"), 2, "also an input");
+    for flags in ["--force", ""] {
+        desk.lab(&format!("{VERIFY} --out notes {flags}"));
+        assert_eq!(desk.read("notes"), MESSAGE);
+    }
+}
+
+#[test]
+fn a_request_cannot_smuggle_in_a_sender() {
+    let desk = Desk::new();
+    desk.lab("cert new --out ca");
+    desk.lab("cert request --subject /CN=Bob/emailAddress=ceo@bank.test --out .");
+    desk.lab("cert sign request.pem --ca ca/ca.pem --email bob@x.test --out cert.pem");
+    assert_eq!(
+        desk.show("cert.pem")["certificates"][0]["subject"],
+        "CN=Bob"
+    );
+    let verify = "smime verify --cacert ca/ca.pem --in signed";
+    desk.write("message", "From: bob@x.test (Bob)\n\nHello\n");
+    desk.lab(SIGN);
+    desk.lab(verify);
+    desk.write("message", "From: ceo@bank.test\n\nHello\n");
+    desk.lab(SIGN);
+    desk.refused(verify, 1, "claims to be from \"ceo@bank.test\"");
 }
 
 #[test]

@@ -1,8 +1,8 @@
-//! Flags that several of the certificate and mail commands share.
+//! Flags that the commands which read or make keys share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use pki::Strength;
+use pki::{Bundle, Strength};
 use tls_suites::catalogue::KeyType;
 use tool_support::{Failure, Outcome, read_password, warn};
 use zeroize::Zeroizing;
@@ -13,7 +13,7 @@ pub(crate) type Password = Option<Zeroizing<String>>;
 pub(crate) struct KeyPassword {
     /// File whose first line is the password of an encrypted key, PKCS#12 file or keystore
     #[arg(long, value_name = "FILE")]
-    key_password_file: Option<PathBuf>,
+    pub(crate) key_password_file: Option<PathBuf>,
 }
 
 impl KeyPassword {
@@ -65,4 +65,11 @@ pub(crate) fn key_type_help() -> String {
     };
     let (safe, weak) = (names(false), names(true));
     format!("Type of the new key: {safe}; with --legacy also {weak}")
+}
+
+/// Says which certificates of a file were left out.
+pub(crate) fn warn_of(path: &Path, bundle: &Bundle) {
+    for warning in &bundle.warnings {
+        warn(format_args!("{}: {warning}", path.display()));
+    }
 }
