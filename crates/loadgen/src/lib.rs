@@ -16,6 +16,7 @@
 #[doc(hidden)]
 pub mod cli;
 mod engine;
+#[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
 mod net;

@@ -1,23 +1,20 @@
 //! The URLs that can be fetched.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::str::FromStr;
 
 use http::Uri;
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use url::{Host, Position};
 
 use crate::Error;
 
-/// What browsers escape in a path, besides everything outside ASCII.
-const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 const MAX_LENGTH: usize = 8192;
 
 /// An `https://` or `http://` URL.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Url {
+    url: url::Url,
     uri: Uri,
-    port: u16,
 }
 
 impl Url {
@@ -26,63 +23,75 @@ impl Url {
     }
 
     pub(crate) fn is_https(&self) -> bool {
-        self.scheme() == "https"
+        self.url.scheme() == "https"
     }
 
     /// In lower case, and without the brackets of an IPv6 address.
     pub(crate) fn host(&self) -> &str {
-        self.uri.host().unwrap_or_default().trim_matches(['[', ']'])
+        self.url[Position::BeforeHost..Position::AfterHost].trim_matches(['[', ']'])
     }
 
     pub(crate) fn port(&self) -> u16 {
-        self.port
+        self.url.port_or_known_default().unwrap_or_default()
     }
 
-    /// The host and port as written, for the `Host` header.
+    /// What connections, sessions and credentials belong to.
+    pub(crate) fn origin(&self) -> (bool, &str, u16) {
+        (self.is_https(), self.host(), self.port())
+    }
+
     pub(crate) fn authority(&self) -> &str {
-        self.uri
-            .authority()
-            .map_or("", |authority| authority.as_str())
+        self.url.authority()
     }
 
     pub(crate) fn path_and_query(&self) -> &str {
-        self.uri.path_and_query().map_or("/", |path| path.as_str())
+        &self.url[Position::BeforePath..]
     }
 
     /// Whether the host is this machine by definition (RFC 6761, section 6.3, for the names).
     pub(crate) fn is_loopback(&self) -> bool {
-        match self.host().parse::<IpAddr>() {
-            Ok(address) => address.is_loopback(),
-            Err(_) => self.host().rsplit('.').next() == Some("localhost"),
-        }
+        self.url.host().is_some_and(|host| match host {
+            Host::Domain(name) => name.rsplit('.').next() == Some("localhost"),
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+        })
     }
 
-    /// Resolves a link found at this URL (RFC 3986, section 5.2).
+    /// Resolves a link found at this URL.
     pub(crate) fn join(&self, link: &str) -> Result<Self, Error> {
-        let (scheme, authority, base) = (self.scheme(), self.authority(), self.uri.path());
-        let link = link.trim();
-        let (path, rest) = link.split_at(link.find(['?', '#']).unwrap_or(link.len()));
-        let path = match path {
-            _ if path
-                .split('/')
-                .next()
-                .is_some_and(|first| first.contains(':')) =>
-            {
-                return link.parse();
-            }
-            _ if path.starts_with("//") => return format!("{scheme}:{link}").parse(),
-            _ if path.starts_with('/') => path.to_owned(),
-            "" => base.to_owned(),
-            _ => format!(
-                "{}/{path}",
-                base.rsplit_once('/').map_or("", |(folder, _)| folder)
-            ),
-        };
-        format!("{scheme}://{authority}{}{rest}", remove_dot_segments(&path)).parse()
+        Self::parse(link, Some(&self.url))
     }
 
-    fn scheme(&self) -> &str {
-        self.uri.scheme_str().unwrap_or_default()
+    fn parse(text: &str, base: Option<&url::Url>) -> Result<Self, Error> {
+        if text.len() > MAX_LENGTH {
+            return Err(Error::new(format!(
+                "a URL is longer than the limit of {MAX_LENGTH} bytes"
+            )));
+        }
+        // What comes before an @ may be a password.
+        let shown = text.rsplit('@').next().unwrap_or_default();
+        let invalid = |why: &dyn fmt::Display| {
+            Error::new(format!(
+                "{shown:?} is not a URL: {why}; write it like https://host:8443/path"
+            ))
+        };
+        let no_scheme = || invalid(&"it must start with https:// or http://");
+        let mut url = match url::Url::options().base_url(base).parse(text) {
+            Ok(url) if matches!(url.scheme(), "https" | "http") => url,
+            Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => return Err(no_scheme()),
+            Err(error) => return Err(invalid(&error)),
+        };
+        if url.authority().contains('@') {
+            return Err(Error::new(
+                "a URL cannot hold a user name; send --header 'Authorization: ...' instead",
+            ));
+        }
+        if url.port() == Some(0) {
+            return Err(invalid(&"its port must be from 1 to 65535"));
+        }
+        url.set_fragment(None);
+        let uri = url.as_str().parse().map_err(|error| invalid(&error))?;
+        Ok(Self { url, uri })
     }
 }
 
@@ -90,62 +99,14 @@ impl FromStr for Url {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        if text.len() > MAX_LENGTH {
-            return Err(Error::new(format!(
-                "a URL is longer than the limit of {MAX_LENGTH} bytes"
-            )));
-        }
-        let text = text.trim().split('#').next().unwrap_or_default();
-        let (scheme, rest) = text.split_once("://").unwrap_or(("", text));
-        let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        if authority.contains('@') {
-            // Not quoted, since it may hold a password.
-            return Err(Error::new(
-                "a URL cannot hold a user name; send --header 'Authorization: ...' instead",
-            ));
-        }
-        let invalid = |why: &str| Error::new(format!("{text:?} is not a URL: {why}"));
-        let (scheme, authority) = (scheme.to_ascii_lowercase(), authority.to_ascii_lowercase());
-        let default_port = match scheme.as_str() {
-            "https" => 443,
-            "http" => 80,
-            _ => return Err(invalid("it must start with https:// or http://")),
-        };
-        let path = utf8_percent_encode(path.strip_prefix('/').unwrap_or(path), ESCAPED);
-        let uri = Uri::try_from(format!("{scheme}://{authority}/{path}"))
-            .ok()
-            .filter(|uri| uri.host().is_some_and(|host| !host.is_empty()))
-            .ok_or_else(|| {
-                invalid("write it like https://host:8443/path, with the host in ASCII")
-            })?;
-        let port = match uri.port_u16() {
-            None if uri.host() == Some(&authority) => default_port,
-            Some(port @ 1..) => port,
-            _ => return Err(invalid("its port must be from 1 to 65535")),
-        };
-        Ok(Self { uri, port })
+        Self::parse(text, None)
     }
 }
 
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.uri.fmt(f)
+        self.url.fmt(f)
     }
-}
-
-fn remove_dot_segments(path: &str) -> String {
-    let mut kept = Vec::new();
-    for segment in path.split('/').skip(1) {
-        match segment {
-            "." => {}
-            ".." => drop(kept.pop()),
-            name => kept.push(name),
-        }
-    }
-    if path.ends_with("/.") || path.ends_with("/..") {
-        kept.push("");
-    }
-    format!("/{}", kept.join("/"))
 }
 
 #[cfg(test)]
@@ -180,6 +141,7 @@ mod tests {
             "https://h:x/",
             "https://a b/",
             "https://u:secret@h/",
+            "https://u:secret@h:x/",
         ] {
             let error = text.parse::<Url>().expect_err(text);
             assert!(!error.to_string().contains("secret"));

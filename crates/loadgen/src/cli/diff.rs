@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use serde::Serialize;
-use tool_support::{Failure, Outcome, format_size, print, printable, warn};
+use tool_support::{Failure, Outcome, format_size, print, printable, text_table, warn};
 
 use super::metric::{Metric, Unit};
 use super::saved::Results;
-use super::table;
 use crate::RunResult;
 use crate::result::SCHEMA;
 
@@ -145,7 +144,7 @@ fn render(comparison: &Comparison, [before, after]: &[String; 2]) -> String {
         .size
         .map(|size| format!("size {}", format_size(size)))
         .unwrap_or_default();
-    let mut rows = vec![table::row([&size, before, after, "change"])];
+    let mut rows = vec![[&size, before, after, "change"].map(String::from)];
     for figure in comparison
         .figures
         .iter()
@@ -156,16 +155,16 @@ fn render(comparison: &Comparison, [before, after]: &[String; 2]) -> String {
             .change_percent
             .map(|percent| format!("{percent:+.1}%"))
             .unwrap_or_default();
-        rows.push(table::row([
-            name,
-            &unit.show(figure.before),
-            &unit.show(figure.after),
-            &change,
-        ]));
+        rows.push([
+            name.clone(),
+            unit.show(figure.before),
+            unit.show(figure.after),
+            change,
+        ]);
     }
     let differences = comparison
         .differences
         .iter()
         .map(|difference| format!("\nThe runs differ in {}", printable(difference)));
-    table::render(&rows) + &differences.collect::<String>()
+    text_table(rows, |column| column > 0) + &differences.collect::<String>()
 }

@@ -13,7 +13,6 @@ mod planning;
 mod runner;
 mod saved;
 mod summary;
-mod table;
 mod threshold;
 pub(crate) mod urls;
 mod values;

@@ -1,10 +1,9 @@
 //! Results as people read them.
 
-use tool_support::{format_size, printable};
+use tool_support::{format_size, printable, text_table};
 
 use super::metric::{Metric, Unit};
 use super::saved::Results;
-use super::table;
 use crate::result::STATISTICS;
 use crate::{Latency, RunResult};
 
@@ -225,7 +224,7 @@ fn times(run: &RunResult) -> String {
             .map(String::from)
             .collect(),
     );
-    table::render(&rows)
+    text_table(rows, |column| column > 0)
 }
 
 /// Rows of equal ratio, since times spread over orders of magnitude.
@@ -299,7 +298,10 @@ fn sweep(results: &Results) -> String {
                 .collect(),
         );
     }
-    let mut text = format!("First response against {varied}\n{}", table::render(&rows));
+    let mut text = format!(
+        "First response against {varied}\n{}",
+        text_table(rows, |column| column > 0)
+    );
     if let Some(agreed) = results.runs.first().and_then(|run| run.negotiated.first()) {
         text += &format!("\n\nNegotiated: {agreed}");
     }

@@ -53,9 +53,7 @@ impl Target {
             .transpose()?;
         let (mut origins, mut requests, mut known) = (Vec::new(), Vec::new(), HashMap::new());
         for url in urls {
-            let origin = *known
-                .entry((url.is_https(), url.host(), url.port()))
-                .or_insert(origins.len());
+            let origin = *known.entry(url.origin()).or_insert(origins.len());
             if origin == MAX_ORIGINS {
                 return Err(Error::new(format!(
                     "the URLs name more than {MAX_ORIGINS} servers; split the list"

@@ -1,8 +1,6 @@
 //! Open loops, the search, thresholds and Ctrl-C.
 
 use std::process::Stdio;
-use std::thread;
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -176,10 +174,8 @@ fn interrupt(folder: &Folder, line: &str, ready: impl Fn() -> bool) -> Ran {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !ready() && Instant::now() < deadline {
-        thread::sleep(Duration::from_millis(5));
-    }
+    let got_there = test_kit::eventually("the requests", ready);
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    got_there.unwrap();
     child.wait_with_output().unwrap().into()
 }

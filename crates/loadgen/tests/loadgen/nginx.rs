@@ -1,89 +1,39 @@
 //! Against nginx, whose access log is the other side's count.
 
-use std::net::TcpStream;
-use std::process::Child;
-use std::thread;
-use std::time::{Duration, Instant};
+use test_kit::{eventually, free_address};
 
-use rustix::process::{Pid, Signal, kill_process};
-
-use crate::support::{Folder, counts, held_port, number};
+use crate::support::{Folder, counts, number};
 
 struct Nginx<'a> {
-    process: Child,
+    server: test_kit::Nginx,
     folder: &'a Folder,
-    port: u16,
 }
 
 impl<'a> Nginx<'a> {
     fn start(folder: &'a Folder, directives: &str) -> Self {
-        let port = held_port("127.0.0.1:0").1;
         folder.write("server.pem", folder.server_identity().to_pem());
         folder.write("file", vec![b'x'; 30 * 1024]);
         folder.write("access.log", "");
-        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|name| format!("{name}_temp_path tmp;"))
-            .concat();
-        // A worker that root starts would run as a user who cannot read the folder.
-        let user = if rustix::process::geteuid().is_root() {
-            "user root;"
-        } else {
-            ""
-        };
-        let config = format!(
-            "daemon off; pid nginx.pid; {user} events {{}}
-            http {{
-                log_format kinds '$connection_requests $ssl_session_reused $server_protocol $ssl_protocol $ssl_curve';
-                access_log access.log kinds; {temporary}
-                server {{
-                    listen 127.0.0.1:{port} ssl http2; root .;
-                    ssl_certificate server.pem; ssl_certificate_key server.pem;
-                    ssl_protocols TLSv1.2 TLSv1.3; {directives}
-                }}
-            }}"
+        let directives = format!(
+            "log_format kinds '$connection_requests $ssl_session_reused $server_protocol $ssl_protocol $ssl_curve';
+            access_log access.log kinds; root .;
+            ssl_certificate server.pem; ssl_certificate_key server.pem;
+            ssl_protocols TLSv1.2 TLSv1.3; {directives}"
         );
-        folder.write("nginx.conf", config);
-        let mut command = folder.command("nginx", "-e error.log -c nginx.conf -p");
-        let nginx = Self {
-            process: command
-                .arg(folder.path(""))
-                .spawn()
-                .expect("nginx is installed"),
-            folder,
-            port,
-        };
-        wait_for(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
-        nginx
+        let server =
+            test_kit::Nginx::start("nginx", &folder.path(""), "ssl http2", &directives).unwrap();
+        Self { server, folder }
     }
 
     fn url(&self) -> String {
-        format!("https://localhost:{}/file", self.port)
+        format!("https://localhost:{}/file", self.server.address.port())
     }
 
     /// nginx logs a request after it has answered it.
     fn log_of(&self, requests: usize) -> Vec<String> {
-        wait_for(|| self.folder.read("access.log").matches('\n').count() >= requests);
-        self.folder
-            .read("access.log")
-            .lines()
-            .map(String::from)
-            .collect()
-    }
-}
-
-impl Drop for Nginx<'_> {
-    fn drop(&mut self) {
-        let _ = kill_process(Pid::from_child(&self.process), Signal::TERM);
-        let _ = self.process.wait();
-    }
-}
-
-#[track_caller]
-fn wait_for(condition: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() {
-        assert!(Instant::now() < deadline, "nginx did not get there");
-        thread::sleep(Duration::from_millis(10));
+        let log = || self.folder.read("access.log");
+        eventually("nginx's log", || log().matches('\n').count() >= requests).unwrap();
+        log().lines().map(String::from).collect()
     }
 }
 
@@ -112,7 +62,7 @@ fn both_sides_count_the_same() {
         let nginx = Nginx::start(&folder, directives);
         let load = format!(
             "--reuse 2/3 --parallel 4 --fetches 90 --server-pid {}",
-            nginx.process.id()
+            nginx.server.process.id()
         );
         let result = folder.result(0, &format!("{} {flags} {load}", nginx.url()));
         let log = nginx.log_of(90);
@@ -132,7 +82,6 @@ fn both_sides_count_the_same() {
             log.len() == 90 && log.iter().all(|line| line.contains(logged)),
             "{log:?}"
         );
-        // The master process does none of this work; its worker does.
         assert!(number(&result, "server_cpu_us_per_fetch") > 20.0);
     }
 }
@@ -173,8 +122,11 @@ fn connections_that_nginx_retires_are_replaced() {
 #[ignore = "needs nginx"]
 fn http2_without_tls() {
     let folder = Folder::new();
-    let port = held_port("127.0.0.1:0").1;
-    let nginx = Nginx::start(&folder, &format!("listen 127.0.0.1:{port} http2;"));
+    let port = free_address().port();
+    let nginx = Nginx::start(
+        &folder,
+        &format!("server {{ listen 127.0.0.1:{port} http2; }}"),
+    );
     let result = folder.result(
         0,
         &format!("http://localhost:{port}/file --http 2 --fetches 5"),

@@ -1,13 +1,11 @@
 //! Runs with no URL. Outside a network namespace each has a flag that needs a new server, so that
 //! none reaches whatever may be listening on this machine's port 8443.
 
-use std::{env, fs};
+use std::fs;
 
 use https_server::child::Child;
 
-use crate::support::{Folder, PROGRAM, Ran, counts, number};
-
-const IN_NAMESPACE: &str = "LOADGEN_TEST_IN_NAMESPACE";
+use crate::support::{Folder, PROGRAM, counts, number};
 
 #[test]
 fn the_main_job() {
@@ -107,35 +105,22 @@ fn the_baseline_without_tls_and_a_client_certificate() {
 #[test]
 #[ignore = "needs unshare and ip"]
 fn in_a_namespace_of_its_own() {
-    let folder = Folder::new();
-    if env::var_os(IN_NAMESPACE).is_some() {
+    if test_kit::is_in_own_network() {
+        let folder = Folder::new();
         a_running_server_is_used_only_if_it_is_ours(&folder);
-        return ports_run_out(&folder);
+        ports_run_out(&folder);
     }
-    let mut unshare = folder.command("unshare", "--map-root-user --net sh -c");
-    unshare.arg("ip link set lo up && exec \"$0\" --include-ignored in_a_namespace_of_its_own");
-    let output = unshare
-        .arg(env::current_exe().unwrap())
-        .env(IN_NAMESPACE, "1")
-        .output()
-        .expect("unshare is installed");
-    Ran::from(output).prints(" 1 passed").expect(0);
 }
 
-/// The server takes its data folder from this process, and `folder` has another.
 fn a_running_server_is_used_only_if_it_is_ours(folder: &Folder) {
-    let ours = |line: &str| {
-        let mut command = folder.command(PROGRAM, line);
-        Ran::from(
-            command
-                .env("XDG_DATA_HOME", env::var_os("XDG_DATA_HOME").unwrap())
-                .output()
-                .unwrap(),
-        )
-    };
+    let home = Folder::new();
+    let ours = |line: &str| home.run(line);
     ours("--fetches 1").expect(0).says("started its own");
-    let _server =
-        Child::spawn_program(PROGRAM, ["--listen", "127.0.0.1:8443", "--tls", "1.3"]).unwrap();
+    let _server = Child::spawn_command(
+        home.command(PROGRAM, ""),
+        ["--listen", "127.0.0.1:8443", "--tls", "1.3"],
+    )
+    .unwrap();
     ours("--fetches 1 --size 1k")
         .expect(0)
         .says("using the https-server");
