@@ -28,12 +28,13 @@ mod url;
 
 pub use engine::{Progress, Turns, run, run_until};
 pub use plan::{
-    Arrivals, BodyCheck, HttpOptions, HttpVersion, Length, Load, NetworkOptions, Plan, ServerCpu,
-    TlsOptions, Trust, Workload,
+    Arrivals, BodyCheck, Emulated, HttpOptions, HttpVersion, Length, Load, NetworkOptions, Plan,
+    ServerCpu, TlsOptions, Trust, Workload,
 };
 pub use result::{
     Cause, ClientLoad, Fetches, HandshakeBytes, Handshakes, Latency, Negotiated, OneUser,
-    RunResult, Settings, Timings, Traffic, Unmeasured, Verification, Warning, WarningKind, merge,
+    RunResult, Saved, Search, Settings, Timings, Traffic, Unmeasured, Verification, Warning,
+    WarningKind, merge,
 };
 pub use reuse::Reuse;
 pub use shard::Shard;

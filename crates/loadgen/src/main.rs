@@ -5,6 +5,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    net_emulator::run_if_requested();
     https_server::child::run_if_requested();
     loadgen::cli::main(std::env::args_os().collect())
 }

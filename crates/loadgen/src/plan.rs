@@ -1,6 +1,7 @@
 //! What a run is asked to do.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -108,6 +109,8 @@ pub enum ServerCpu {
     Pid(u32),
     /// A Prometheus endpoint that has `process_cpu_seconds_total`.
     Prometheus(Url),
+    /// A server that this process started. It reads its own clock, so this needs no Linux.
+    Child(Arc<https_server::child::Child>),
 }
 
 /// The requests of a run.
@@ -168,6 +171,17 @@ pub struct NetworkOptions {
     pub sources: Vec<IpAddr>,
     /// An HTTP proxy. `https` URLs go through a CONNECT tunnel.
     pub proxy: Option<Url>,
+    /// A network between each virtual client and the servers.
+    pub emulated: Option<Emulated>,
+}
+
+/// An emulated network, and what is at its far end.
+#[derive(Clone, Debug)]
+pub struct Emulated {
+    /// Its delay, loss and rates.
+    pub network: net_emulator::Network,
+    /// Where the servers run. Without one they run on this machine, and a relay reaches them.
+    pub testbed: Option<net_emulator::Testbed>,
 }
 
 impl Plan {
@@ -257,10 +271,18 @@ impl Plan {
             self.http.throttle != Some(0),
             "--throttle must be at least 1 byte a second",
         )?;
+        require(
+            self.network.emulated.is_none() || self.network.sources.is_empty(),
+            "--network gives each client an address of its own; leave out --source",
+        )?;
         let plain_only = !self.workload.urls().iter().any(Url::is_https);
         require(
             !plain_only || self.reuse == Reuse::NONE,
             "--reuse needs an https:// URL, since plain HTTP has no sessions",
+        )?;
+        require(
+            !plain_only || !self.tls.early_data,
+            "--early-data needs an https:// URL",
         )
     }
 }

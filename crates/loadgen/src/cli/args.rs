@@ -6,7 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use http::{HeaderName, HeaderValue, Method};
-use tls_suites::catalogue::{Engine, Group, KeyType, SignatureScheme, Suite, Version};
+use net_emulator::Network;
+use tls_endpoint::{CompressionList, SuiteList};
+use tls_suites::catalogue::{Engine, Group, KeyType, SignatureScheme, Version};
 use tool_support::{parse_duration, parse_size};
 
 use super::threshold::Threshold;
@@ -37,15 +39,7 @@ pub(super) struct Command {
 #[derive(Subcommand)]
 pub(super) enum Tool {
     /// Compare two saved results
-    Diff {
-        /// The result to compare against
-        before: PathBuf,
-        /// The newer result
-        after: PathBuf,
-        /// Write the comparison as JSON; - is stdout
-        #[arg(long, value_name = "FILE")]
-        json: Option<PathBuf>,
-    },
+    Diff(DiffArgs),
     /// Join the saved results of a run's shards
     Merge {
         /// One result for each shard
@@ -54,6 +48,24 @@ pub(super) enum Tool {
         #[command(flatten)]
         output: OutputArgs,
     },
+}
+
+#[derive(Args)]
+pub(super) struct DiffArgs {
+    /// The result to compare against
+    pub(super) before: PathBuf,
+    /// The newer result
+    pub(super) after: PathBuf,
+    /// Exit with status 1 if a change passes this by more than the runs' own spread, such as
+    /// 'server_cpu>+10%' or 'rate<-5%'. Other conditions apply to the newer result
+    #[arg(long, value_name = "CONDITION")]
+    pub(super) fail_if: Vec<Threshold>,
+    /// Write the comparison as JSON; - is stdout
+    #[arg(long, value_name = "FILE")]
+    pub(super) json: Option<PathBuf>,
+    /// Replace any file that --json names
+    #[arg(long)]
+    pub(super) force: bool,
 }
 
 #[derive(Args)]
@@ -94,13 +106,32 @@ pub(super) struct RunArgs {
     pub(super) output: OutputArgs,
 }
 
+impl RunArgs {
+    /// Every file that the run reads.
+    pub(super) fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        let tls = &self.tls;
+        let files = [
+            &self.urls,
+            &self.network.source_file,
+            &tls.cacert,
+            &tls.pin,
+            &tls.cert,
+            &tls.key,
+            &tls.key_password_file,
+            &tls.client_ca,
+        ];
+        files.into_iter().flatten()
+    }
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Load", group = ArgGroup::new("open_loop").multiple(true))]
 pub(super) struct LoadArgs {
     /// The share of connections that resume: 0.66, 66%, 2/3, cart (2/3) or bank (7/8)
     #[arg(long, value_name = "SHARE", default_value = "0")]
     pub(super) reuse: Reuse,
-    /// Closed loop: N virtual clients, each fetching again when it is done [default: 8]
+    /// Closed loop: N virtual clients, each fetching again when it is done [default: one
+    /// user alone, and then 8]
     #[arg(long, value_name = "N", conflicts_with = "open_loop")]
     pub(super) parallel: Option<u32>,
     /// Open loop: this many fetches a second, whatever the server does
@@ -128,7 +159,7 @@ pub(super) struct LoadArgs {
     /// Unmeasured load before the run
     #[arg(long, alias = "warmup", value_name = "TIME", value_parser = parse_duration, default_value = "0")]
     pub(super) warm_up: Duration,
-    /// The longest that one fetch may take [default: 10s]
+    /// The longest that one fetch may take [default: 10s, or 60s with --network]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub(super) timeout: Option<Duration>,
 }
@@ -140,15 +171,16 @@ pub(super) struct TlsArgs {
     #[arg(long = "tls", value_name = "VERSION,...", value_delimiter = ',')]
     pub(super) versions: Vec<Version>,
     /// Suites to offer, by IANA or OpenSSL name
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    pub(super) suite: Vec<Suite>,
+    #[arg(long, value_name = "NAME,...")]
+    pub(super) suite: Vec<SuiteList>,
     /// Key-exchange groups to offer
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub(super) group: Vec<Group>,
     /// Signature schemes to offer, such as rsa_pss_rsae_sha256
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub(super) signature_scheme: Vec<SignatureScheme>,
-    /// The server's key: a curve, ed25519, rsaBITS or dsaBITS
+    /// The key of loadgen's own server, or the one that a URL's server must use: a curve, ed25519,
+    /// rsaBITS, mldsa44, mldsa65, mldsa87 or dsaBITS
     #[arg(long, value_name = "TYPE")]
     pub(super) key_type: Option<KeyType>,
     /// rustls or classic [default: what the suite and version need]
@@ -187,6 +219,12 @@ pub(super) struct TlsArgs {
     /// Up to TLS 1.2, resume by session ID and not by ticket
     #[arg(long)]
     pub(super) no_tickets: bool,
+    /// Certificate compression to offer: brotli, zlib, both, or off
+    #[arg(long, value_name = "KIND,...", default_value = "off")]
+    pub(super) cert_compression: CompressionList,
+    /// Send a resumed connection's first request as early data (0-RTT)
+    #[arg(long)]
+    pub(super) early_data: bool,
     /// Fetch from loadgen's own server without TLS, as a baseline
     #[arg(long, conflicts_with_all = ["url", "urls"])]
     pub(super) plain: bool,
@@ -226,6 +264,8 @@ pub(super) struct HttpArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
 pub(super) struct NetworkArgs {
+    #[arg(long = "network", value_name = "NETWORK", help = Network::HELP)]
+    pub(super) emulated: Option<Network>,
     /// Connect to this address for every URL
     #[arg(long, value_name = "IP[:PORT]", value_parser = values::address, conflicts_with = "proxy")]
     pub(super) connect_to: Option<SocketAddr>,
@@ -261,7 +301,7 @@ pub(super) struct MachineArgs {
     /// Pin the client's threads to these cores, and its own server to the others
     #[arg(long, value_name = "CORE,...", value_delimiter = ',')]
     pub(super) cores: Vec<usize>,
-    /// Run part I of N [default: from Open MPI's or Slurm's environment]
+    /// Run part I of N [default: from mpirun or srun]
     #[arg(long, value_name = "I/N")]
     pub(super) shard: Option<Shard>,
     /// The number of shards in a Kubernetes Indexed Job
@@ -281,6 +321,9 @@ pub(super) struct OutputArgs {
     /// Write the result as CSV, one row a run
     #[arg(long, value_name = "FILE")]
     pub(super) csv: Option<PathBuf>,
+    /// Let --json and --csv replace a file that is not an earlier result of the same kind
+    #[arg(long)]
+    pub(super) force: bool,
     /// Exit with status 1 if this holds, such as 'p99>50ms', 'rate<1000' or 'invalid'
     #[arg(long, value_name = "CONDITION")]
     pub(super) fail_if: Vec<Threshold>,

@@ -1,16 +1,25 @@
 //! `loadgen diff`: two saved results side by side.
 
-use std::path::Path;
-
 use serde::Serialize;
-use tool_support::{Failure, Outcome, format_size, print, printable, text_table, warn};
+use serde_json::Value;
+use tool_support::{
+    Failure, Outcome, OutputKind, Outputs, format_size, print, printable, text_table, warn,
+};
 
-use super::metric::{Metric, Unit};
-use super::saved::Results;
-use crate::RunResult;
-use crate::result::SCHEMA;
+use super::args::DiffArgs;
+use super::threshold::{Finding, Threshold, noise};
+use crate::result::{Metric, SCHEMA, Unit};
+use crate::{RunResult, Saved, WarningKind};
 
-const COMPARED: [&str; 14] = [
+const COMPARISON: OutputKind = OutputKind {
+    name: "comparison",
+    is_earlier: |contents| {
+        serde_json::from_slice(contents)
+            .is_ok_and(|old: Value| old["schema"] == SCHEMA && old["comparisons"].is_array())
+    },
+};
+
+const COMPARED: [&str; 18] = [
     "rate",
     "failed",
     "reuse",
@@ -25,6 +34,10 @@ const COMPARED: [&str; 14] = [
     "handshake_p50",
     "server_cpu",
     "client_cpu",
+    "one_user_p50",
+    "one_user_total_p50",
+    "full_handshake_bytes",
+    "resumed_handshake_bytes",
 ];
 
 #[derive(Serialize)]
@@ -47,22 +60,24 @@ struct Change {
     before: Option<f64>,
     after: Option<f64>,
     change_percent: Option<f64>,
+    /// How much the two runs vary within themselves.
+    spread_percent: Option<f64>,
     #[serde(skip)]
     shown: (String, Unit),
 }
 
-pub(super) fn run(before_path: &Path, after_path: &Path, json: Option<&Path>) -> Outcome {
-    let (before, after) = (
-        Results::load(before_path)?.runs,
-        Results::load(after_path)?.runs,
-    );
+pub(super) fn run(args: &DiffArgs) -> Outcome {
+    let paths = [&args.before, &args.after];
+    let claim = |path| Outputs::new(args.force, paths).claim(path, COMPARISON);
+    let json = args.json.as_ref().map(claim).transpose()?;
+    let (before, after) = (Saved::load(paths[0])?.runs, Saved::load(paths[1])?.runs);
     if before.len() != after.len() {
         let counts = format!("{} and {} runs", before.len(), after.len());
         return Err(Failure::usage(format!(
             "the files have {counts}; compare two single runs, or two sweeps of the same sizes"
         )));
     }
-    for (path, runs) in [(before_path, &before), (after_path, &after)] {
+    for (path, runs) in paths.into_iter().zip([&before, &after]) {
         if runs.iter().any(|run| !run.valid) {
             warn(format!(
                 "{} is not a valid run; read its warnings before comparing",
@@ -71,6 +86,15 @@ pub(super) fn run(before_path: &Path, after_path: &Path, json: Option<&Path>) ->
         } else if runs.iter().any(|run| run.client.saturated) {
             warn(format!(
                 "the client was saturated in {}, so its rate is a lower bound; compare server_cpu",
+                path.display()
+            ));
+        }
+        if runs
+            .iter()
+            .any(|run| run.warns_of(WarningKind::MachineBusy))
+        {
+            warn(format!(
+                "the machine was busy during {}, so its figures are worse than the server's",
                 path.display()
             ));
         }
@@ -84,23 +108,41 @@ pub(super) fn run(before_path: &Path, after_path: &Path, json: Option<&Path>) ->
         schema: SCHEMA,
         comparisons,
     };
-    if let Some(path) = json {
-        tool_support::write_json(path, &document)?;
+    json.iter()
+        .try_for_each(|file| file.write_json(&document))?;
+    if !json.is_some_and(|file| file.is_stdout()) {
+        let titles = paths.map(|path| path.display().to_string());
+        let tables = document
+            .comparisons
+            .iter()
+            .map(|comparison| render(comparison, &titles));
+        print(Vec::from_iter(tables).join("\n\n"))?;
     }
-    if json == Some(Path::new("-")) {
-        return Ok(());
+    judge(&args.fail_if, &before, &after)
+}
+
+fn judge(thresholds: &[Threshold], before: &[RunResult], after: &[RunResult]) -> Outcome {
+    let mut reasons = Vec::new();
+    for (old, new) in before.iter().zip(after) {
+        let size = old.settings.size.filter(|_| before.len() > 1);
+        let place = size.map_or(String::new(), |size| format!("at {}: ", format_size(size)));
+        for threshold in thresholds {
+            match threshold.compare(old, new) {
+                Finding::Passed => {}
+                Finding::Inconclusive(why) => warn(format!("{place}{why}")),
+                Finding::Failed(why) => reasons.push(format!("{place}{why}")),
+            }
+        }
     }
-    let titles = [before_path, after_path].map(|path| printable(&path.display().to_string()));
-    let tables: Vec<String> = document
-        .comparisons
-        .iter()
-        .map(|comparison| render(comparison, &titles))
-        .collect();
-    print(tables.join("\n\n"))
+    match reasons.is_empty() {
+        true => Ok(()),
+        false => Err(Failure::failed(reasons.join("; "))),
+    }
 }
 
 fn compare(before: &RunResult, after: &RunResult) -> Comparison {
     let change = |metric: Metric| {
+        let spread = noise(&metric, before, after).filter(|spread| *spread > 0.0);
         let (before, after) = (metric.of(before), metric.of(after));
         let change_percent = before
             .zip(after)
@@ -111,21 +153,22 @@ fn compare(before: &RunResult, after: &RunResult) -> Comparison {
             before,
             after,
             change_percent,
+            spread_percent: spread.map(|spread| spread * 100.0),
             shown: (metric.name, metric.unit),
         }
     };
     let mut differences = before.settings.differences(&after.settings);
-    let agreed = |run: &RunResult| {
-        run.negotiated
-            .first()
-            .map_or("no TLS".to_owned(), ToString::to_string)
-    };
-    if agreed(before) != agreed(after) {
-        differences.push(format!(
-            "negotiated: {} against {}",
-            agreed(before),
-            agreed(after)
-        ));
+    let [mut old, mut new] = [before, after].map(|run| run.negotiated.first().copied());
+    if let (Some(old), Some(new)) = (&mut old, &mut new)
+        && old.key_type.and(new.key_type).is_none()
+    {
+        // A result that does not name its key cannot be said to differ in it.
+        (old.key_type, old.signature_scheme) = (new.key_type, new.signature_scheme);
+    }
+    let [old, new] =
+        [old, new].map(|agreed| agreed.map_or("no TLS".to_owned(), |agreed| agreed.to_string()));
+    if old != new {
+        differences.push(format!("negotiated: {old} against {new}"));
     }
     let figures = COMPARED
         .iter()
@@ -144,7 +187,7 @@ fn render(comparison: &Comparison, [before, after]: &[String; 2]) -> String {
         .size
         .map(|size| format!("size {}", format_size(size)))
         .unwrap_or_default();
-    let mut rows = vec![[&size, before, after, "change"].map(String::from)];
+    let mut rows = vec![[&size, before, after, "change", "spread"].map(String::from)];
     for figure in comparison
         .figures
         .iter()
@@ -160,6 +203,9 @@ fn render(comparison: &Comparison, [before, after]: &[String; 2]) -> String {
             unit.show(figure.before),
             unit.show(figure.after),
             change,
+            figure
+                .spread_percent
+                .map_or(String::new(), |spread| format!("±{spread:.1}%")),
         ]);
     }
     let differences = comparison

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
 use tool_support::{Outcome, note};
 
 use super::runner::Runner;
-use super::saved::Results;
-use crate::{Length, Load, RunResult, WarningKind};
+use crate::Saved;
+use crate::{Length, Load, Search};
 
 pub(super) const FIRST_RATE: f64 = 100.0;
 pub(super) const STEP: Duration = Duration::from_secs(2);
@@ -16,30 +15,7 @@ const LOWEST_RATE: f64 = 1.0;
 const PRECISION: f64 = 1.05;
 const MAX_STEPS: usize = 40;
 
-/// What a search found.
-#[derive(Clone, Copy, Serialize)]
-pub(super) struct Search {
-    pub(super) p99_limit_ms: f64,
-    /// The highest rate that met the limit with no failure.
-    pub(super) max_rate: Option<f64>,
-    /// The client gave out first, or the search was interrupted, so the server may do more.
-    pub(super) lower_bound: bool,
-}
-
-impl Search {
-    pub(super) fn is_met_by(&self, run: &RunResult) -> bool {
-        let spoilers = [
-            WarningKind::RateMissed,
-            WarningKind::StoppedEarly,
-            WarningKind::NothingFetched,
-        ];
-        run.fetches.failed == 0
-            && !spoilers.into_iter().any(|kind| run.warns_of(kind))
-            && run.first_response_ms.percentile(99.0) <= self.p99_limit_ms
-    }
-}
-
-pub(super) fn search(runner: &mut Runner, p99: Duration, results: &mut Results) -> Outcome {
+pub(super) fn search(runner: &mut Runner, p99: Duration, results: &mut Saved) -> Outcome {
     let (Load::Rate(first, arrivals), Length::Time(_)) = (runner.plan.load, runner.plan.length)
     else {
         return Ok(());

@@ -14,9 +14,10 @@ const MODEM_BYTES_A_SECOND: &str = "3360";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Each flag, its own name here, and whether it takes a value. A prefix means the first match.
-const FLAGS: [(&str, &str, bool); 13] = [
+const FLAGS: [(&str, &str, bool); 14] = [
     ("checksum", "--checksum", false),
     ("throttle", "--throttle", false),
+    ("Throttle", "--throttle", true),
     ("verbose", "--verbose", false),
     ("timeout", "--timeout", true),
     ("jitter", "--jitter", false),
@@ -73,6 +74,7 @@ pub(super) fn translate(args: &[OsString]) -> Result<Option<Vec<OsString>>, Fail
             .transpose()?;
         match (name, value) {
             ("throttle", _) => flags.extend([ours, MODEM_BYTES_A_SECOND].map(Into::into)),
+            ("Throttle", Some(bits)) => flags.extend([ours.into(), bytes_a_second(bits)?.into()]),
             ("cipher", Some(list)) => flags.extend(
                 suites(&list.to_string_lossy())?
                     .iter()
@@ -118,7 +120,7 @@ pub(super) fn translate(args: &[OsString]) -> Result<Option<Vec<OsString>>, Fail
 /// The habits of http_load that have no flag here.
 pub(super) fn adjust(plan: &mut Plan, args: &RunArgs) {
     plan.timeout = args.load.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    plan.finish_in_flight = false;
+    (plan.finish_in_flight, plan.one_user) = (false, Duration::ZERO);
     plan.http.body_check.get_or_insert(BodyCheck::Length);
 }
 
@@ -174,9 +176,17 @@ pub(super) fn lines(run: &RunResult) -> String {
     lines.join("\n")
 }
 
+/// As with `-throttle`, a byte on a modem line takes ten bits.
+fn bytes_a_second(bits: &OsString) -> Result<String, Failure> {
+    let bits = bits.to_str().and_then(|bits| bits.parse::<u64>().ok());
+    let bytes = bits.map(|bits| bits / 10).filter(|bytes| *bytes > 0);
+    let bytes = bytes.ok_or_else(|| usage("-Throttle takes bits a second, 10 or more"))?;
+    Ok(bytes.to_string())
+}
+
 fn usage(problem: &str) -> Failure {
     Failure::usage(format!(
-        "{problem}; http_load's form is: loadgen [-checksum] [-throttle] [-proxy HOST:PORT] [-verbose] [-timeout S] [-sip FILE] [-cipher STR] (-parallel N | -rate N [-jitter]) (-fetches N | -seconds N) URL_FILE"
+        "{problem}; http_load's form is: loadgen [-checksum] [-throttle] [-Throttle BPS] [-proxy HOST:PORT] [-verbose] [-timeout S] [-sip FILE] [-cipher STR] (-parallel N | -rate N [-jitter]) (-fetches N | -seconds N) URL_FILE"
     ))
 }
 
@@ -283,6 +293,12 @@ mod tests {
                 .unwrap()
                 .unwrap(),
             "x --parallel 5 --seconds 2 --checksum --throttle 3360 --timeout 3 --proxy h:1 --source-file a --reuse 1 --insecure --http=1.0 --random --urls urls"
+        );
+        assert!(
+            translated("x -Throttle 56000 urls")
+                .unwrap()
+                .unwrap()
+                .starts_with("x --throttle 5600 ")
         );
         assert_eq!(translated("x --rate 5 --json - -H a:b").unwrap(), None);
         for line in [

@@ -27,6 +27,7 @@ fn from_environment(
 ) -> Result<Option<Shard>, Failure> {
     let launcher = LAUNCHERS
         .iter()
+        .filter(|(name, _)| *name != "SLURM_PROCID" || is_slurm_step(&variable))
         .find_map(|(name, counts)| Some((name, variable(name)?, counts)));
     let Some((name, index, counts)) = launcher else {
         return match count {
@@ -48,6 +49,15 @@ fn from_environment(
         .map_err(|error| Failure::usage(format!("from {name}: {error}")))
 }
 
+/// A batch script has `SLURM_PROCID=0` and the job's count of tasks too, but runs only once.
+fn is_slurm_step(variable: &impl Fn(&str) -> Option<String>) -> bool {
+    // The script's own step, if it is named at all, has a number near 2^32.
+    let step = variable("SLURM_STEP_ID").and_then(|id| id.parse::<i32>().ok());
+    step.is_some_and(|id| id >= 0)
+        || variable("SLURM_STEP_NUM_TASKS").is_some()
+        || variable("SLURM_PROCID").is_some_and(|index| index != "0")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -61,6 +71,16 @@ mod tests {
         };
         let shard = from_environment(count, variable).map_err(|failure| failure.to_string())?;
         Ok(shard.map(String::from).unwrap_or_default())
+    }
+
+    #[test]
+    fn a_batch_script_without_srun_is_the_whole_run() {
+        let job = [("SLURM_PROCID", "0"), ("SLURM_NTASKS", "4")];
+        let with = |variable| found(None, &[job[0], job[1], variable]).unwrap();
+        assert_eq!(found(None, &job).unwrap(), "");
+        assert_eq!(with(("SLURM_STEP_ID", "4294967291")), "");
+        assert_eq!(with(("SLURM_STEP_ID", "0")), "0/4");
+        assert_eq!(with(("SLURM_STEP_NUM_TASKS", "2")), "0/2");
     }
 
     #[test]

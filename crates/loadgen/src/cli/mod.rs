@@ -2,16 +2,15 @@
 
 mod args;
 mod diff;
+mod files;
 mod find_max;
 mod http_load;
 mod launcher;
-mod metric;
 mod output;
 mod own_server;
 pub(crate) mod page;
 mod planning;
 mod runner;
-mod saved;
 mod summary;
 mod threshold;
 pub(crate) mod urls;
@@ -24,16 +23,16 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use tool_support::{Failure, Outcome};
 
+use crate::Saved;
 use crate::Shard;
 use args::{Command, OutputArgs, RunArgs, Tool};
 use output::{Output, Style};
 use runner::Runner;
-use saved::Results;
 
 const MAX_SIZES: usize = 100;
 
 /// Runs a command line, whose first word is the program's name. The program must have called
-/// [`https_server::child::run_if_requested`].
+/// [`net_emulator::run_if_requested`] and [`https_server::child::run_if_requested`].
 pub fn main(args: Vec<OsString>) -> ExitCode {
     tool_support::exit_code(execute(args))
 }
@@ -51,11 +50,7 @@ fn execute(args: Vec<OsString>) -> Outcome {
     let command = Command::parse_from(args);
     match command.tool {
         None => measure(&command.run, style),
-        Some(Tool::Diff {
-            before,
-            after,
-            json,
-        }) => diff::run(&before, &after, json.as_deref()),
+        Some(Tool::Diff(args)) => diff::run(&args),
         Some(Tool::Merge { results, output }) => merge(&results, &output),
     }
 }
@@ -76,7 +71,7 @@ fn measure(args: &RunArgs, style: Style) -> Outcome {
     if style == Style::HttpLoad {
         http_load::adjust(&mut plan, args);
     }
-    let output = Output::new(&args.output, plan.shard, style)?;
+    let output = Output::new(&args.output, args.inputs(), plan.shard, style)?;
     let (templates, server) = match urls::Templates::from_args(args)? {
         Some(templates) => (templates, None),
         None => own_server::find_or_start(args, &mut plan)?,
@@ -91,8 +86,8 @@ fn measure(args: &RunArgs, style: Style) -> Outcome {
         .map(|&size| page::workload(args, &plan, templates.fill(size)?));
     let workloads = workloads.collect::<Result<Vec<_>, _>>()?;
 
-    let mut runner = Runner::new(plan, server.is_some(), args.output.verbose)?;
-    let mut results = Results::default();
+    let mut runner = Runner::new(plan, server.as_ref(), args.output.verbose)?;
+    let mut results = Saved::default();
     let measured = sizes
         .into_iter()
         .zip(workloads)
@@ -112,14 +107,14 @@ fn measure(args: &RunArgs, style: Style) -> Outcome {
 }
 
 fn merge(paths: &[PathBuf], args: &OutputArgs) -> Outcome {
-    let output = Output::new(args, None, Style::Summary)?;
+    let output = Output::new(args, paths, None, Style::Summary)?;
     let parts = paths
         .iter()
-        .map(|path| Results::load(path))
+        .map(|path| Saved::load(path))
         .collect::<Result<Vec<_>, _>>()?;
-    let mut whole = Results {
+    let mut whole = Saved {
         sweep: parts.iter().any(|part| part.sweep),
-        ..Results::default()
+        ..Saved::default()
     };
     for index in 0..parts.iter().map(|part| part.runs.len()).max().unwrap_or(0) {
         let shards: Vec<_> = parts

@@ -1,16 +1,14 @@
 //! Where results go, and the exit status that they earn.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use tool_support::{Failure, Outcome, check_writable, print, printable, warn};
+use tool_support::{Failure, Outcome, print, printable, warn};
 
 use super::args::OutputArgs;
-use super::saved::Results;
+use super::files::ResultFiles;
 use super::threshold::Threshold;
 use super::{http_load, summary};
-use crate::{RunResult, Shard};
-
-const SHARD: &str = "{shard}";
+use crate::{RunResult, Saved, Shard};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Style {
@@ -19,55 +17,40 @@ pub(super) enum Style {
 }
 
 pub(super) struct Output<'a> {
-    json: Option<PathBuf>,
-    csv: Option<PathBuf>,
+    files: ResultFiles,
     thresholds: &'a [Threshold],
     style: Style,
 }
 
 impl<'a> Output<'a> {
     /// Checks now that the files can be written, and not after the run.
-    pub(super) fn new(
+    pub(super) fn new<'p>(
         args: &'a OutputArgs,
+        inputs: impl IntoIterator<Item = &'p PathBuf>,
         shard: Option<Shard>,
         style: Style,
     ) -> Result<Self, Failure> {
-        let prepare = |path: &Option<PathBuf>| {
-            path.as_deref()
-                .map(|path| destination(path, shard))
-                .transpose()
-        };
-        let (json, csv) = (prepare(&args.json)?, prepare(&args.csv)?);
-        if json.is_some() && json == csv {
-            return Err(Failure::usage(
-                "--json and --csv name the same place; give each its own",
-            ));
+        if let Some(relative) = args
+            .fail_if
+            .iter()
+            .find(|threshold| threshold.is_relative())
+        {
+            return Err(Failure::usage(format!(
+                "{relative} is a change between two results; give it to loadgen diff, or drop the sign"
+            )));
         }
         Ok(Self {
-            json,
-            csv,
+            files: ResultFiles::claim(args, inputs, shard)?,
             thresholds: &args.fail_if,
             style,
         })
     }
 
-    /// Tries every output even if one fails, so that a full disk does not lose the run.
-    pub(super) fn report(&self, results: &Results) -> Outcome {
-        let json = self
-            .json
-            .as_ref()
-            .map_or(Ok(()), |path| tool_support::write_json(path, results));
-        let csv = self.csv.as_ref().map_or(Ok(()), |path| {
-            tool_support::write_output(path, results.to_csv().map_err(Failure::failed)?)
-        });
+    /// Prints even if a file cannot be written, so that a full disk does not lose the run.
+    pub(super) fn report(&self, results: &Saved) -> Outcome {
+        let written = self.files.write(results);
         let printed = match self.style {
-            _ if [&self.json, &self.csv]
-                .into_iter()
-                .flatten()
-                .any(|path| is_stdout(path)) =>
-            {
-                Ok(())
-            }
+            _ if self.files.takes_stdout() => Ok(()),
             Style::Summary => print(summary::render(results)),
             Style::HttpLoad => results
                 .runs
@@ -85,7 +68,7 @@ impl<'a> Output<'a> {
                 .iter()
                 .for_each(|warning| warn(format!("{label}{}", printable(&warning.to_string()))));
         }
-        json.and(csv).and(printed)?;
+        written.and(printed)?;
         if results
             .search
             .is_some_and(|search| search.max_rate.is_none())
@@ -107,7 +90,13 @@ impl<'a> Output<'a> {
         let mut reasons: Vec<String> = runs.iter().flat_map(breaches).collect();
         let failed = runs
             .iter()
-            .fold(0u64, |sum, run| sum.saturating_add(run.fetches.failed));
+            .flat_map(|run| {
+                run.one_user
+                    .iter()
+                    .map(|alone| alone.fetches)
+                    .chain([run.fetches])
+            })
+            .fold(0u64, |sum, fetches| sum.saturating_add(fetches.failed));
         if runs.iter().any(|run| run.fetches.ok == 0) {
             reasons.push("no fetch succeeded".to_owned());
         } else if failed > 0 && !self.thresholds.iter().any(Threshold::limits_failures) {
@@ -122,7 +111,7 @@ impl<'a> Output<'a> {
 }
 
 /// A search overloads the server on purpose, so only its best step counts, or else its last.
-fn judged_runs(results: &Results) -> Vec<&RunResult> {
+pub(super) fn judged_runs(results: &Saved) -> Vec<&RunResult> {
     let Some(search) = results.search else {
         return results.runs.iter().collect();
     };
@@ -131,26 +120,4 @@ fn judged_runs(results: &Results) -> Vec<&RunResult> {
         .iter()
         .rfind(|run| run.settings.rate == search.max_rate);
     best.or(results.runs.last()).into_iter().collect()
-}
-
-fn destination(path: &Path, shard: Option<Shard>) -> Result<PathBuf, Failure> {
-    let path = match path.to_str().filter(|name| name.contains(SHARD)) {
-        Some(name) => name
-            .replace(SHARD, &shard.map_or(0, Shard::index).to_string())
-            .into(),
-        None => {
-            if shard.is_some() && !is_stdout(path) {
-                tool_support::note(format!(
-                    "shards that share a folder need a file each; {SHARD} in a name is the shard's number"
-                ));
-            }
-            path.to_owned()
-        }
-    };
-    check_writable(&path)?;
-    Ok(path)
-}
-
-fn is_stdout(path: &Path) -> bool {
-    path == Path::new("-")
 }

@@ -1,9 +1,11 @@
 //! The server for a command line that names no URL.
 
 use std::ffi::OsString;
+use std::sync::Arc;
 use std::time::Duration;
 
 use https_server::child::Child;
+use net_emulator::Testbed;
 use tool_support::{Failure, note};
 
 use super::args::RunArgs;
@@ -16,11 +18,17 @@ use crate::{HttpVersion, NetworkOptions, Plan, Reuse, ServerCpu, Trust, Workload
 pub(super) const USUAL_URL: &str = "https://localhost:8443";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Points `plan` at a server, and says which. One that was started lasts as long as its handle.
+/// A server that lasts as long as this handle.
+pub(super) struct OwnServer {
+    _process: Arc<Child>,
+    pub(super) workers: u32,
+}
+
+/// Points `plan` at a server, and says which.
 pub(super) fn find_or_start(
     args: &RunArgs,
     plan: &mut Plan,
-) -> Result<(Templates, Option<Child>), Failure> {
+) -> Result<(Templates, Option<OwnServer>), Failure> {
     if plan.network.connect_to.is_some() || !plan.network.resolve.is_empty() {
         return Err(Failure::usage(
             "--connect-to and --resolve need a URL; give one",
@@ -32,11 +40,18 @@ pub(super) fn find_or_start(
             "loadgen's own server speaks HTTP/2 only over TLS; drop --plain, or give an http:// URL",
         ));
     }
+    if plan.network.emulated.is_some() && (plan.network.ipv6 || plan.network.proxy.is_some()) {
+        return Err(Failure::usage(
+            "loadgen's own server is at the far end of --network, in IPv4; drop --ipv6 and --proxy, or give a URL",
+        ));
+    }
     let needs_its_own = tls.key_type.is_some()
         || tls.engine.is_some()
         || tls.legacy
         || tls.client_ca.is_some()
-        || tls.plain;
+        || tls.plain
+        || tls.early_data
+        || plan.network.emulated.is_some();
     let usual = Templates::one(USUAL_URL.to_owned());
     if !needs_its_own && serves(&usual, args, plan) {
         let hint = if plan.server_cpu.is_none() {
@@ -66,7 +81,16 @@ pub(super) fn find_or_start(
         plan.cores.len()
     };
     let threads = *plan.threads.get_or_insert(share.max(1));
-    let server = Child::spawn(flags(args, cores.saturating_sub(threads).max(1)))?;
+    let workers = cores.saturating_sub(threads).max(1);
+    let flags = flags(args, plan, workers);
+    let server = Arc::new(match &mut plan.network.emulated {
+        None => Child::spawn(flags)?,
+        Some(emulated) => {
+            let program = std::env::current_exe().map_err(Failure::usage)?;
+            let testbed = emulated.testbed.insert(Testbed::create()?);
+            Child::spawn_command(testbed.command(program), flags)?
+        }
+    });
     let url = match server.plain_addr() {
         Some(address) => format!("http://localhost:{}", address.port()),
         None => format!("https://localhost:{}", server.addr().port()),
@@ -75,10 +99,18 @@ pub(super) fn find_or_start(
         "started its own https-server at {url} (process {})",
         server.pid()
     ));
-    plan.server_cpu = Some(ServerCpu::Pid(server.pid())).filter(|_| cfg!(target_os = "linux"));
+    plan.server_cpu = Some(match cfg!(target_os = "linux") {
+        // Only from outside can one see that the server has finished its work.
+        true => ServerCpu::Pid(server.pid()),
+        false => ServerCpu::Child(Arc::clone(&server)),
+    });
     if let (Trust::System, Some(path)) = (&plan.tls.trust, server.ca_path()) {
         plan.tls.trust = roots_in(path)?;
     }
+    let server = OwnServer {
+        _process: server,
+        workers: workers as u32,
+    };
     Ok((Templates::one(url), Some(server)))
 }
 
@@ -104,7 +136,7 @@ fn serves(usual: &Templates, args: &RunArgs, plan: &Plan) -> bool {
     !roots.is_empty() && fetch_once(&probe).is_ok()
 }
 
-fn flags(args: &RunArgs, workers: usize) -> Vec<OsString> {
+fn flags(args: &RunArgs, plan: &Plan, workers: usize) -> Vec<OsString> {
     fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
         items
             .into_iter()
@@ -128,7 +160,7 @@ fn flags(args: &RunArgs, workers: usize) -> Vec<OsString> {
         ("--workers", workers.to_string()),
         ("--pin", list(other_cores)),
         ("--tls", list(&tls.versions)),
-        ("--suite", list(&tls.suite)),
+        ("--suite", list(&plan.tls.suites)),
         ("--group", list(&tls.group)),
         ("--key-type", list(tls.key_type)),
         ("--engine", list(tls.engine)),
@@ -137,6 +169,7 @@ fn flags(args: &RunArgs, workers: usize) -> Vec<OsString> {
     let mut flags: Vec<OsString> = given
         .flat_map(|(flag, value)| [flag.into(), value.into()])
         .collect();
+    flags.extend(tls.early_data.then(|| "--early-data".into()));
     flags.extend(tls.legacy.then(|| "--legacy".into()));
     flags.extend(
         tls.client_ca

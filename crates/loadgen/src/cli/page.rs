@@ -6,6 +6,7 @@ use tool_support::{Failure, note};
 
 use super::args::RunArgs;
 use crate::engine::fetch_once;
+use crate::net::is_for_any_origin;
 use crate::{Plan, Url, Workload};
 
 const MAX_RESOURCES: usize = 1000;
@@ -32,6 +33,17 @@ pub(super) fn workload(
         return Err(Failure::usage(format!(
             "a page may have {MAX_RESOURCES} resources; list fewer with --urls"
         )));
+    }
+    let withheld = plan
+        .http
+        .headers
+        .keys()
+        .filter(|name| !is_for_any_origin(name));
+    let withheld = Vec::from_iter(withheld.map(|name| name.as_str())).join(", ");
+    if !withheld.is_empty() && urls.iter().any(|url| url.origin() != urls[0].origin()) {
+        note(format!(
+            "only the document's scheme, host and port get these headers: {withheld}"
+        ));
     }
     Ok(Workload::Page(urls))
 }

@@ -10,11 +10,15 @@ use tool_support::{Failure, note, warn};
 use super::args::{HttpArgs, LoadArgs, NetworkArgs, RunArgs, TlsArgs};
 use super::{find_max, launcher, own_server, urls, values};
 use crate::{
-    Arrivals, BodyCheck, HttpOptions, Length, Load, NetworkOptions, Plan, ServerCpu, TlsOptions,
-    Trust,
+    Arrivals, BodyCheck, Emulated, HttpOptions, Length, Load, NetworkOptions, Plan, ServerCpu,
+    TlsOptions, Trust,
 };
 
-const MAX_PASSWORD_FILE: u64 = 4096;
+/// TCP waits for seconds before it sends a lost packet a third time.
+const EMULATED_TIMEOUT: Duration = Duration::from_secs(60);
+/// The one user gets this part of the run's time on top, up to a limit.
+const ONE_USER_PART: u32 = 5;
+const LONGEST_ONE_USER: Duration = Duration::from_secs(2);
 
 /// Everything but the workload, which may have to wait for a server.
 pub(super) fn plan(args: &RunArgs) -> Result<Plan, Failure> {
@@ -28,6 +32,9 @@ pub(super) fn plan(args: &RunArgs) -> Result<Plan, Failure> {
             ));
         }
         note(format!("running shard {shard} of the load"));
+    }
+    if args.network.emulated.is_some() {
+        plan.timeout = EMULATED_TIMEOUT;
     }
     set_load(&mut plan, &args.load);
     plan.tls = tls(&args.tls)?;
@@ -71,12 +78,16 @@ fn set_load(plan: &mut Plan, args: &LoadArgs) {
     plan.timeout = args.timeout.unwrap_or(plan.timeout);
     plan.warm_up = args.warm_up;
     plan.reuse = args.reuse;
+    // Beside other shards the server is not idle.
+    if let (None, None, None, Length::Time(time)) = (args.parallel, rate, plan.shard, plan.length) {
+        plan.one_user = (time / ONE_USER_PART).min(LONGEST_ONE_USER);
+    }
 }
 
 fn tls(args: &TlsArgs) -> Result<TlsOptions, Failure> {
     let options = TlsOptions {
         versions: args.versions.clone(),
-        suites: args.suite.clone(),
+        suites: args.suite.iter().flat_map(|list| list.0.clone()).collect(),
         groups: args.group.clone(),
         signature_schemes: args.signature_scheme.clone(),
         key_type: args.key_type,
@@ -91,6 +102,8 @@ fn tls(args: &TlsArgs) -> Result<TlsOptions, Failure> {
         server_name: args.sni.clone(),
         session_ids_only: args.no_tickets,
         light_client: args.light_client,
+        cert_compression: args.cert_compression.0.clone(),
+        early_data: args.early_data,
         ..TlsOptions::default()
     };
     options.offer()?;
@@ -140,11 +153,8 @@ fn pinned(pin: &Path) -> Result<[u8; 32], Failure> {
 }
 
 fn identity(cert: &Path, args: &TlsArgs) -> Result<Arc<pki::Identity>, Failure> {
-    let read = |path| tool_support::read_text(path, MAX_PASSWORD_FILE).map(zeroize::Zeroizing::new);
-    let password = args.key_password_file.as_ref().map(read).transpose()?;
-    let password = password
-        .as_ref()
-        .map(|text| text.lines().next().unwrap_or_default());
+    let password = tool_support::read_password(args.key_password_file.as_deref())?;
+    let password = password.as_ref().map(|text| text.as_str());
     let identity =
         pki::Identity::load(cert, args.key.as_deref(), password).map_err(Failure::usage)?;
     identity.warnings().iter().for_each(warn);
@@ -179,5 +189,9 @@ fn network(args: &NetworkArgs) -> Result<NetworkOptions, Failure> {
         ipv6: args.ipv6,
         sources,
         proxy: args.proxy.clone(),
+        emulated: args.emulated.clone().map(|network| Emulated {
+            network,
+            testbed: None,
+        }),
     })
 }

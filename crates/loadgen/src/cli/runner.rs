@@ -8,7 +8,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tool_support::{Failure, Outcome, note};
 
-use super::saved::Results;
+use super::own_server::OwnServer;
+use crate::Saved;
 use crate::{Length, Plan, Progress, RunResult, Workload};
 
 /// The rate on the progress line is that of the last such period.
@@ -18,7 +19,8 @@ const VERBOSE_PERIOD: Duration = Duration::from_secs(5);
 pub(super) struct Runner {
     pub(super) plan: Plan,
     size: Option<u64>,
-    own_server: bool,
+    /// The workers of loadgen's own server, if it started one.
+    own_server: Option<u32>,
     verbose: bool,
     stop: Arc<AtomicBool>,
 }
@@ -26,7 +28,11 @@ pub(super) struct Runner {
 impl Runner {
     /// From here on, SIGINT and SIGTERM end the run in good order. Its end is never far off, so a
     /// second signal, which launchers often send, is not allowed to lose the result.
-    pub(super) fn new(plan: Plan, own_server: bool, verbose: bool) -> Result<Self, Failure> {
+    pub(super) fn new(
+        plan: Plan,
+        own_server: Option<&OwnServer>,
+        verbose: bool,
+    ) -> Result<Self, Failure> {
         let stop = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, Arc::clone(&stop)).map_err(Failure::usage)?;
@@ -34,7 +40,7 @@ impl Runner {
         Ok(Self {
             plan,
             size: None,
-            own_server,
+            own_server: own_server.map(|server| server.workers),
             verbose,
             stop,
         })
@@ -49,7 +55,7 @@ impl Runner {
     }
 
     /// Adds one run to `results`, unless an earlier one was interrupted.
-    pub(super) fn run_into(&mut self, results: &mut Results) -> Outcome {
+    pub(super) fn run_into(&mut self, results: &mut Saved) -> Outcome {
         if results.runs.is_empty() || !self.is_interrupted() {
             results.runs.push(self.run()?);
         }
@@ -69,7 +75,8 @@ impl Runner {
         line.bar.finish_and_clear();
         self.plan.start_at = None;
         let mut result = result?;
-        (result.settings.size, result.settings.own_server) = (self.size, self.own_server);
+        (result.settings.size, result.settings.own_server) = (self.size, self.own_server.is_some());
+        result.server_threads = self.own_server;
         result.conclude();
         Ok(result)
     }

@@ -83,7 +83,7 @@ impl Entry {
 
 /// Reads a file with one `item` a line. `#` starts a comment, at a line's start or after a space.
 pub(super) fn read_list(path: &Path, item: &str) -> Result<Vec<Entry>, Failure> {
-    let text = tool_support::read_text(path, MAX_LIST_BYTES)?;
+    let text = file_io::read_text(path, MAX_LIST_BYTES)?;
     parse_list(&text, path.display(), item)
 }
 

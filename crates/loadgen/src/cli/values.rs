@@ -52,9 +52,7 @@ pub(super) fn header(text: &str) -> Result<(HeaderName, HeaderValue), String> {
         .trim()
         .parse()
         .map_err(|_| "a header's name is letters, digits and hyphens")?;
-    let value = value
-        .trim()
-        .parse()
+    let value = HeaderValue::from_bytes(value.trim().as_bytes())
         .map_err(|_| "a header's value cannot hold control characters")?;
     Ok((name, value))
 }
@@ -125,6 +123,10 @@ mod tests {
     #[test]
     fn a_header_cannot_smuggle_another() {
         assert!(header("A: b\r\nC: d").is_err());
+        assert_eq!(
+            header("X-Name: café").unwrap().1.as_bytes(),
+            "café".as_bytes()
+        );
     }
 
     #[test]

@@ -16,8 +16,9 @@ use crate::{Cause, HttpVersion, Workload};
 /// Keeps a closed loop from spinning on a failure that takes no time.
 const PAUSE_AFTER_FAILED_CONNECT: Duration = Duration::from_millis(10);
 
-#[derive(Default)]
 pub(super) struct Client {
+    /// Unique in the process. On an emulated network, each number has a link of its own.
+    number: usize,
     /// By the origin's index.
     visits: BTreeMap<usize, Box<Visit>>,
 }
@@ -31,13 +32,22 @@ struct Visit {
     reuse: ReuseCount,
     link: Option<Link>,
     fetches_on_link: u64,
+    /// Set when the link's ticket is still on its way.
+    ticket_wait: Option<Duration>,
 }
 
 impl Client {
+    pub(super) fn new(number: usize) -> Self {
+        Self {
+            number,
+            visits: BTreeMap::new(),
+        }
+    }
+
     /// Makes one fetch and counts it.
     pub(super) async fn fetch(&mut self, worker: &Worker, due: Due) {
         let requests = worker.next_requests();
-        let fetch = Fetch::new(worker, due);
+        let fetch = Fetch::new(worker, self.number, due);
         let outcome = fetch
             .within_timeout(pin!(self.load(&fetch, requests)))
             .await;
@@ -111,7 +121,7 @@ impl Visit {
         loop {
             let kept = self.link.as_ref().is_some_and(Link::is_reusable);
             // The link is put back only after a whole response, so a failed one is not used again.
-            let mut link = self.take_link(fetch, request).await?;
+            let (mut link, opened) = self.take_link(fetch, request).await?;
             let last = !more && self.fetches_on_link + 1 >= options.fetches_per_connection;
             let mut response = fetch.response(request);
             match link.exchange(request, options, last, &mut response).await {
@@ -122,6 +132,7 @@ impl Visit {
                 Err(fault) => return Err(fault),
                 Ok(()) => {
                     (self.link, self.may_resume) = (Some(link), true);
+                    self.expect_ticket(opened);
                     return response.accept();
                 }
             }
@@ -153,7 +164,7 @@ impl Visit {
         let Some(first) = requests.first() else {
             return Ok(Vec::new());
         };
-        let link = self.take_link(fetch, first).await?;
+        let (link, opened) = self.take_link(fetch, first).await?;
         let exchange = async |request: &'r Request| {
             let Some(mut stream) = link.share() else {
                 return Ok(Some(request));
@@ -171,11 +182,21 @@ impl Visit {
         let unanswered: Vec<_> = unanswered.into_iter().flatten().collect();
         fetch.worker.tally().result.fetches.retried += unanswered.len() as u64;
         self.may_resume |= unanswered.len() < requests.len();
+        self.expect_ticket(opened);
         self.link = unanswered.is_empty().then_some(link);
         Ok(unanswered)
     }
 
+    fn expect_ticket(&mut self, opened: Option<CountedOpening<'_>>) {
+        if let Some(opened) = opened {
+            self.ticket_wait = opened.opening.ticket_wait();
+        }
+    }
+
     async fn after_fetch(&mut self, worker: &Worker) {
+        if let (Some(wait), Some(link)) = (self.ticket_wait.take(), &mut self.link) {
+            let _ = tokio::time::timeout(wait, link.await_ticket(&self.sessions)).await;
+        }
         self.fetches_on_link += 1;
         let used_up = self.fetches_on_link >= worker.plan().http.fetches_per_connection;
         if let Some(link) = self.link.take_if(|link| used_up || !link.is_reusable()) {
@@ -184,26 +205,26 @@ impl Visit {
     }
 
     /// The kept connection if it can carry another request, or else a new one.
-    async fn take_link(&mut self, fetch: &Fetch<'_>, request: &Request) -> Result<Link, Fault> {
+    async fn take_link<'f>(
+        &mut self,
+        fetch: &'f Fetch<'f>,
+        request: &Request,
+    ) -> Result<(Link, Option<CountedOpening<'f>>), Fault> {
         if let Some(link) = self.link.take().filter(Link::is_reusable) {
-            return Ok(link);
+            return Ok((link, None));
         }
         let worker = fetch.worker;
         let origin = &worker.target().origins[request.origin];
-        let opening = Opening {
-            source: worker.next_source(origin),
-            resume: origin.has_tls() && self.decide_to_resume(worker, request.origin),
-            ..Opening::default()
+        let resume = origin.has_tls() && self.decide_to_resume(worker, request.origin);
+        let mut counted = CountedOpening {
+            fetch,
+            opening: Opening::new(fetch.client, worker.next_source(origin), resume),
+            precedes_first_response: !fetch.has_response(),
         };
-        let mut counted = CountedOpening { fetch, opening };
         self.fetches_on_link = 0;
-        Link::open(
-            origin,
-            worker.plan().http.version,
-            &mut self.sessions,
-            &mut counted.opening,
-        )
-        .await
+        let version = worker.plan().http.version;
+        let link = Link::open(origin, version, &mut self.sessions, &mut counted.opening).await?;
+        Ok((link, Some(counted)))
     }
 
     fn decide_to_resume(&mut self, worker: &Worker, origin: usize) -> bool {
@@ -214,10 +235,12 @@ impl Visit {
     }
 }
 
-/// Counts what an opening reached when it is dropped, which a timeout may do at any point.
+/// Counts what an opening reached when it is dropped, which a timeout may do at any point. With
+/// early data, the handshake ends only during the first request.
 struct CountedOpening<'a> {
     fetch: &'a Fetch<'a>,
     opening: Opening,
+    precedes_first_response: bool,
 }
 
 impl Drop for CountedOpening<'_> {
@@ -226,7 +249,9 @@ impl Drop for CountedOpening<'_> {
             .worker
             .tally()
             .opened(&self.opening, self.fetch.due());
-        if let Some((_, agreed)) = self.opening.handshake {
+        if let Some((_, agreed)) = self.opening.handshake()
+            && self.precedes_first_response
+        {
             self.fetch.shook_hands(agreed.resumed);
         }
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Instant;
 use std::{io, mem};
 
 use tokio::runtime::Runtime;
@@ -17,7 +17,7 @@ use super::tally::Tally;
 use super::timer::Timer;
 use super::worker::Worker;
 use super::{Job, TICK};
-use crate::{Error, Length, Load, Plan, RunResult, Timings};
+use crate::{Error, Length, Load, Plan, RunResult};
 
 type Order = (Arc<Phase>, mpsc::Sender<io::Result<Tally>>);
 
@@ -88,13 +88,11 @@ impl Crew {
             pass_on_stop();
         }
         let mut whole = parts.swap_remove(0);
-        for part in &parts {
-            whole.result.add(&part.result, 0.0);
-            let slices = whole.slices.iter_mut().zip(&part.slices);
-            slices.for_each(|(sum, slice)| Timings::add(sum, slice));
+        parts.iter().for_each(|part| whole.add(part));
+        whole.set_times(phase);
+        if let Some(link) = &phase.job.target.emulator {
+            whole.result.network = Some(link.take_report().map_err(Error::new)?);
         }
-        let since_1970 = phase.started_at.duration_since(SystemTime::UNIX_EPOCH);
-        whole.result.started_at = since_1970.unwrap_or_default().as_secs_f64();
         Ok(whole)
     }
 
@@ -195,9 +193,8 @@ impl Hand {
         // Time outside the reactor also covers waiting for a core that others are using.
         let busy = cpu.max(outside_reactor() - outside_before);
         let mut tally = worker.conclude(end, cut_short);
-        let seconds = Duration::from_secs_f64(tally.result.seconds);
         tally.result.client.cpu_seconds = cpu.as_secs_f64();
-        tally.result.client.busy = busy.div_duration_f64(seconds).min(1.0);
+        tally.busy = busy;
         // The one user is none of the run's clients.
         if phase.purpose != Purpose::OneUser {
             self.clients = worker.idle.take();

@@ -15,14 +15,17 @@ use crate::{BodyCheck, Cause};
 /// Dropped without [`Fetch::end`], it counts as unfinished: no fetch can vanish.
 pub(super) struct Fetch<'a> {
     pub(super) worker: &'a Worker,
+    /// The virtual client's number.
+    pub(super) client: usize,
     marks: Cell<Marks>,
     ended: Cell<bool>,
 }
 
 impl<'a> Fetch<'a> {
-    pub(super) fn new(worker: &'a Worker, due: Due) -> Self {
+    pub(super) fn new(worker: &'a Worker, client: usize, due: Due) -> Self {
         Self {
             worker,
+            client,
             marks: Cell::new(Marks::new(due)),
             ended: Cell::new(false),
         }
@@ -60,12 +63,12 @@ impl<'a> Fetch<'a> {
         self.marks.get().due
     }
 
+    pub(super) fn has_response(&self) -> bool {
+        self.marks.get().first_response.is_some()
+    }
+
     pub(super) fn shook_hands(&self, resumed: bool) {
-        self.mark(|marks| {
-            if marks.first_response.is_none() {
-                marks.resumed = Some(resumed);
-            }
-        });
+        self.mark(|marks| marks.resumed = Some(resumed));
     }
 
     pub(super) fn response<'r>(&'r self, request: &'r Request) -> Response<'r> {

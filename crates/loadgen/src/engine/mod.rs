@@ -95,10 +95,10 @@ pub fn run_until(
     result.settings = job.settings();
     watch.end(&mut result);
     steadiness::describe(&mut result, &tally.slices);
-    result.one_user = one_user.map(|mut tally| {
-        tally.result.conclude();
-        Box::new(tally.result.into())
-    });
+    if let Some(mut alone) = one_user {
+        steadiness::describe(&mut alone.result, &alone.slices);
+        result.set_one_user(alone.result);
+    }
     result.start_skew_seconds = lateness;
     result.shards.extend(plan.shard);
     result.conclude();

@@ -1,8 +1,10 @@
 //! Reading the server's CPU clock, and noticing when it cannot be believed.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use https_server::child::Child;
 use tool_support::ProcessTree;
 
 use crate::{Error, Plan, ServerCpu, Unmeasured};
@@ -29,6 +31,7 @@ pub(super) struct Meter {
 
 enum Source {
     Process(ProcessTree),
+    Child(Arc<Child>),
     Prometheus(Box<Plan>, Page),
 }
 
@@ -46,6 +49,7 @@ impl Meter {
             Some(ServerCpu::Pid(pid)) => Source::Process(ProcessTree::new(*pid).map_err(|error| {
                 Error::new(format!("cannot read the server's CPU time: {error}; give --server-pid a process on this Linux machine"))
             })?),
+            Some(ServerCpu::Child(child)) => Source::Child(Arc::clone(child)),
             Some(ServerCpu::Prometheus(url)) => {
                 let mut scrape = Plan::new(url.clone());
                 scrape.tls.trust = plan.tls.trust.clone();
@@ -70,7 +74,7 @@ impl Meter {
     /// too few to be worth one.
     pub(super) fn so_far(&mut self, fetches: u64) -> Option<f64> {
         let fewest = match &self.source {
-            Source::Process(_) => 1,
+            Source::Process(_) | Source::Child(_) => 1,
             Source::Prometheus(_, last) if last.starts.is_empty() => FETCHES_A_SCRAPE_WITHOUT_START,
             Source::Prometheus(..) => FETCHES_A_SCRAPE,
         };
@@ -109,6 +113,10 @@ impl Meter {
                 };
                 Ok(time.map_err(|_| Unmeasured::Unreadable)?.as_secs_f64())
             }
+            Source::Child(child) => Ok(child
+                .cpu_time()
+                .map_err(|_| Unmeasured::Unreadable)?
+                .as_secs_f64()),
             Source::Prometheus(scrape, last) => {
                 let timeout = if at_rest {
                     scrape.timeout

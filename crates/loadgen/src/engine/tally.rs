@@ -1,20 +1,34 @@
 //! One thread's counts.
 
-use std::time::{Duration, Instant};
+use std::mem::swap;
+use std::time::{Duration, Instant, SystemTime};
 
+use tls_endpoint::EarlyData;
+
+use super::phase::{Phase, Purpose};
 use super::schedule::Due;
 use crate::net::{Fault, Opening};
-use crate::{Cause, Negotiated, RunResult, Timings};
+use crate::{Arrivals, Cause, Length, Load, Negotiated, RunResult, Timings, Traffic};
 
 const MAX_EXAMPLE_CHARS: usize = 300;
+/// Of a number of fetches, those that end after this share are stragglers.
+const BULK: f64 = 0.95;
 
 #[derive(Default)]
 pub(super) struct Tally {
     pub(super) result: RunResult,
+    all: Timings,
+    /// Those of all full handshakes, and of all resumed ones.
+    handshake_bytes: [Traffic; 2],
     /// The times of the fetches that fell due in each tenth of the run. Empty if none are kept.
     pub(super) slices: Vec<Timings>,
     /// When each fetch succeeded since the last one started.
     pub(super) last_successes: Vec<Instant>,
+    /// From the phase's start until that of its last fetch, and until its end.
+    pub(super) last_start: Duration,
+    pub(super) elapsed: Duration,
+    /// For how long the busiest thread had work.
+    pub(super) busy: Duration,
 }
 
 /// How far a fetch has got.
@@ -54,32 +68,54 @@ impl Tally {
         let Some(connect_time) = opening.connect_time else {
             return;
         };
-        self.result.connect_ms.record(connect_time);
+        let handshake = opening.handshake();
+        let times = (connect_time, handshake.map(|(time, _)| time));
+        self.all.record_opening(times);
         if let Some(slice) = self.slices.get_mut(due.slice) {
-            slice.connect_ms.record(connect_time);
-            if let Some((time, _)) = opening.handshake {
-                slice.handshake_ms.record(time);
-            }
+            slice.record_opening(times);
         }
-        let Some((handshake_time, agreed)) = opening.handshake else {
+        let Some((_, agreed)) = handshake else {
             return;
         };
-        self.result.handshake_ms.record(handshake_time);
-        let timings = self.timings(agreed.resumed);
-        timings.connect_ms.record(connect_time);
-        timings.handshake_ms.record(handshake_time);
-        let handshakes = &mut self.result.handshakes;
+        let (result, kind) = (&mut self.result, usize::from(agreed.resumed));
+        [&mut result.full, &mut result.resumed][kind].record_opening(times);
+        self.handshake_bytes[kind].sent += agreed.bytes.sent as u64;
+        self.handshake_bytes[kind].received += agreed.bytes.received as u64;
+        let handshakes = &mut result.handshakes;
         handshakes.resumed += u64::from(agreed.resumed);
         handshakes.full += u64::from(!agreed.resumed);
         handshakes.resumption_refused += u64::from(opening.resume && !agreed.resumed);
-        self.result.add_negotiated(Negotiated {
+        handshakes.hello_retries += u64::from(agreed.hello_retried);
+        handshakes.early_data += u64::from(agreed.early_data == EarlyData::Accepted);
+        handshakes.early_data_refused += u64::from(agreed.early_data == EarlyData::Refused);
+        result.add_negotiated(Negotiated {
             version: agreed.version,
             suite: agreed.suite,
             group: agreed.group,
-            key_type: None,
-            signature_scheme: None,
+            key_type: agreed.key_type,
+            signature_scheme: agreed.signature_scheme,
             count: 1,
         });
+    }
+
+    /// Moves the totals into the result, once nothing more is counted.
+    pub(super) fn close(&mut self) {
+        let result = &mut self.result;
+        swap(&mut result.connect_ms, &mut self.all.connect_ms);
+        swap(&mut result.handshake_ms, &mut self.all.handshake_ms);
+        swap(&mut result.established_ms, &mut self.all.established_ms);
+        swap(
+            &mut result.first_response_ms,
+            &mut self.all.first_response_ms,
+        );
+        swap(&mut result.total_ms, &mut self.all.total_ms);
+        let mean = |total: Traffic, count: u64| Traffic {
+            sent: (total.sent + count / 2) / count.max(1),
+            received: (total.received + count / 2) / count.max(1),
+        };
+        let [full, resumed] = self.handshake_bytes;
+        result.handshake_bytes.full = mean(full, result.handshakes.full);
+        result.handshake_bytes.resumed = mean(resumed, result.handshakes.resumed);
     }
 
     pub(super) fn succeeded(&mut self, marks: &Marks, end: Instant) {
@@ -117,14 +153,13 @@ impl Tally {
     pub(super) fn waited(&mut self, marks: &Marks, end: Instant, count: u64) {
         let (first_response, total) = marks.times(end);
         let result = &mut self.result;
-        result.first_response_ms.record_many(first_response, count);
-        result.total_ms.record_many(total, count);
         let by_kind = marks.resumed.map(|resumed| match resumed {
             true => &mut result.resumed,
             false => &mut result.full,
         });
         for timings in by_kind
             .into_iter()
+            .chain([&mut self.all])
             .chain(self.slices.get_mut(marks.due.slice))
         {
             timings.first_response_ms.record_many(first_response, count);
@@ -132,11 +167,46 @@ impl Tally {
         }
     }
 
+    /// Adds the closed tally of another thread.
+    pub(super) fn add(&mut self, other: &Self) {
+        self.result.add(&other.result, 0.0);
+        let slices = self.slices.iter_mut().zip(&other.slices);
+        slices.for_each(|(sum, slice)| sum.add(slice));
+        self.last_successes.extend(&other.last_successes);
+        self.last_start = self.last_start.max(other.last_start);
+        self.elapsed = self.elapsed.max(other.elapsed);
+        self.busy = self.busy.max(other.busy);
+    }
+
+    /// Works out how long `phase` lasted, from the tally of all its threads.
+    pub(super) fn set_times(&mut self, phase: &Phase) {
+        self.last_successes.sort_unstable();
+        let (start, elapsed) = (phase.start, self.elapsed);
+        let paced = |shortest: Duration, least_done| {
+            self.paced_time(start, start + shortest.max(self.last_start), least_done)
+        };
+        let time = match (phase.length, phase.load) {
+            _ if self.result.stopped_early => elapsed,
+            (Length::Time(time), _) => paced(time, 0.0).unwrap_or(time),
+            // The last fetch of an open loop has its gap too, or the rate would come out high.
+            (Length::Fetches(count), Load::Rate(rate, Arrivals::Even)) => {
+                let window = Duration::from_secs_f64(count as f64 / rate);
+                paced(window, 0.0).unwrap_or(elapsed.max(window))
+            }
+            (Length::Fetches(_), _) if phase.purpose == Purpose::Turn => elapsed,
+            (Length::Fetches(_), _) => paced(Duration::ZERO, BULK).unwrap_or(elapsed),
+        };
+        let since_1970 = phase.started_at.duration_since(SystemTime::UNIX_EPOCH);
+        self.result.started_at = since_1970.unwrap_or_default().as_secs_f64();
+        self.result.seconds = time.as_secs_f64();
+        self.result.client.busy = self.busy.div_duration_f64(time).min(1.0);
+    }
+
     /// How long the successful fetches took at the best pace that held from `start` until
     /// `earliest_end` or later, by when a share `least_done` of them had ended.
     ///
     /// That pace is never above what the server really did, and a straggler cannot lower it.
-    pub(super) fn paced_time(
+    fn paced_time(
         &self,
         start: Instant,
         earliest_end: Instant,
@@ -149,14 +219,6 @@ impl Tally {
             .filter(|&(_, done)| done > 0 && done as f64 >= least_done * all as f64)
             .map(|(&end, done)| (end.max(earliest_end) - start).mul_f64(all as f64 / done as f64))
             .min()
-    }
-
-    fn timings(&mut self, resumed: bool) -> &mut Timings {
-        if resumed {
-            &mut self.result.resumed
-        } else {
-            &mut self.result.full
-        }
     }
 }
 

@@ -84,11 +84,12 @@ impl Watch {
             true => result.server_cpu_seconds,
             false => Some(0.0),
         };
+        let emulator_seconds = result.network.as_ref().map_or(0.0, |link| link.cpu_seconds);
         let machine = self
             .machine
             .filter(|machine| machine.at.elapsed() >= SHORTEST_JUDGED);
         result.client.others_busy = machine.and_then(|machine| match server_seconds {
-            Some(seconds) => machine.others_since(seconds),
+            Some(seconds) => machine.others_since(seconds + emulator_seconds),
             None => self.others_before,
         });
         let steps = |totals: &Totals| -> Vec<(f64, f64)> {
@@ -127,11 +128,11 @@ impl Machine {
         })
     }
 
-    /// The share of the cores that has since gone neither to this process nor to the server.
-    fn others_since(&self, server_seconds: f64) -> Option<f64> {
+    /// The share of the cores that has since gone neither to this process nor to `known_seconds`.
+    fn others_since(&self, known_seconds: f64) -> Option<f64> {
         let now = Self::now()?;
         let others = now.busy.saturating_sub(self.busy + (now.own - self.own));
         let all = (now.at - self.at).as_secs_f64() * self.cores.len() as f64;
-        Some(((others.as_secs_f64() - server_seconds) / all).clamp(0.0, 1.0))
+        Some(((others.as_secs_f64() - known_seconds) / all).clamp(0.0, 1.0))
     }
 }

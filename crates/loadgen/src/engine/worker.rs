@@ -20,15 +20,13 @@ use super::timer::Timer;
 use crate::net::{Origin, Request, Target};
 use crate::reuse::ReuseCount;
 use crate::shard::split;
-use crate::{Arrivals, Cause, Length, Load, Plan, Timings, Workload};
+use crate::{Cause, Length, Plan, Timings, Workload};
 
 /// How long fetches in flight may go on after a request to stop.
 const GRACE: Duration = Duration::from_millis(250);
 /// A timed run ends once this many fetches have failed in ways that waiting will not mend.
 const HOPELESS_FAILURES: u64 = 100;
 const MAX_CAPTURE: usize = 16 << 20;
-/// Of a number of fetches, those that end after this share are stragglers.
-const BULK: f64 = 0.95;
 
 /// What the virtual clients of one thread share during one phase.
 pub(super) struct Worker {
@@ -46,7 +44,6 @@ pub(super) struct Worker {
     max_in_flight: u64,
     client_freed: Notify,
     next_source: Cell<usize>,
-    last_start: Cell<Instant>,
 }
 
 impl Worker {
@@ -117,7 +114,7 @@ impl Worker {
 
     pub(super) fn new(phase: Arc<Phase>, lane: Lane, clients: Vec<Client>) -> Self {
         let mut tally = Tally::default();
-        if phase.purpose == Purpose::Run {
+        if matches!(phase.purpose, Purpose::Run | Purpose::OneUser) {
             tally.slices.resize_with(SLICES, Timings::default);
         }
         Self {
@@ -131,7 +128,6 @@ impl Worker {
             max_in_flight: split(phase.parallel, lane.index as u64, lane.of as u64),
             client_freed: Notify::new(),
             next_source: Cell::new(lane.index),
-            last_start: Cell::new(phase.start),
             phase,
         }
     }
@@ -183,8 +179,11 @@ impl Worker {
     /// Sets a client to work. In a closed loop it takes its first fetch only once it gets to run,
     /// which for the last of many thousands may be after the end.
     fn engage(self: &Rc<Self>, first: Option<Due>) {
+        // With none idle, every client so far is engaged.
+        let number = self.lane.index + self.lane.of * self.engaged.get() as usize;
+        let idle = self.idle.borrow_mut().pop();
+        let mut client = idle.unwrap_or_else(|| Client::new(number));
         self.engaged.update(|count| count + 1);
-        let mut client = self.idle.borrow_mut().pop().unwrap_or_default();
         let first = first.map(|due| Waiting(Rc::clone(self), Some(due)));
         let worker = Rc::clone(self);
         spawn_local(async move {
@@ -226,7 +225,7 @@ impl Worker {
         let mut tally = self.tally();
         tally.result.last_due_seconds = (due.at - self.phase.start).as_secs_f64();
         tally.last_successes.clear();
-        self.last_start.set(now);
+        tally.last_start = now - self.phase.start;
         Some(due)
     }
 
@@ -256,23 +255,10 @@ impl Worker {
         while let Some((due, count)) = self.schedule.borrow_mut().take_missed(given_up) {
             tally.missed(due, end, count);
         }
-        let paced = |earliest_end: Instant, least_done| {
-            tally.paced_time(start, earliest_end.max(self.last_start.get()), least_done)
-        };
-        let seconds = match (self.phase.length, self.phase.load) {
-            _ if cut_short => elapsed,
-            (Length::Time(time), _) => paced(start + time, 0.0).unwrap_or(time),
-            // The last fetch of an open loop has its gap too, or the rate would come out high.
-            (Length::Fetches(count), Load::Rate(rate, Arrivals::Even)) => {
-                let window = Duration::from_secs_f64(count as f64 / rate);
-                paced(start + window, 0.0).unwrap_or(elapsed.max(window))
-            }
-            (Length::Fetches(_), _) if self.phase.purpose == Purpose::Turn => elapsed,
-            (Length::Fetches(_), _) => paced(start, BULK).unwrap_or(elapsed),
-        };
-        tally.result.seconds = seconds.as_secs_f64();
+        tally.elapsed = elapsed;
         tally.result.stopped_early = cut_short;
         tally.result.client.threads = 1;
+        tally.close();
         tally
     }
 }

@@ -1,8 +1,13 @@
 //! HTTP/2 requests, any number at once on one connection.
 
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::rc::Rc;
+
 use bytes::Bytes;
 use h2::client::SendRequest;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::Notify;
 
 use super::{Fault, Receiver, pace};
 use crate::Cause;
@@ -16,7 +21,10 @@ const INITIAL_STREAMS: usize = 100;
 
 /// The connection says goodbye and closes once this is dropped.
 #[derive(Clone)]
-pub(crate) struct Connection(SendRequest<Bytes>);
+pub(crate) struct Connection {
+    sender: SendRequest<Bytes>,
+    activity: Rc<Notify>,
+}
 
 impl Connection {
     pub(super) async fn start(
@@ -29,12 +37,22 @@ impl Connection {
             .max_header_list_size(MAX_HEADER_LIST)
             .initial_max_send_streams(INITIAL_STREAMS)
             .handshake(stream);
-        let (sender, driver) = handshake
+        let (sender, mut driver) = handshake
             .await
             .map_err(|error| fault(&error, Cause::NoResponse))?;
+        let activity = Rc::new(Notify::new());
+        let reported = Rc::clone(&activity);
         // Its errors reach the requests that they concern.
-        tokio::task::spawn_local(driver);
-        Ok(Self(sender))
+        tokio::task::spawn_local(poll_fn(move |cx| {
+            reported.notify_one();
+            Pin::new(&mut driver).poll(cx)
+        }));
+        Ok(Self { sender, activity })
+    }
+
+    /// Returns once the connection may have read something.
+    pub(super) async fn next_activity(&self) {
+        self.activity.notified().await;
     }
 
     pub(super) async fn exchange(
@@ -43,7 +61,7 @@ impl Connection {
         receiver: &mut impl Receiver,
     ) -> Result<(), Fault> {
         let unanswered = |error| fault(&error, Cause::NoResponse);
-        let mut sender = self.0.clone().ready().await.map_err(unanswered)?;
+        let mut sender = self.sender.clone().ready().await.map_err(unanswered)?;
         let (response, _) = sender.send_request(request, true).map_err(unanswered)?;
         let response = response.await.map_err(|error| {
             // Only these say that the request was not looked at (RFC 9113, section 8.7).

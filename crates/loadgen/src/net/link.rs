@@ -1,11 +1,13 @@
 //! An open connection, ready for requests.
 
+use std::future::poll_fn;
 use std::net::IpAddr;
-use std::task::{Context, Waker};
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use tls_endpoint::{Negotiated, Protocol, Socket, TlsStream, Transport};
-use tokio::io::AsyncReadExt;
+use tls_endpoint::{Negotiated, Outcome, Protocol, Socket, TlsStream, Transport};
+use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
 
 use super::http1::{self, Afterwards};
 use super::{Fault, Origin, Receiver, Request, Sessions, http2, tcp};
@@ -15,12 +17,48 @@ use crate::{Cause, HttpOptions, HttpVersion};
 const LINGER: Duration = Duration::from_millis(100);
 
 /// How a connection is to be opened, and how far that has got. A failure leaves what was reached.
-#[derive(Default)]
 pub(crate) struct Opening {
+    /// The virtual client's number.
+    pub(crate) client: usize,
     pub(crate) source: Option<IpAddr>,
     pub(crate) resume: bool,
     pub(crate) connect_time: Option<Duration>,
-    pub(crate) handshake: Option<(Duration, Negotiated)>,
+    handshake: Option<Handshake>,
+}
+
+enum Handshake {
+    Ended(Duration, Negotiated),
+    /// It began then, and goes on while the first request is sent as early data.
+    Early(Instant, Outcome),
+}
+
+impl Opening {
+    pub(crate) fn new(client: usize, source: Option<IpAddr>, resume: bool) -> Self {
+        Self {
+            client,
+            source,
+            resume,
+            connect_time: None,
+            handshake: None,
+        }
+    }
+
+    /// How long the handshake took and what it agreed, once it has ended.
+    pub(crate) fn handshake(&self) -> Option<(Duration, Negotiated)> {
+        match self.handshake.as_ref()? {
+            Handshake::Ended(time, agreed) => Some((*time, *agreed)),
+            Handshake::Early(start, outcome) => {
+                outcome.get().map(|(end, agreed)| (end - *start, agreed))
+            }
+        }
+    }
+
+    /// How long to wait for the next ticket, if it comes a round trip after the first response.
+    pub(crate) fn ticket_wait(&self) -> Option<Duration> {
+        let is_early = matches!(self.handshake, Some(Handshake::Early(..)));
+        let (round_trip, _) = self.handshake().filter(|_| is_early)?;
+        Some(LINGER + 2 * round_trip)
+    }
 }
 
 pub(crate) enum Link {
@@ -52,12 +90,19 @@ impl Link {
                     .connect(peer.name.clone(), sessions, opening.resume))
                 .map(|connection| Box::new(TlsStream::new(connection, socket)))
                 .map_err(failed)?;
-                stream.handshake().await.map_err(failed)?;
+                if stream.connection().can_write_early() {
+                    opening.handshake =
+                        Some(Handshake::Early(started, stream.connection().outcome()));
+                } else {
+                    stream.handshake().await.map_err(failed)?;
+                }
                 stream
             }
         };
         let negotiated = stream.negotiated();
-        opening.handshake = negotiated.map(|agreed| (started.elapsed(), agreed));
+        if let Some(agreed) = negotiated {
+            opening.handshake = Some(Handshake::Ended(started.elapsed(), agreed));
+        }
         if version != HttpVersion::Http2 {
             return Ok(Self::Http1(Http1 {
                 stream,
@@ -92,7 +137,7 @@ impl Link {
                 .await?;
                 Ok(())
             }
-            Self::Http2(link) => Box::pin(link.exchange(request.http2(options), receiver)).await,
+            Self::Http2(link) => Box::pin(link.exchange(request.head(), receiver)).await,
         }
     }
 
@@ -106,6 +151,32 @@ impl Link {
 
     pub(crate) fn is_reusable(&self) -> bool {
         !matches!(self, Self::Http1(link) if link.afterwards == Afterwards::ServerCloses)
+    }
+
+    /// Reads on until `sessions` has a ticket, or the connection ends.
+    pub(crate) async fn await_ticket(&mut self, sessions: &Sessions) {
+        match self {
+            Self::Http1(link) => {
+                poll_fn(|cx| {
+                    let read =
+                        Pin::new(&mut link.stream).poll_read(cx, &mut ReadBuf::new(&mut [0]));
+                    if read.is_ready() {
+                        link.afterwards = Afterwards::ServerCloses;
+                    }
+                    if sessions.can_resume() {
+                        Poll::Ready(())
+                    } else {
+                        read.map(drop)
+                    }
+                })
+                .await
+            }
+            Self::Http2(link) => {
+                while !sessions.can_resume() {
+                    link.next_activity().await;
+                }
+            }
+        }
     }
 
     /// Whoever closes first holds its port in TIME_WAIT for a minute. That should be the server,
@@ -137,9 +208,7 @@ async fn connect(origin: &Origin, opening: &mut Opening) -> Result<Socket, Fault
         )
     };
     let started = Instant::now();
-    let stream = tcp::connect(origin.address, opening.source)
-        .await
-        .map_err(failed)?;
+    let stream = tcp::connect(origin, opening).await.map_err(failed)?;
     // Otherwise Finished could wait 40 ms for the ACK of TLS 1.3's early ChangeCipherSpec.
     stream.set_nodelay(true).map_err(failed)?;
     let mut socket = Socket::new(stream);

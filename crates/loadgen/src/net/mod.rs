@@ -4,6 +4,7 @@ mod fault;
 mod http1;
 mod http2;
 mod link;
+mod request;
 mod target;
 mod tcp;
 mod tls;
@@ -11,9 +12,11 @@ mod tls;
 use std::time::Instant;
 
 pub(crate) use fault::Fault;
+#[cfg(feature = "fuzzing")]
 pub(crate) use http1::Parser;
 pub(crate) use link::{Link, Opening};
-pub(crate) use target::{Origin, Request, Target};
+pub(crate) use request::{Request, is_for_any_origin};
+pub(crate) use target::{Origin, Target};
 pub(crate) use tls_endpoint::Sessions;
 
 /// Takes in one response as it arrives, in either version of HTTP.

@@ -3,15 +3,16 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
-use std::sync::OnceLock;
+use std::sync::Arc;
 
-use http::header::{self, HeaderMap, HeaderValue};
+use http::header;
+use net_emulator::Testbed;
 use tls_suites::catalogue::Engine;
 
+use super::request::{Request, tunnel_request};
 use super::tls::{Configs, Peer};
-use crate::{Error, HttpOptions, HttpVersion, NetworkOptions, Plan, Url};
+use crate::{Emulated, Error, NetworkOptions, Plan, Url};
 
-const USER_AGENT: &str = concat!("loadgen/", env!("CARGO_PKG_VERSION"));
 const MAX_ORIGINS: usize = 1000;
 
 pub(crate) struct Target {
@@ -20,6 +21,7 @@ pub(crate) struct Target {
     pub(crate) requests: Vec<Request>,
     /// None if no URL needs TLS.
     pub(crate) engine: Option<Engine>,
+    pub(crate) emulator: Option<Arc<net_emulator::Link>>,
 }
 
 /// A scheme, host and port: what connections and sessions belong to.
@@ -30,16 +32,8 @@ pub(crate) struct Origin {
     pub(super) tunnel: Option<Vec<u8>>,
     /// The source addresses of `address`'s family.
     pub(crate) sources: Vec<IpAddr>,
-}
-
-pub(crate) struct Request {
-    pub(crate) url: Url,
-    /// An index into [`Target::origins`].
-    pub(crate) origin: usize,
-    /// The length or checksum of the first body that came.
-    pub(crate) first_body: OnceLock<u64>,
-    keeping: Vec<u8>,
-    closing: Vec<u8>,
+    /// Where sockets come from, on an emulated network.
+    pub(super) emulator: Option<Arc<net_emulator::Link>>,
 }
 
 impl Target {
@@ -60,12 +54,19 @@ impl Target {
                 )));
             }
             if origin == origins.len() {
-                origins.push(Origin::new(url, &plan.network, configs.as_mut())?);
+                origins.push(Origin::new(url, plan, configs.as_mut())?);
             }
             requests.push(Request::new(url, origin, plan));
         }
         let engine = configs.map(|configs| configs.engine());
+        let emulated = plan.network.emulated.as_ref();
+        let emulator = emulated.map(|emulated| open_link(emulated, &origins));
+        let emulator = emulator.transpose().map_err(Error::new)?.map(Arc::new);
+        for origin in &mut origins {
+            origin.emulator.clone_from(&emulator);
+        }
         Ok(Self {
+            emulator,
             origins,
             requests,
             engine,
@@ -74,11 +75,8 @@ impl Target {
 }
 
 impl Origin {
-    fn new(
-        url: &Url,
-        network: &NetworkOptions,
-        configs: Option<&mut Configs<'_>>,
-    ) -> Result<Self, Error> {
+    fn new(url: &Url, plan: &Plan, configs: Option<&mut Configs<'_>>) -> Result<Self, Error> {
+        let network = &plan.network;
         let address = match (&network.proxy, network.connect_to) {
             (Some(proxy), _) => resolve(proxy, network)?,
             (None, Some(address)) if address.port() == 0 => {
@@ -99,15 +97,13 @@ impl Origin {
             .filter(|_| url.is_https())
             .map(|configs| configs.peer(url, loopback))
             .transpose()?;
-        let tunnel = (network.proxy.is_some() && url.is_https()).then(|| {
-            let server = format!("{}:{}", url.uri().host().unwrap_or_default(), url.port());
-            format!("CONNECT {server} HTTP/1.1\r\nHost: {server}\r\n\r\n").into_bytes()
-        });
+        let tunnel = (network.proxy.is_some() && url.is_https()).then(|| tunnel_request(url, plan));
         Ok(Self {
             address,
             tls,
             tunnel,
             sources,
+            emulator: None,
         })
     }
 
@@ -120,33 +116,16 @@ impl Origin {
     }
 }
 
-impl Request {
-    fn new(url: &Url, origin: usize, plan: &Plan) -> Self {
-        let to_proxy = plan.network.proxy.is_some() && !url.is_https();
-        Self {
-            url: url.clone(),
-            origin,
-            first_body: OnceLock::new(),
-            keeping: encode_http1(url, &plan.http, to_proxy, false),
-            closing: encode_http1(url, &plan.http, to_proxy, true),
+fn open_link(
+    emulated: &Emulated,
+    origins: &[Origin],
+) -> Result<net_emulator::Link, net_emulator::Error> {
+    match &emulated.testbed {
+        Some(testbed) => testbed.link(&emulated.network),
+        None => {
+            let servers = Vec::from_iter(origins.iter().map(|origin| origin.address));
+            Testbed::create()?.link_to_host(&emulated.network, &servers)
         }
-    }
-
-    pub(super) fn http1(&self, last: bool) -> &[u8] {
-        if last { &self.closing } else { &self.keeping }
-    }
-
-    pub(super) fn http2(&self, options: &HttpOptions) -> http::Request<()> {
-        let mut headers = with_defaults(&options.headers);
-        let mut uri = self.url.uri().clone().into_parts();
-        if let Some(host) = headers.remove(header::HOST) {
-            uri.authority = host.as_bytes().try_into().ok().or(uri.authority);
-        }
-        let mut request = http::Request::new(());
-        *request.method_mut() = options.method();
-        *request.uri_mut() = uri.try_into().unwrap_or_else(|_| self.url.uri().clone());
-        *request.headers_mut() = headers;
-        request
     }
 }
 
@@ -209,38 +188,4 @@ fn resolve(url: &Url, network: &NetworkOptions) -> Result<SocketAddr, Error> {
         .into_iter()
         .min_by_key(SocketAddr::is_ipv6)
         .ok_or_else(|| unresolved(&"it has no IPv6 address"))
-}
-
-fn with_defaults(headers: &HeaderMap) -> HeaderMap {
-    let mut headers = headers.clone();
-    headers
-        .entry(header::USER_AGENT)
-        .or_insert(HeaderValue::from_static(USER_AGENT));
-    headers
-}
-
-fn encode_http1(url: &Url, options: &HttpOptions, to_proxy: bool, last: bool) -> Vec<u8> {
-    let (version, connection) = match (options.version, last) {
-        (HttpVersion::Http10, true) => ("1.0", ""),
-        (HttpVersion::Http10, false) => ("1.0", "Connection: keep-alive\r\n"),
-        (_, true) => ("1.1", "Connection: close\r\n"),
-        (_, false) => ("1.1", ""),
-    };
-    let target = if to_proxy {
-        &url.to_string()
-    } else {
-        url.path_and_query()
-    };
-    let mut headers = with_defaults(&options.headers);
-    let host = headers.remove(header::HOST);
-    let host = host
-        .as_ref()
-        .map_or(url.authority().as_bytes(), HeaderValue::as_bytes);
-    let mut bytes = format!("{} {target} HTTP/{version}\r\nHost: ", options.method()).into_bytes();
-    bytes.extend([host, b"\r\n", connection.as_bytes()].concat());
-    for (name, value) in &headers {
-        bytes.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
-    }
-    bytes.extend(b"\r\n");
-    bytes
 }

@@ -1,14 +1,25 @@
 //! Opening a TCP connection with few system calls.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 
 use rustix::io::Errno;
 use socket2::{Domain, Socket, Type};
 
-pub(super) async fn connect(address: SocketAddr, source: Option<IpAddr>) -> io::Result<TcpStream> {
-    let socket = non_blocking_socket(Domain::for_address(address))?;
-    if let Some(source) = source {
+use super::{Opening, Origin};
+
+pub(super) async fn connect(origin: &Origin, opening: &Opening) -> io::Result<TcpStream> {
+    let (socket, address) = match &origin.emulator {
+        Some(link) => (
+            link.tcp_socket(opening.client)?,
+            link.address(origin.address),
+        ),
+        None => (
+            non_blocking_socket(Domain::for_address(origin.address))?,
+            origin.address,
+        ),
+    };
+    if let Some(source) = opening.source {
         socket.bind(&SocketAddr::new(source, 0).into())?;
     }
     match socket.connect(&address.into()) {

@@ -148,6 +148,8 @@ impl RunResult {
             (its_bytes.resumed, theirs.resumed),
         ]);
         self.handshakes.hello_retries += part.handshakes.hello_retries;
+        self.handshakes.early_data += part.handshakes.early_data;
+        self.handshakes.early_data_refused += part.handshakes.early_data_refused;
         self.handshakes.full += part.handshakes.full;
         self.handshakes.resumed += part.handshakes.resumed;
         self.handshakes.resumption_refused += part.handshakes.resumption_refused;
@@ -155,6 +157,8 @@ impl RunResult {
         self.total_ms.add(&part.total_ms);
         self.connect_ms.add(&part.connect_ms);
         self.handshake_ms.add(&part.handshake_ms);
+        self.established_ms.add(&part.established_ms);
+        self.add_network(part);
         self.schedule_lag_ms.add(&part.schedule_lag_ms);
         self.full.add(&part.full);
         self.resumed.add(&part.resumed);
@@ -181,6 +185,12 @@ impl RunResult {
         self.client.max_parallel += part.client.max_parallel;
     }
 
+    pub(super) fn add_network(&mut self, part: &Self) {
+        if let Some(report) = &part.network {
+            self.network.get_or_insert_default().merge(report);
+        }
+    }
+
     pub(crate) fn add_negotiated(&mut self, new: Negotiated) {
         match self.negotiated.iter_mut().find(|old| old.is_like(&new)) {
             Some(old) => old.count = old.count.saturating_add(new.count),
@@ -204,8 +214,23 @@ impl RunResult {
             handshakes.resumed,
             handshakes.resumption_refused,
             handshakes.hello_retries,
+            handshakes.early_data,
+            handshakes.early_data_refused,
         ])
-        .chain([client.threads, client.max_parallel]);
+        .chain([client.threads, client.max_parallel])
+        .chain(self.network.iter().flat_map(|link| {
+            let each_way = [&link.up, &link.down].into_iter();
+            let packets = each_way.flat_map(|way| {
+                [
+                    way.packets,
+                    way.bytes,
+                    way.lost,
+                    way.queue_drops,
+                    way.delivered,
+                ]
+            });
+            packets.chain([link.dropped_by_accident, link.lateness.late_packets])
+        }));
         if counts.any(|count| count > MAX_COUNT) {
             return Err(Error::new(
                 "a result has a count that no run could reach; use the file as loadgen wrote it",
@@ -234,6 +259,7 @@ impl Timings {
     pub(crate) fn add(&mut self, part: &Self) {
         self.connect_ms.add(&part.connect_ms);
         self.handshake_ms.add(&part.handshake_ms);
+        self.established_ms.add(&part.established_ms);
         self.first_response_ms.add(&part.first_response_ms);
         self.total_ms.add(&part.total_ms);
     }

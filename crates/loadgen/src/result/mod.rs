@@ -3,12 +3,15 @@
 mod cause;
 mod latency;
 mod merge;
+mod metric;
 mod negotiated;
+mod saved;
 mod settings;
 mod verdict;
 mod warning;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +19,9 @@ pub use cause::Cause;
 pub use latency::Latency;
 pub(crate) use latency::STATISTICS;
 pub use merge::merge;
+pub(crate) use metric::{Metric, Unit};
 pub use negotiated::Negotiated;
+pub use saved::{Saved, Search};
 pub use settings::{Settings, Verification};
 pub use warning::{Unmeasured, Warning, WarningKind};
 
@@ -63,6 +68,8 @@ pub struct RunResult {
     pub connect_ms: Latency,
     /// The TLS handshake alone.
     pub handshake_ms: Latency,
+    /// The connect and the handshake together.
+    pub established_ms: Latency,
     /// From when a fetch was due until the client started it. Empty in a closed loop.
     pub schedule_lag_ms: Latency,
     /// The times of connections with a full handshake, and of their first fetch.
@@ -92,6 +99,9 @@ pub struct RunResult {
     pub queue_growth: f64,
     /// What the run cost the client.
     pub client: ClientLoad,
+    /// What really happened on the emulated network, if there was one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<net_emulator::Report>,
     /// What was asked for.
     pub settings: Settings,
     /// When measuring began, in seconds since 1970.
@@ -142,6 +152,10 @@ pub struct Handshakes {
     pub resumption_refused: u64,
     /// Handshakes in which the server asked for another key share, at the cost of a round trip.
     pub hello_retries: u64,
+    /// Handshakes whose early data the server took.
+    pub early_data: u64,
+    /// Handshakes whose early data the server dropped, so that it was sent again.
+    pub early_data_refused: u64,
 }
 
 /// The mean size of each kind of handshake, or 0 if there was none.
@@ -175,6 +189,8 @@ pub struct OneUser {
     pub fetches: Fetches,
     /// What its handshakes were.
     pub handshakes: Handshakes,
+    /// The failure that ended its part early, if one did.
+    pub error_examples: BTreeMap<Cause, String>,
     /// The times of all its fetches.
     #[serde(flatten)]
     pub all: Timings,
@@ -193,6 +209,8 @@ pub struct Timings {
     pub connect_ms: Latency,
     /// The TLS handshake alone.
     pub handshake_ms: Latency,
+    /// The connect and the handshake together.
+    pub established_ms: Latency,
     /// From when the fetch was due until the first byte of its response.
     pub first_response_ms: Latency,
     /// From when the fetch was due until its last byte.
@@ -220,24 +238,16 @@ pub struct ClientLoad {
     pub others_busy: Option<f64>,
 }
 
-impl From<RunResult> for OneUser {
-    fn from(run: RunResult) -> Self {
-        Self {
-            fetches: run.fetches,
-            handshakes: run.handshakes,
-            all: Timings {
-                connect_ms: run.connect_ms,
-                handshake_ms: run.handshake_ms,
-                first_response_ms: run.first_response_ms,
-                total_ms: run.total_ms,
-            },
-            full: run.full,
-            resumed: run.resumed,
+impl Timings {
+    /// Takes the time of a connect, and that of its handshake if one ended.
+    pub(crate) fn record_opening(&mut self, (connect, handshake): (Duration, Option<Duration>)) {
+        self.connect_ms.record(connect);
+        if let Some(handshake) = handshake {
+            self.handshake_ms.record(handshake);
+            self.established_ms.record(connect + handshake);
         }
     }
-}
 
-impl Timings {
     /// Each stage, under its name in thresholds.
     pub(crate) fn stages(&self) -> [(&'static str, &Latency); 4] {
         [
@@ -265,6 +275,28 @@ impl RunResult {
     /// Whether there is a warning of this kind.
     pub fn warns_of(&self, kind: WarningKind) -> bool {
         self.warnings.iter().any(|warning| warning.kind() == kind)
+    }
+
+    pub(crate) fn set_one_user(&mut self, mut alone: Self) {
+        alone.conclude();
+        self.add_network(&alone);
+        let spread = alone.spread.into_iter();
+        self.spread
+            .extend(spread.map(|(figure, spread)| (format!("one_user_{figure}"), spread)));
+        self.one_user = Some(Box::new(OneUser {
+            fetches: alone.fetches,
+            handshakes: alone.handshakes,
+            error_examples: alone.error_examples,
+            all: Timings {
+                connect_ms: alone.connect_ms,
+                handshake_ms: alone.handshake_ms,
+                established_ms: alone.established_ms,
+                first_response_ms: alone.first_response_ms,
+                total_ms: alone.total_ms,
+            },
+            full: alone.full,
+            resumed: alone.resumed,
+        }));
     }
 
     /// Takes the server's CPU time during the run, unless it cannot be right.

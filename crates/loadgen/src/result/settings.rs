@@ -52,6 +52,12 @@ pub struct Settings {
     pub light_client: bool,
     /// Whether weak cryptography was allowed.
     pub legacy: bool,
+    /// Whether resumed connections sent their request as early data.
+    pub early_data: bool,
+    /// The kinds of certificate compression that were offered.
+    pub cert_compression: Vec<String>,
+    /// The emulated network.
+    pub network: Option<net_emulator::Network>,
 }
 
 /// How the server's certificate was checked.
@@ -108,6 +114,18 @@ impl Settings {
             client_certificate: plan.tls.identity.is_some(),
             light_client: plan.tls.light_client,
             legacy: plan.tls.legacy,
+            early_data: plan.tls.early_data,
+            cert_compression: plan
+                .tls
+                .cert_compression
+                .iter()
+                .map(|kind| kind.name().to_owned())
+                .collect(),
+            network: plan
+                .network
+                .emulated
+                .as_ref()
+                .map(|emulated| emulated.network.clone()),
         }
     }
 

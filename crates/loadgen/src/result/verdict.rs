@@ -40,6 +40,16 @@ pub(super) fn judge(result: &mut RunResult) {
             .cloned()
             .unwrap_or_default(),
     });
+    let alone = result
+        .one_user
+        .iter()
+        .flat_map(|alone| &alone.error_examples);
+    let alone = alone.filter(|(cause, _)| result.errors_of(**cause) == 0);
+    let failures = failures.chain(alone.map(|(&cause, example)| Warning::OneUserFailed {
+        cause,
+        example: example.clone(),
+    }));
+    let handshakes = result.handshakes;
     let missing = Shard::missing(&result.shards);
     let lag_ms = result.schedule_lag_ms.percentile(99.0);
     let skew = result.start_skew_seconds;
@@ -54,6 +64,17 @@ pub(super) fn judge(result: &mut RunResult) {
             present: result.shards.len(),
             missing,
         }),
+        result
+            .network
+            .as_ref()
+            .and_then(|link| link.fault())
+            .map(Warning::EmulatorFault),
+        (settings.early_data && 2 * handshakes.early_data < handshakes.resumed).then_some(
+            Warning::EarlyDataUnused {
+                resumed: handshakes.resumed,
+                refused: handshakes.early_data_refused,
+            },
+        ),
         rate_missed(result),
         reuse_not_reached(result),
         client.saturated.then_some(Warning::ClientSaturated {

@@ -19,6 +19,10 @@ pub enum Warning {
         due: u64,
         example: String,
     },
+    OneUserFailed {
+        cause: Cause,
+        example: String,
+    },
     NothingFetched {
         failed: u64,
     },
@@ -57,6 +61,11 @@ pub enum Warning {
     MachineBusy {
         share: f64,
     },
+    EarlyDataUnused {
+        resumed: u64,
+        refused: u64,
+    },
+    EmulatorFault(net_emulator::Fault),
     /// As read from a saved result.
     Saved {
         kind: WarningKind,
@@ -97,6 +106,10 @@ pub enum WarningKind {
     ServerCpuUnmeasured,
     /// Other programs took much of the client's cores.
     MachineBusy,
+    /// The server took early data on few of the resumed connections.
+    EarlyDataUnused,
+    /// The network emulator ran late or lost packets by accident. The run is not valid.
+    EmulatorFault,
 }
 
 /// Why the server's CPU time is not known.
@@ -136,6 +149,7 @@ impl Warning {
                 Cause::DescriptorsExhausted => WarningKind::DescriptorsExhausted,
                 _ => WarningKind::FetchesFailed,
             },
+            Self::OneUserFailed { .. } => WarningKind::FetchesFailed,
             Self::NothingFetched { .. } => WarningKind::NothingFetched,
             Self::StoppedEarly { .. } => WarningKind::StoppedEarly,
             Self::ShardMissing { .. } => WarningKind::ShardMissing,
@@ -147,6 +161,8 @@ impl Warning {
             Self::RequestsRetried { .. } => WarningKind::RequestsRetried,
             Self::ServerCpuUnmeasured(_) => WarningKind::ServerCpuUnmeasured,
             Self::MachineBusy { .. } => WarningKind::MachineBusy,
+            Self::EarlyDataUnused { .. } => WarningKind::EarlyDataUnused,
+            Self::EmulatorFault(_) => WarningKind::EmulatorFault,
             Self::Saved { kind, .. } => *kind,
         }
     }
@@ -162,6 +178,7 @@ impl Warning {
                 | WarningKind::RequestsRetried
                 | WarningKind::ServerCpuUnmeasured
                 | WarningKind::MachineBusy
+                | WarningKind::EarlyDataUnused
         )
     }
 }
@@ -179,6 +196,13 @@ impl fmt::Display for Warning {
                 write!(
                     f,
                     "{count} of {due} fetches failed ({cause}): {}",
+                    cause.explain(example)
+                )
+            }
+            Self::OneUserFailed { cause, example } => {
+                write!(
+                    f,
+                    "a fetch of the one user failed ({cause}): {}",
                     cause.explain(example)
                 )
             }
@@ -262,6 +286,11 @@ impl fmt::Display for Warning {
                 "this machine was busy: other programs took {:.0}% of its CPU, which lowers rates and raises times; stop them, or compare with tls-lab compare, whose paired turns cancel it out",
                 share * 100.0
             ),
+            Self::EarlyDataUnused { resumed, refused } => write!(
+                f,
+                "most of the {resumed} resumed connections did without early data, which the server refused {refused} times and otherwise did not allow; turn it on there, with TLS 1.3"
+            ),
+            Self::EmulatorFault(fault) => fault.fmt(f),
             Self::Saved { text, .. } => f.write_str(text),
         }
     }

@@ -1,8 +1,6 @@
 //! Open loops, the search, thresholds and Ctrl-C.
 
-use std::process::Stdio;
-
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use crate::scripted::{Mode, STALL, Server};
 use crate::support::{Folder, PROGRAM, Ran, counts, number, warns_of};
@@ -169,13 +167,12 @@ fn server_cpu_comes_from_a_pid_or_from_prometheus() {
 
 fn interrupt(folder: &Folder, line: &str, ready: impl Fn() -> bool) -> Ran {
     let mut command = folder.command(PROGRAM, line);
-    let child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let got_there = test_kit::eventually("the requests", ready);
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    got_there.unwrap();
-    child.wait_with_output().unwrap().into()
+    let mut child = test_kit::Process::logged(&mut command).unwrap();
+    test_kit::eventually("the requests", ready);
+    child.signal(Signal::INT).unwrap();
+    Ran {
+        status: child.wait_for_exit().unwrap().code().unwrap(),
+        stdout: child.stdout_text(),
+        stderr: child.stderr_text(),
+    }
 }

@@ -1,9 +1,12 @@
 //! The `loadgen` command, against servers that the tests start on loopback.
 
 mod failures;
+mod figures;
+mod handshakes;
 mod http_load;
 mod load;
 mod nginx;
+mod outputs;
 mod own_server;
 mod requests;
 mod reuse;

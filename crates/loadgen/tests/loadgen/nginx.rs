@@ -32,7 +32,7 @@ impl<'a> Nginx<'a> {
     /// nginx logs a request after it has answered it.
     fn log_of(&self, requests: usize) -> Vec<String> {
         let log = || self.folder.read("access.log");
-        eventually("nginx's log", || log().matches('\n').count() >= requests).unwrap();
+        eventually("nginx's log", || log().matches('\n').count() >= requests);
         log().lines().map(String::from).collect()
     }
 }

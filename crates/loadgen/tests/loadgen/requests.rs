@@ -96,6 +96,41 @@ fn a_page_is_its_resources_on_the_hosts_that_were_named() {
 }
 
 #[test]
+fn credentials_go_to_the_documents_origin_only() {
+    let folder = Folder::new();
+    let [own, other_port, in_clear] =
+        [Mode::Tickets, Mode::Tickets, Mode::Plain].map(|mode| Server::start(&folder, mode));
+    let other_host = format!("https://b.test:{}/other-host", own.port);
+    let urls = [
+        own.url("/"),
+        own.url("/own"),
+        other_host,
+        other_port.url("/"),
+        in_clear.url("/"),
+    ];
+    folder.write("page", urls.join("\n"));
+    let headers = "-H Authorization:secret -H Cookie:secret -H X-Api-Key:secret -H Accept:café";
+    folder.result(
+        0,
+        &format!("--urls page --page --fetches 1 --resolve b.test:127.0.0.1 {headers}"),
+    );
+    let secrets = [&own, &other_port, &in_clear].map(|server| {
+        let requests = &server.seen().requests;
+        assert!(
+            requests
+                .iter()
+                .all(|head| head.contains("accept: café\r\n"))
+        );
+        Vec::from_iter(requests.iter().map(|head| head.matches("secret").count()))
+    });
+    assert!(
+        secrets[0] == [3, 3, 0] || secrets[0] == [3, 0, 3],
+        "{secrets:?}"
+    );
+    assert_eq!(secrets[1..], [[0], [0]]);
+}
+
+#[test]
 fn a_list_is_fetched_in_turn_however_it_was_saved() {
     let folder = Folder::new();
     let (secure, plain) = (
@@ -168,9 +203,10 @@ fn a_proxy_gets_whole_urls_and_tunnels_https() {
         TcpListener::bind("127.0.0.1:0").unwrap(),
     );
     let line = format!(
-        "https://a.test/5 --proxy {} --fetches 1",
+        "https://a.test/5 --proxy {} --fetches 1 -H Proxy-Authorization:secret",
         proxy.local_addr().unwrap()
     );
+    let port = secure.port;
     let tunnel = thread::spawn(move || {
         let (mut client, _) = proxy.accept().unwrap();
         let head: Vec<String> = BufReader::new(&client)
@@ -179,7 +215,7 @@ fn a_proxy_gets_whole_urls_and_tunnels_https() {
             .take_while(|line| !line.is_empty())
             .collect();
         client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n").unwrap();
-        let server = TcpStream::connect(("127.0.0.1", secure.port)).unwrap();
+        let server = TcpStream::connect(("127.0.0.1", port)).unwrap();
         thread::scope(|scope| {
             scope.spawn(|| io::copy(&mut &client, &mut &server));
             scope.spawn(|| io::copy(&mut &server, &mut &client));
@@ -187,7 +223,15 @@ fn a_proxy_gets_whole_urls_and_tunnels_https() {
         head
     });
     assert_eq!(folder.result(0, &line)["body_bytes"], 5);
-    assert_eq!(tunnel.join().unwrap()[0], "CONNECT a.test:443 HTTP/1.1");
+    assert_eq!(
+        tunnel.join().unwrap(),
+        [
+            "CONNECT a.test:443 HTTP/1.1",
+            "Host: a.test:443",
+            "proxy-authorization: secret"
+        ]
+    );
+    assert!(!secure.seen().requests[0].contains("secret"));
 }
 
 #[test]

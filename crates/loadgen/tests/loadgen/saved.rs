@@ -175,3 +175,88 @@ fn diff_shows_changes_and_refuses_what_is_not_a_result() {
             .says(words);
     }
 }
+
+#[test]
+fn diff_fails_on_a_change_that_the_runs_own_spread_cannot_explain() {
+    let folder = Folder::new();
+    let server = Server::start(&folder, Mode::Plain);
+    let line = format!("{} --parallel 1 --fetches 50", server.url("/"));
+    let mut run = folder.result(0, &line);
+    assert!(number(&run, "spread.first_response_p50") > 0.0);
+    let mut save = |name, cpu: f64, spread: f64| {
+        run["server_cpu_us_per_fetch"] = cpu.into();
+        run["spread"]["server_cpu"] = spread.into();
+        folder.write(name, run.to_string());
+    };
+    save("old.json", 100.0, 0.02);
+    save("steady.json", 130.0, 0.02);
+    save("noisy.json", 130.0, 0.25);
+    let gate = |new: &str| folder.run(&format!("diff old.json {new} --fail-if server_cpu>+10%"));
+    gate("old.json").expect(0);
+    gate("steady.json").expect(1).says("+30.0%").prints("±2.8%");
+    gate("noisy.json").expect(0).says("inconclusive");
+    folder
+        .run(&format!("{line} --fail-if p99>+10%"))
+        .expect(2)
+        .says("loadgen diff");
+}
+
+/// Panics unless every field of `old` is in `new` with its value.
+fn assert_kept(old: &Value, new: &Value, place: &str) {
+    match old {
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(name, old)| assert_kept(old, &new[name], name)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(index, old)| assert_kept(old, &new[index], place)),
+        Value::Number(old) => {
+            let (old, new) = (old.as_f64().unwrap(), new.as_f64().unwrap());
+            assert!(
+                (old - new).abs() <= old * 1e-12,
+                "{place}: {old} became {new}"
+            );
+        }
+        _ => assert_eq!(old, new, "{place}"),
+    }
+}
+
+#[test]
+fn results_of_the_first_release_open_whole() {
+    let folder = Folder::new();
+    let released = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released");
+    for name in [
+        "run.json",
+        "sweep.json",
+        "search.json",
+        "part-0.json",
+        "part-1.json",
+        "run.csv",
+    ] {
+        folder.write(name, std::fs::read(released.join(name)).unwrap());
+        if name.ends_with(".json") {
+            let opened = loadgen::Saved::load(&folder.path(name)).unwrap();
+            assert_kept(
+                &load(&folder, name),
+                &serde_json::to_value(opened).unwrap(),
+                name,
+            );
+            folder.run(&format!("diff {name} {name}")).expect(0);
+        }
+    }
+    let whole = folder
+        .run("merge part-0.json part-1.json --json -")
+        .expect(0)
+        .json();
+    assert!(whole["fetches"]["ok"] == 4 && number(&whole, "server_cpu_us_per_fetch") > 0.0);
+    let old_csv = folder.read("run.csv");
+    folder
+        .run("merge part-0.json part-1.json --json run.json --csv run.csv")
+        .expect(0);
+    assert!(
+        folder
+            .read("run.csv")
+            .starts_with(old_csv.lines().next().unwrap())
+    );
+}

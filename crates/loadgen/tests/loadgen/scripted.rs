@@ -15,6 +15,8 @@ use crate::support::{Folder, held_port};
 
 /// How long `/stall` holds every request, from the first one on.
 pub(crate) const STALL: Duration = Duration::from_millis(500);
+/// How long `/straggler` holds the third request.
+pub(crate) const STRAGGLE: Duration = Duration::from_secs(6);
 const PAGE: &str =
     r#"<img src="/bytes/100"><img src=bytes/20><script src="//b.test:PORT/bytes/3"></script>"#;
 
@@ -27,6 +29,10 @@ pub(crate) enum Mode {
     /// Issues sessions and then knows nothing of them.
     Forgetful,
     ClientCertificates,
+    /// Has only P-384, for which no client sends a share unasked.
+    OtherGroup,
+    /// Allows early data in its tickets, and then knows nothing of them.
+    RefusesEarlyData,
     Plain,
 }
 
@@ -54,6 +60,7 @@ pub(crate) struct Seen {
     /// The key share of each ClientHello that has one for X25519 alone.
     pub(crate) key_shares: Vec<Vec<u8>>,
     stall_ends: Option<Instant>,
+    busy_until: Option<Instant>,
 }
 
 impl Server {
@@ -115,9 +122,10 @@ impl Shared {
         self.seen().connections += 1;
         self.seen().sources.push(stream.peer_addr()?.ip());
         let Some(mut config) = self.tls.clone() else {
-            return self.answer_all(&mut stream).map(drop);
+            let is_reset = self.answer_all(&mut stream)? == Then::Vanish;
+            return socket2::SockRef::from(&stream).set_linger(is_reset.then_some(Duration::ZERO));
         };
-        if self.mode == Mode::Forgetful {
+        if matches!(self.mode, Mode::Forgetful | Mode::RefusesEarlyData) {
             config.session_storage = Arc::new(SessionCache::default());
         }
         let mut hello = [0; 4096];
@@ -154,6 +162,13 @@ impl Shared {
                 }
             }
             self.seen().requests.push(head.clone());
+            if head.starts_with("GET /hints ") {
+                reader
+                    .get_mut()
+                    .write_all(b"HTTP/1.1 103 Early Hints\r\n\r\n")?;
+                reader.get_mut().flush()?;
+                thread::sleep(STALL);
+            }
             let (response, then) = self.answer(&head);
             reader.get_mut().write_all(response.as_bytes())?;
             reader.get_mut().flush()?;
@@ -198,6 +213,24 @@ impl Shared {
             "/growing" => whole(200, &"x".repeat(turn)),
             "/page" => whole(200, &PAGE.replace("PORT", &self.port.to_string())),
             "/metrics" => whole(200, &format!("process_cpu_seconds_total {}\n", turn * 3)),
+            "/flat-metrics" => whole(200, "process_cpu_seconds_total 7.5\n"),
+            "/restarting-metrics" => whole(
+                200,
+                &format!("process_cpu_seconds_total {turn}\nprocess_start_time_seconds {turn}00\n"),
+            ),
+            "/resets" if turn.is_multiple_of(10) => (String::new(), Then::Vanish),
+            "/straggler" if turn == 3 => {
+                thread::sleep(STRAGGLE);
+                whole(200, "x")
+            }
+            "/fifty-a-second" => {
+                let mut seen = self.seen();
+                let start = seen.busy_until.max(Some(Instant::now())).unwrap();
+                let end = *seen.busy_until.insert(start + Duration::from_millis(20));
+                drop(seen);
+                thread::sleep(end.saturating_duration_since(Instant::now()));
+                whole(200, "x")
+            }
             "/stall" => {
                 let end = *self.seen().stall_ends.get_or_insert(Instant::now() + STALL);
                 thread::sleep(end.saturating_duration_since(Instant::now()));
@@ -215,12 +248,16 @@ impl Shared {
 enum Then {
     Listen,
     Close,
-    /// Close with no close_notify.
+    /// Close with no close_notify, or without TLS with a reset.
     Vanish,
 }
 
 fn config(folder: &Folder, mode: Mode) -> ServerConfig {
-    let provider = Arc::new(tls_suites::default_provider());
+    let mut provider = tls_suites::default_provider();
+    provider
+        .kx_groups
+        .retain(|group| mode != Mode::OtherGroup || group.name() == rustls::NamedGroup::secp384r1);
+    let provider = Arc::new(provider);
     let builder = ServerConfig::builder_with_provider(Arc::clone(&provider))
         .with_safe_default_protocol_versions()
         .unwrap();
@@ -244,12 +281,13 @@ fn config(folder: &Folder, mode: Mode) -> ServerConfig {
     )));
     config.session_storage = Arc::new(NoServerSessionStorage {});
     match mode {
-        Mode::Tickets | Mode::ClientCertificates => {
+        Mode::Tickets | Mode::ClientCertificates | Mode::OtherGroup => {
             config.ticketer = Arc::new(Ticketer::new(Ticketer::DEFAULT_LIFETIME).unwrap())
         }
         Mode::SessionIds => {
             config.session_storage = Arc::new(SessionCache::new(100_000, Duration::from_secs(3600)))
         }
+        Mode::RefusesEarlyData => config.max_early_data_size = 1000,
         _ => {}
     }
     config

@@ -1,9 +1,10 @@
 //! The library's warm client for short turns.
 
-use loadgen::{Load, Plan, RunResult, Trust, Turns};
+use https_server::child::Child;
+use loadgen::{Load, Plan, RunResult, ServerCpu, Trust, Turns};
 
 use crate::scripted::{Mode, Server};
-use crate::support::Folder;
+use crate::support::{Folder, PROGRAM};
 
 fn plan(folder: &Folder, url: &str) -> Plan {
     let mut plan = Plan::new(url.parse().unwrap());
@@ -40,4 +41,15 @@ fn a_server_that_cannot_do_the_plan_is_an_error() {
     let server = Server::start(&folder, Mode::Tickets);
     let error = Turns::new(&plan(&folder, &server.url("/missing"))).unwrap_err();
     assert!(error.to_string().contains("status 404"), "{error}");
+}
+
+#[test]
+fn a_child_server_tells_its_own_cpu_time() {
+    let folder = Folder::new();
+    let child = Child::spawn_command(folder.command(PROGRAM, ""), ["--workers", "1"]).unwrap();
+    let mut plan = plan(&folder, &format!("https://{}/bytes/1", child.addr()));
+    plan.tls.trust = Trust::Any;
+    plan.server_cpu = Some(ServerCpu::Child(child.into()));
+    let turn = Turns::new(&plan).unwrap().take(6).unwrap();
+    assert!(turn.server_cpu_us_per_fetch.unwrap() > 20.0);
 }
