@@ -8,7 +8,7 @@ use std::io;
 
 use rustls::{CertificateError, PeerIncompatible, PeerMisbehaved};
 use tls_classic::Alert;
-use tls_suites::catalogue::{Group, KeyExchange, KeyType, Suite, Version};
+use tls_suites::catalogue::{Engine, Group, KeyExchange, KeyType, Suite, Version};
 
 use crate::lists::list;
 use crate::{Negotiated, Offer};
@@ -182,6 +182,12 @@ impl Demands {
             suspects.push(
                 "no certificate for this name (--sni), or only weak suites (--legacy)".into(),
             );
+        }
+        if self.offer.engine == Engine::Rustls
+            && versions == &[Version::Tls12]
+            && self.key_type.is_none()
+        {
+            suspects.push("an RSA-PSS key (--engine classic)".into());
         }
         let suspects = suspects.join(", or ");
         format!("it seems to have {suspects}; `tls-lab scan` lists what it has")

@@ -4,6 +4,7 @@ mod certificates;
 mod early_data;
 mod failures;
 mod handshakes;
+mod peers;
 mod quic;
 mod sites;
 mod support;
