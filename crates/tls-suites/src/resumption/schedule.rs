@@ -5,6 +5,7 @@
 //! that has dropped a key cannot compute it again.
 
 use std::collections::VecDeque;
+use std::time::SystemTime;
 
 use pk_common::{OsRandom, Random as _, RandomError, SHA256};
 use zeroize::Zeroizing;
@@ -39,7 +40,7 @@ impl Seed {
         derived
     }
 
-    fn advance(&mut self) {
+    pub(super) fn advance(&mut self) {
         self.secret = self.derive(b"next seed");
         self.hour += 1;
         // With fresh randomness, a stolen seed does not give the later keys either.
@@ -93,6 +94,11 @@ impl Schedule {
         let index = hour.checked_sub(self.first_hour())?;
         Some(self.keys.get(index as usize)?)
     }
+}
+
+pub(super) fn unix_time() -> u64 {
+    let since_epoch = SystemTime::UNIX_EPOCH.elapsed();
+    since_epoch.map_or(0, |elapsed| elapsed.as_secs())
 }
 
 /// The hour of a Unix time, with room above it for the schedule's sums.

@@ -5,21 +5,26 @@
 //! eavesdropper link a resumed connection to the first one.
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use std::{fmt, io};
 
-use pk_common::{OsRandom, Random as _, RandomError};
+use pk_common::{Random as _, RandomError};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use rustls::server::ProducesTickets;
 use zeroize::Zeroizing;
 
 use super::key_file;
-use super::schedule::{SECONDS_AN_HOUR, Schedule, Seed, hour_of};
+use super::schedule::{SECONDS_AN_HOUR, Schedule, Seed, hour_of, unix_time};
+use crate::random::BlockRandom;
 
 /// Issues session tickets for [`rustls::ServerConfig::ticketer`], with a new key every hour.
 ///
 /// A key is wiped from memory, at the next use of the ticketer, once its last ticket has expired.
+///
+/// rustls renews the ticket at each resumption, so a client that keeps coming back is never asked
+/// for its certificate again. `tls-endpoint` ends sessions at a fixed age.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -33,6 +38,9 @@ use super::schedule::{SECONDS_AN_HOUR, Schedule, Seed, hour_of};
 pub struct Ticketer {
     schedule: RwLock<Schedule>,
     lifetime_seconds: u32,
+    /// Dropping it ends the thread that moves the key file forward.
+    keeper: Option<Sender<()>>,
+    file_problem: Option<String>,
 }
 
 impl Ticketer {
@@ -43,33 +51,56 @@ impl Ticketer {
 
     /// A ticketer with keys of its own, whose tickets are good for `lifetime`.
     pub fn new(lifetime: Duration) -> Result<Self, TicketerError> {
-        Self::with_seed(lifetime, Ok)
+        Self::with_seed(lifetime, unix_time(), Ok)
     }
 
     /// A ticketer whose keys follow from the file at `path`, which it creates if there is none.
     ///
     /// Servers with copies of one file accept each other's tickets, and change keys together with
-    /// no contact between them, if their clocks agree to within an hour. The file never changes,
-    /// so whoever reads it can open every ticket issued since it was made: replace it regularly.
+    /// no contact between them, if their clocks agree to within an hour.
+    ///
+    /// Now and every hour, a thread replaces the file's secret with the oldest that unexpired
+    /// tickets need. If it cannot, the keys still change, and [`Self::file_problem`] says so.
     pub fn from_file(path: impl AsRef<Path>, lifetime: Duration) -> Result<Self, TicketerError> {
-        Self::with_seed(lifetime, |fresh| key_file::open(path.as_ref(), &fresh))
+        Self::from_file_at(path.as_ref(), lifetime, unix_time())
+    }
+
+    /// Why the key file cannot move forward, if that was so when it was opened. Tell the user.
+    pub fn file_problem(&self) -> Option<&str> {
+        self.file_problem.as_deref()
+    }
+
+    fn from_file_at(path: &Path, lifetime: Duration, now: u64) -> Result<Self, TicketerError> {
+        let mut ticketer = Self::with_seed(lifetime, now, |fresh| key_file::open(path, &fresh))?;
+        let hours = hours_kept(lifetime);
+        let moved = key_file::move_forward(path, hour_of(now).saturating_sub(hours));
+        ticketer.file_problem = moved.err().map(|error| {
+            format!(
+                "{error}; whoever reads it later can open every ticket issued since it was \
+                 written, so make it and its folder writable, or replace it every day"
+            )
+        });
+        ticketer.keeper = Some(key_file::spawn_keeper(path, hours)?);
+        Ok(ticketer)
     }
 
     fn with_seed(
         lifetime: Duration,
+        now: u64,
         choose_seed: impl FnOnce(Seed) -> Result<Seed, TicketerError>,
     ) -> Result<Self, TicketerError> {
         if !(Duration::from_secs(1)..=Self::MAX_LIFETIME).contains(&lifetime) {
             return Err(TicketerError::Lifetime(lifetime));
         }
-        let hour = hour_of(unix_time());
+        let hour = hour_of(now);
         let seed = choose_seed(Seed::generate(hour)?)?;
-        let hours_kept = lifetime.as_secs().div_ceil(SECONDS_AN_HOUR) as u32;
-        let mut schedule = Schedule::new(seed, hours_kept);
+        let mut schedule = Schedule::new(seed, hours_kept(lifetime));
         schedule.advance_to(hour);
         Ok(Self {
             schedule: RwLock::new(schedule),
             lifetime_seconds: lifetime.as_secs() as u32,
+            keeper: None,
+            file_problem: None,
         })
     }
 
@@ -79,7 +110,7 @@ impl Ticketer {
             return None;
         }
         let mut nonce = [0; NONCE_LEN];
-        OsRandom.fill(&mut nonce).ok()?;
+        BlockRandom.fill(&mut nonce).ok()?;
         let schedule = self.schedule_at(now);
         // If the clock was set back, the key for this hour may be gone.
         let hour = hour_of(now).max(schedule.first_hour());
@@ -162,11 +193,11 @@ pub enum TicketerError {
     /// The lifetime is out of range.
     #[error("tickets cannot last {0:?}; choose a lifetime from 1 second to 7 days")]
     Lifetime(Duration),
-    /// The key file could not be read or created.
+    /// The key file could not be read, created or updated.
     #[error("cannot {action} the ticket key file {}: {source}", path.display())]
     #[non_exhaustive]
     Io {
-        /// `read` or `create`.
+        /// `read`, `create` or `update`.
         action: &'static str,
         /// The key file.
         path: PathBuf,
@@ -196,19 +227,21 @@ const TIME_LEN: usize = 8;
 /// TLS gives a ticket's length in 16 bits.
 const MAX_TICKET_LEN: usize = u16::MAX as usize;
 
+fn hours_kept(lifetime: Duration) -> u32 {
+    lifetime.as_secs().div_ceil(SECONDS_AN_HOUR) as u32
+}
+
 /// Made for each ticket, which costs ChaCha20 nothing, because ring does not wipe its keys.
 fn cipher(schedule: &Schedule, hour: u32) -> Option<LessSafeKey> {
     let key = UnboundKey::new(&CHACHA20_POLY1305, schedule.key(hour)?);
     key.ok().map(LessSafeKey::new)
 }
 
-fn unix_time() -> u64 {
-    let since_epoch = SystemTime::UNIX_EPOCH.elapsed();
-    since_epoch.map_or(0, |elapsed| elapsed.as_secs())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
     use super::*;
 
     const HOUR: u64 = SECONDS_AN_HOUR;
@@ -220,6 +253,62 @@ mod tests {
         let lifetime = Duration::from_secs(lifetime_seconds);
         let open = |()| Ticketer::from_file(folder.path().join("keys"), lifetime).unwrap();
         ([(); 2].map(open), (unix_time() / HOUR + 2) * HOUR)
+    }
+
+    /// A file that version 0.1.0 of `https-server` made, and a ticket that it issued in that hour.
+    const STORED_FILE: &str = include_str!("../../tests/stored/ticket.keys");
+    const STORED_TICKET: &str = include_str!("../../tests/stored/ticket.hex");
+    const STORED_START: u64 = 1_798_585_200;
+
+    fn open_after(hours: u64, path: &Path) -> Ticketer {
+        Ticketer::from_file_at(
+            path,
+            6 * Duration::from_secs(HOUR),
+            STORED_START + hours * HOUR,
+        )
+        .unwrap()
+    }
+
+    #[test]
+    fn a_stored_file_opens_its_tickets_until_they_expire_and_never_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("keys");
+        fs::write(&path, STORED_FILE).unwrap();
+        let ticket = hex::decode(STORED_TICKET.trim()).unwrap();
+        let opens =
+            |hours| (open_after(hours, &path).open(&ticket, STORED_START + hours * HOUR)).is_some();
+        assert!(opens(0) && opens(6));
+        assert_eq!(fs::read_to_string(&path).unwrap(), STORED_FILE);
+        // Setting the clock back is what a thief of the file would do.
+        assert!(!opens(7) && !opens(0));
+    }
+
+    #[test]
+    fn a_file_that_moves_stays_in_step_with_its_copies_and_keeps_its_link_and_mode() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, link, copy] = ["file", "link", "copy"].map(|name| folder.path().join(name));
+        for (path, mode) in [(&file, 0o640), (&copy, 0o400)] {
+            fs::write(path, STORED_FILE).unwrap();
+            fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
+        }
+        symlink(&file, &link).unwrap();
+        for hours in [0, 10, 11, 500] {
+            let now = STORED_START + hours * HOUR;
+            let (moving, frozen) = (open_after(hours, &link), open_after(hours, &copy));
+            let ticket = moving.seal(SESSION, now).unwrap();
+            assert_eq!(frozen.open(&ticket, now).unwrap(), SESSION);
+            assert_eq!(
+                open_after(hours, &file).open(&ticket, now).unwrap(),
+                SESSION
+            );
+            assert_eq!(moving.file_problem(), None);
+            assert!(frozen.file_problem().unwrap().contains("cannot update"));
+        }
+        let start = format!("start = {}\n", STORED_START + 494 * HOUR);
+        assert!(link.is_symlink() && fs::read_to_string(&file).unwrap().contains(&start));
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+        assert_eq!(fs::read_to_string(&copy).unwrap(), STORED_FILE);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
     }
 
     #[test]
