@@ -16,7 +16,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   ct [NAME]                                secret-key operations under valgrind
   dist                                     an archive of the programs, man pages and completions
   fuzz SECONDS [NAME...]                   each fuzz target for that long; needs cargo-fuzz
-  interop                                  handshakes with OpenSSL, NSS, Go and aws-lc-rs
+  interop [WORD...]                        handshakes with OpenSSL, NSS, Go and aws-lc-rs
   layers                                   check which crate and which folder depends on which
   peers                                    install the peers that Debian lacks, and print their variables
   soak [NAME...]                           long loads and faults, on loopback
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
         ["fuzz", seconds, ref names @ ..] => fuzz::run_targets(seconds, names),
         ["soak", ref rest @ ..] => run_beside_programs("soak", rest),
         ["layers"] => layers::check(),
-        ["interop"] => interop(),
+        ["interop", ref rest @ ..] => interop(rest),
         ["peers"] => print_peers(),
         ["study", ref rest @ ..] => study(rest),
         ["help" | "--help" | "-h"] => {
@@ -88,10 +88,15 @@ fn build_programs() -> Result<(), Stop> {
     run(&mut cargo(&["build", "--release", "--locked"]))
 }
 
-fn interop() -> Result<(), Stop> {
-    let peers = peers::install()?;
-    (["interop", "interop-classic"].iter())
-        .try_for_each(|package| run(cargo_run(&["-p", package], &[]).envs(peers.clone())))
+fn interop(args: &[&str]) -> Result<(), Stop> {
+    let mut command = cargo_run(&["-p", "interop"], args);
+    if env::var_os("RUSTLS_PEER").is_none() {
+        let build = ["build", "-p", "benches", "--example", "rustls-peer"];
+        run(&mut cargo(&build))?;
+        let folder = env::var_os("CARGO_TARGET_DIR").map_or_else(target_folder, PathBuf::from);
+        command.env("RUSTLS_PEER", folder.join("debug/examples/rustls-peer"));
+    }
+    run(command.envs(peers::install()?))
 }
 
 fn print_peers() -> Result<(), Stop> {

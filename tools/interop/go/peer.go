@@ -6,22 +6,20 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"runtime"
 	"strconv"
 	"strings"
-	"time"
 )
-
-const request, reply = "stressed\n", "desserts\n"
 
 func main() {
 	switch os.Args[1] {
 	case "list":
 		list()
 	case "server":
-		serve(configure(true))
+		serve(configure(true), "127.0.0.1:"+os.Args[6])
 	case "client":
 		connect(configure(false), "127.0.0.1:"+os.Args[6])
 	default:
@@ -67,34 +65,30 @@ func configure(isServer bool) *tls.Config {
 	return config
 }
 
-func serve(config *tls.Config) {
-	listener := must(tls.Listen("tcp", "127.0.0.1:0", config))
-	fmt.Println("ACCEPT", listener.Addr())
+func serve(config *tls.Config, address string) {
+	listener := must(tls.Listen("tcp", address, config))
 	for _, resumed := range []bool{false, true} {
 		connection := must(listener.Accept()).(*tls.Conn)
-		expect(connection, request, resumed)
-		must(connection.Write([]byte(reply)))
-		connection.Close()
+		must(bufio.NewReader(connection).ReadString('\n'))
+		must(connection.Write(append([]byte("\r\n\r\n"), must(os.ReadFile("body"))...)))
+		finish(connection, resumed)
 	}
 }
 
 func connect(config *tls.Config, address string) {
 	for _, resumed := range []bool{false, true} {
 		connection := must(tls.Dial("tcp", address, config))
-		must(connection.Write([]byte(request)))
-		expect(connection, reply, resumed)
-		connection.Close()
+		must(connection.Write(must(os.ReadFile("body"))))
+		must(io.Copy(os.Stdout, connection))
+		finish(connection, resumed)
 	}
 }
 
-func expect(connection *tls.Conn, expected string, resumed bool) {
-	connection.SetDeadline(time.Now().Add(30 * time.Second))
-	if line := must(bufio.NewReader(connection).ReadString('\n')); line != expected {
-		log.Fatalf("expected %q, received %q", expected, line)
-	}
+func finish(connection *tls.Conn, resumed bool) {
 	if connection.ConnectionState().DidResume != resumed {
 		log.Fatalf("expected DidResume to be %v", resumed)
 	}
+	connection.Close()
 }
 
 func number(position int) uint16 {

@@ -1,14 +1,13 @@
-//! Completes handshakes between `tls-suites` and other implementations of TLS.
+//! Completes handshakes between both our engines and other implementations of TLS.
 //!
-//! Each suite, group, key type and signature scheme that a peer shares with us is pinned in turn,
-//! in TLS 1.2 and 1.3. It is run in both roles, with and without a client certificate, and each
-//! time with a full handshake and then a resumed one.
+//! Each case runs in both roles, with a full handshake and then a resumed one, and 70 KiB cross
+//! each connection.
 
 mod case;
 mod credentials;
-mod ours;
+mod engines;
 mod peers;
-mod process;
+mod roles;
 
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -21,11 +20,10 @@ use case::Case;
 use credentials::Credentials;
 use peers::Peer;
 
-/// Completes handshakes between tls-suites and OpenSSL, Go, and rustls with aws-lc-rs.
+/// Completes handshakes with OpenSSL 1.0.2, 3 and 4, NSS, Go, and rustls with aws-lc-rs.
 ///
-/// Needs `openssl` (3.0 or later), `go` and `cargo` on the PATH, and the path of OpenSSL 4's
-/// program in OPENSSL_4. `cargo xtask interop` provides the last. RUSTLS_PEER may name a
-/// `rustls-peer` program that is already built.
+/// Needs `openssl`, NSS's tools and `go` on the PATH, and what `cargo xtask interop` provides: the
+/// other versions of OpenSSL, and in RUSTLS_PEER the `rustls-peer` example of `benches`.
 #[derive(Parser)]
 struct Args {
     /// Run only the cases whose description has all these words, such as `go 1.3 ed25519`
@@ -33,7 +31,12 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    tool_support::exit_code(run(&Args::parse()))
+    let args = Args::parse();
+    // The older peers' servers listen on every interface.
+    match test_kit::enter_own_network() {
+        Ok(Some(status)) => status,
+        inside => tool_support::exit_code(inside.map_err(Failure::usage).and_then(|_| run(&args))),
+    }
 }
 
 fn run(args: &Args) -> Outcome {
@@ -42,35 +45,41 @@ fn run(args: &Args) -> Outcome {
     let credentials = Credentials::new(folder.path());
     let (mut ran, mut failed) = (0, 0);
     for peer in &peers {
-        let mut cases = Case::all();
-        cases.retain(|case| peer.abilities().cover(case) && args.selects(&**peer, case));
-        let failures = run_cases(&**peer, &cases, &credentials);
-        print(summary(&**peer, &cases, failures))?;
-        ran += cases.len();
-        failed += failures;
+        let mut cases = peer.cases.clone();
+        cases.retain(|case| {
+            let description = format!("{} {case}", peer.name).to_lowercase();
+            (args.filter.iter()).all(|word| description.contains(&word.to_lowercase()))
+        });
+        let failures = run_cases(peer, &cases, &credentials);
+        let passed = cases.len().saturating_sub(failures);
+        print(format!(
+            "{}: {passed} of {} cases passed",
+            peer.name,
+            cases.len()
+        ))?;
+        (ran, failed) = (ran + cases.len(), failed + failures);
     }
+    // A peer that lists too little would otherwise shrink the run unnoticed.
+    let is_covered = |case: &Case| peers.iter().any(|peer| peer.cases.contains(case));
+    let missing = case::for_rustls()
+        .into_iter()
+        .filter(|case| !is_covered(case));
+    let missing = String::from_iter(missing.map(|case| format!("\n{case}")));
     match (ran, failed) {
         (0, _) => Err(Failure::usage("no case has all those words; use fewer")),
-        (_, 0) => check_coverage(&peers),
+        (_, 0) if missing.is_empty() => Ok(()),
+        (_, 0) => Err(Failure::failed(format!("no peer can run:{missing}"))),
         _ => Err(Failure::failed(format!("{failed} of {ran} cases failed"))),
     }
 }
 
-impl Args {
-    fn selects(&self, peer: &dyn Peer, case: &Case) -> bool {
-        let description = format!("{} {case}", peer.name()).to_lowercase();
-        let mut words = self.filter.iter();
-        words.all(|word| description.contains(&word.to_lowercase()))
-    }
-}
-
 /// Returns how many failed.
-fn run_cases(peer: &dyn Peer, cases: &[Case], credentials: &Credentials) -> usize {
+fn run_cases(peer: &Peer, cases: &[Case], credentials: &Credentials) -> usize {
     let queue = Mutex::new(cases.iter());
     let next = || queue.lock().expect("taking a case cannot panic").next();
     let fails = |case: &&Case| {
-        let outcome = (credentials.of(case.key)).and_then(|keys| ours::run(peer, case, &keys));
-        let report = |error| note(format!("FAILED {}, {case}: {error}", peer.name()));
+        let outcome = (credentials.of(case)).and_then(|keys| roles::run(peer, case, &keys));
+        let report = |error| note(format!("FAILED {}, {case}: {error}", peer.name));
         outcome.map_err(report).is_err()
     };
     // More workers than cores, since each spends part of its time waiting for a peer.
@@ -81,34 +90,4 @@ fn run_cases(peer: &dyn Peer, cases: &[Case], credentials: &Credentials) -> usiz
         let join = |worker: thread::ScopedJoinHandle<_>| worker.join().unwrap_or(1);
         workers.into_iter().map(join).sum()
     })
-}
-
-fn summary(peer: &dyn Peer, cases: &[Case], failures: usize) -> String {
-    fn count<T: Eq + std::hash::Hash>(values: impl Iterator<Item = T>) -> usize {
-        std::collections::HashSet::<T>::from_iter(values).len()
-    }
-    format!(
-        "{}: {} of {} cases passed, {} handshakes each, over {} suites, {} groups and {} key types",
-        peer.name(),
-        cases.len().saturating_sub(failures),
-        cases.len(),
-        ours::HANDSHAKES_A_CASE,
-        count(cases.iter().filter_map(|case| case.suite)),
-        count(cases.iter().filter_map(|case| case.group)),
-        count(cases.iter().map(|case| case.key)),
-    )
-}
-
-/// A peer that lists too little would otherwise shrink the run unnoticed.
-fn check_coverage(peers: &[Box<dyn Peer>]) -> Outcome {
-    let mut cases = Case::all();
-    cases.retain(|case| !peers.iter().any(|peer| peer.abilities().cover(case)));
-    let missing = Vec::from_iter(cases.iter().map(Case::to_string));
-    match missing.is_empty() {
-        true => Ok(()),
-        false => Err(Failure::failed(format!(
-            "no peer was able to run:\n{}",
-            missing.join("\n")
-        ))),
-    }
 }

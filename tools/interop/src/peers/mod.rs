@@ -1,42 +1,93 @@
-//! The other implementations.
+//! The other implementations. As a server, each answers an HTTP request with the file `body`. As a
+//! client, each sends that file and prints what comes back.
 
+mod nss;
 mod openssl;
 mod program;
 
-use std::path::Path;
-use std::thread;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use interop::Result;
-use tls_suites::catalogue::{Group, KeyType, Suite};
+use test_kit::Peer::{OpenSsl4, OpenSsl102};
+use tls_suites::catalogue::Version::{self, Tls13};
+use tls_suites::catalogue::{Curve, Group, KeyType, Suite};
 
-use crate::case::Case;
-use crate::process::Process;
-use openssl::OpenSsl;
-use program::Program;
+use crate::case::{self, Case};
 
-pub(crate) trait Peer: Send + Sync {
-    fn name(&self) -> &str;
+pub(crate) struct Peer {
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    program: PathBuf,
+    pub(crate) cases: Vec<Case>,
+}
 
-    fn abilities(&self) -> &Abilities;
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    OpenSsl,
+    OldOpenSsl,
+    Nss,
+    Go,
+    Rustls,
+}
 
-    /// Starts a server that prints its port, answers two connections and exits.
-    fn start_server(&self, run: Run<'_>) -> Result<Process>;
+impl Peer {
+    pub(crate) fn resumes_by_id(&self, version: Version) -> bool {
+        self.kind != Kind::Go || version == Tls13
+    }
+}
 
-    /// Makes a full handshake and then a resumed one, and checks both replies.
-    fn connect_twice(&self, run: Run<'_>, port: u16) -> Result;
+/// Every peer, or an error that names the one that is missing. Programs are built in `folder`.
+pub(crate) fn find_all(folder: &Path) -> Result<Vec<Peer>> {
+    let rustls = std::env::var_os("RUSTLS_PEER")
+        .ok_or("RUSTLS_PEER is not set; run `cargo xtask interop`")?;
+    Ok(vec![
+        openssl::find("openssl".into(), "OpenSSL ")?,
+        openssl::find(std::path::absolute(OpenSsl4.path()?)?, "OpenSSL 4")?,
+        program::find(Kind::Go, program::build_go(folder)?)?,
+        program::find(Kind::Rustls, std::path::absolute(rustls)?)?,
+        openssl::find(std::path::absolute(OpenSsl102.path()?)?, "OpenSSL 1.0.2")?,
+        Peer {
+            name: "NSS".into(),
+            kind: Kind::Nss,
+            program: "certutil".into(),
+            cases: case::for_nss(),
+        },
+    ])
 }
 
 /// A case with all that a peer needs to run it.
 #[derive(Clone, Copy)]
 pub(crate) struct Run<'a> {
+    pub(crate) peer: &'a Peer,
     pub(crate) case: &'a Case,
-    pub(crate) credentials: &'a Path,
-    pub(crate) mutual: bool,
+    pub(crate) folder: &'a Path,
+    /// The server's, whichever side that is.
+    pub(crate) address: SocketAddr,
 }
 
-/// What a peer has.
-#[derive(Default)]
-pub(crate) struct Abilities {
+impl Run<'_> {
+    pub(crate) fn server(self) -> Result<Command> {
+        Ok(match self.peer.kind {
+            Kind::OpenSsl | Kind::OldOpenSsl => openssl::server(self),
+            Kind::Go | Kind::Rustls => program::role("server", self),
+            Kind::Nss => nss::server(self)?,
+        })
+    }
+
+    /// Commands to run in turn, each with its number of connections. All but the first resume.
+    pub(crate) fn clients(self) -> Result<Vec<(Command, usize)>> {
+        Ok(match self.peer.kind {
+            Kind::OpenSsl | Kind::OldOpenSsl => openssl::clients(self),
+            Kind::Go | Kind::Rustls => vec![(program::role("client", self), 2)],
+            Kind::Nss => vec![nss::client(self)?],
+        })
+    }
+}
+
+/// What a peer of the rustls engine has.
+struct Abilities {
     suites: Vec<Suite>,
     groups: Vec<Group>,
     keys: Vec<KeyType>,
@@ -44,46 +95,47 @@ pub(crate) struct Abilities {
     sha1: bool,
     /// Whether it signs with ECDSA and a hash that TLS 1.3 would tie to another curve.
     any_ecdsa_hash: bool,
-    /// Whether it signs TLS 1.3 handshakes on brainpoolP256r1.
-    brainpool_in_tls13: bool,
-    /// Whether its TLS 1.2 client resumes without a ticket.
-    pub(crate) session_ids: bool,
 }
 
 impl Abilities {
-    pub(crate) fn cover(&self, case: &Case) -> bool {
-        use tls_suites::catalogue::{Curve, Version::Tls13};
-        let scheme_fits = case.scheme.is_none_or(|scheme| match case.key {
-            _ if scheme.legacy_reason().is_some() => self.sha1,
-            KeyType::Ec(_) => self.any_ecdsa_hash || scheme.accepts_key(case.key, Tls13),
-            _ => true,
-        });
-        let is_brainpool = case.key == KeyType::Ec(Curve::BrainpoolP256r1);
-        scheme_fits
-            && (self.brainpool_in_tls13 || !(is_brainpool && case.version == Tls13))
-            && self.keys.contains(&case.key)
-            && case.suite.is_none_or(|suite| self.suites.contains(&suite))
-            && case.group.is_none_or(|group| self.groups.contains(&group))
+    fn cases(&self) -> Vec<Case> {
+        let covers = |case: &Case| {
+            let scheme_fits = case.scheme.is_none_or(|scheme| {
+                let is_odd_hash =
+                    matches!(case.key, KeyType::Ec(_)) && !scheme.accepts_key(case.key, Tls13);
+                match scheme.legacy_reason() {
+                    Some(_) => self.sha1,
+                    None => self.any_ecdsa_hash || !is_odd_hash,
+                }
+            });
+            let is_new_brainpool =
+                (case.key, case.version) == (KeyType::Ec(Curve::BrainpoolP256r1), Tls13);
+            scheme_fits
+                && (!is_new_brainpool || self.groups.contains(&Group::BrainpoolP256r1Tls13))
+                && self.keys.contains(&case.key)
+                && case.suite.is_none_or(|suite| self.suites.contains(&suite))
+                && case.group.is_none_or(|group| self.groups.contains(&group))
+        };
+        case::for_rustls().into_iter().filter(covers).collect()
     }
 }
 
-/// Every peer, or an error that names the one that is missing. Programs are built in `folder`.
-pub(crate) fn find_all(folder: &Path) -> Result<Vec<Box<dyn Peer>>> {
-    let openssl4 = std::env::var_os("OPENSSL_4")
-        .ok_or("OPENSSL_4 is not set; run `cargo xtask interop`, which installs OpenSSL 4")?;
-    let (system, latest) = (OpenSsl::find("openssl".into())?, OpenSsl::find(openssl4)?);
-    if !latest.name().starts_with("OpenSSL 4") {
-        return Err(format!("OPENSSL_4 names {}, not OpenSSL 4", latest.name()).into());
-    }
-    let (go, rustls) = thread::scope(|scope| {
-        let go = scope.spawn(|| Program::build_go(folder));
-        let rustls = Program::build_rustls();
-        (go.join(), rustls)
-    });
-    Ok(vec![
-        Box::new(system),
-        Box::new(latest),
-        Box::new(go.map_err(|_| "building the Go peer panicked")??),
-        Box::new(rustls?),
-    ])
+fn command(program: &Path, line: &str, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.args(line.split_whitespace()).current_dir(folder);
+    // OpenSSL 1.0.2 would otherwise keep a seed file in the home folder.
+    command.env("RANDFILE", "seed");
+    command
+}
+
+/// Runs a program to a successful end, and returns what it printed.
+pub(crate) fn ask(program: &Path, line: &str, folder: &Path) -> Result<String> {
+    Ok(String::from_utf8(test_kit::run(&mut command(
+        program, line, folder,
+    ))?)?)
+}
+
+/// A flag for a command line, or nothing.
+fn flag_if(condition: bool, flag: &str) -> &str {
+    if condition { flag } else { "" }
 }
