@@ -28,7 +28,7 @@ use self::results::Kind;
 #[doc(hidden)]
 pub mod bench {
     pub use crate::results::{Estimate, Metric, Samples, runnable_backend};
-    pub use crate::rig::{Turn, interleave};
+    pub use crate::rig::{OpenSsl, Turn, interleave};
 }
 
 const RENDERERS: report::Renderers = report::Renderers {

@@ -24,7 +24,7 @@ use tool_support::Failure;
 pub(crate) use effort::{Effort, ROUNDS_BEFORE_STOPPING, SHORT_ROUND};
 pub(crate) use fetch::{Fetch, Load};
 pub(crate) use keys::{Chain, Keys};
-pub(crate) use openssl::OpenSsl;
+pub use openssl::OpenSsl;
 pub(crate) use operation::{Exchange, Fallible, Operation, RECORD_BYTES};
 pub use rounds::{Turn, interleave};
 pub(crate) use run::{measure, measure_until};

@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, TryRecvError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tool_support::Failure;
 
@@ -14,8 +14,9 @@ use crate::results::Metric;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// An `openssl` program.
 #[derive(Clone, Debug)]
-pub(crate) struct OpenSsl {
+pub struct OpenSsl {
     program: OsString,
     version: String,
 }
@@ -23,7 +24,7 @@ pub(crate) struct OpenSsl {
 impl OpenSsl {
     /// The program that `OPENSSL` names, or else `openssl` on the path. LibreSSL is passed over,
     /// since its `speed` takes no time limit.
-    pub(crate) fn find() -> Option<Self> {
+    pub fn find() -> Option<Self> {
         let program = std::env::var_os("OPENSSL").unwrap_or_else(|| "openssl".into());
         let output = Command::new(&program)
             .arg("version")
@@ -41,11 +42,24 @@ impl OpenSsl {
             .then_some(Self { program, version })
     }
 
-    /// Times the first operation that `openssl speed NAME` does, which for RSA is the private one.
-    /// Builds leave algorithms out, so one that it refuses gives an empty sample, not a failure.
-    pub(super) fn sample(&self, name: &str) -> Result<Sample, Failure> {
+    /// Such as `OpenSSL 3.0.11`.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The microseconds of the operation that `openssl speed NAME` does in this `place`. For RSA,
+    /// 0 is the private one and 1 the public one. Builds leave algorithms out, which gives `None`.
+    ///
+    /// `beside` is called again and again for as long as OpenSSL works on that operation.
+    pub fn speed(
+        &self,
+        name: &str,
+        place: usize,
+        seconds: u64,
+        mut beside: impl FnMut(),
+    ) -> Result<Option<f64>, Failure> {
         let mut child = Command::new(&self.program)
-            .args(["speed", "-mr", "-seconds", "1", name])
+            .args(["speed", "-mr", "-seconds", &seconds.to_string(), name])
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
@@ -54,12 +68,29 @@ impl OpenSsl {
         let (sender, receiver) = mpsc::channel();
         if let Some(pipe) = child.stderr.take() {
             let mut lines = BufReader::new(pipe).lines().map_while(Result::ok);
-            thread::spawn(move || sender.send(lines.find_map(|line| microseconds(&line))));
+            thread::spawn(move || lines.try_for_each(|line| sender.send(line)));
         }
-        let time = receiver.recv_timeout(PATIENCE).ok().flatten();
+        // It prints a line as it starts on an operation, and another as it ends.
+        let patience = PATIENCE + Duration::from_secs(seconds);
+        let lines = std::iter::from_fn(|| receiver.recv_timeout(patience).ok());
+        let start = lines.filter(|line| line.starts_with("+DT")).nth(place);
+        let deadline = Instant::now() + patience;
+        let time = start.and_then(|_| {
+            loop {
+                match receiver.try_recv() {
+                    Err(TryRecvError::Empty) if Instant::now() < deadline => beside(),
+                    line => break microseconds(&line.ok()?),
+                }
+            }
+        });
         // It would go on to operations that we do not need. These fail only if it has ended.
         let _ = child.kill();
         let _ = child.wait();
+        Ok(time)
+    }
+
+    pub(super) fn sample(&self, name: &str) -> Result<Sample, Failure> {
+        let time = self.speed(name, 0, 1, || thread::sleep(Duration::from_millis(20)))?;
         let mut sample = Sample::of(time.map(|time| (Metric::Operation, time)));
         sample.label("backend", &self.version);
         Ok(sample)
