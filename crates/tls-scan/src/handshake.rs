@@ -125,7 +125,7 @@ impl Client {
     }
 }
 
-pub(crate) fn rustls_config(
+fn rustls_config(
     version: Version,
     suites: Vec<catalogue::Suite>,
     witness: &Arc<Witness>,
@@ -212,7 +212,7 @@ pub(crate) struct Witness {
 }
 
 impl Witness {
-    pub(crate) fn new(schemes: Vec<u16>) -> Arc<Self> {
+    fn new(schemes: Vec<u16>) -> Arc<Self> {
         let seen = Mutex::default();
         Arc::new(Self { schemes, seen })
     }

@@ -22,6 +22,7 @@ mod findings;
 #[doc(hidden)]
 pub mod fuzzing;
 mod handshake;
+mod http3;
 mod interview;
 mod list;
 mod price;

@@ -30,6 +30,8 @@ pub struct Host {
     pub certificates: Vec<CertificateFacts>,
     /// How far it has moved to post-quantum cryptography.
     pub post_quantum: Option<PostQuantum>,
+    /// Whether it speaks HTTP/3 on the same port over UDP.
+    pub http3: Option<bool>,
     /// Whether it asks clients for a certificate.
     pub client_certificate: Option<ClientCertificate>,
     /// Whether one public value came twice.

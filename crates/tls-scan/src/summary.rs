@@ -74,6 +74,11 @@ fn tallies(hosts: &[&Host]) -> Vec<Tally> {
             &scanned,
             |host| host.post_quantum.as_ref().map(|found| found.key_exchange),
         ),
+        tally("http3", "HTTP/3", &scanned, |host| match host.http3 {
+            Some(true) => ["yes"],
+            Some(false) => ["no"],
+            None => ["unknown"],
+        }),
         tally("certificates", "Certificate keys", &scanned, |host| {
             host.certificates.iter().map(|facts| &facts.key_type)
         }),

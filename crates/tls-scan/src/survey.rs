@@ -15,7 +15,7 @@ use crate::registry::{Authentication, Exchange};
 use crate::result::{Cause, ScanError};
 use crate::{
     Group, Host, Key, PostQuantum, Preference, Protocol, Readiness, Scanner, Suite, Target,
-    VersionSuites, findings,
+    VersionSuites, findings, http3,
 };
 
 /// How often a hello is repeated to catch a reused key. Each of a server's workers may have its own.
@@ -28,6 +28,10 @@ pub(crate) fn scan(target: &Target, scanner: &Scanner) -> Host {
     let outcome = Dialer::new(target, scanner).and_then(|dialer| {
         let mut interview = Interview::new(&mut host, dialer, name);
         let outcome = interview.run();
+        if outcome.is_ok() {
+            let (address, timeout) = (interview.dialer.addresses[0], scanner.options.timeout);
+            interview.host.http3 = http3::is_spoken(address, &interview.name, timeout);
+        }
         interview.host.connections = interview.dialer.connections;
         outcome
     });

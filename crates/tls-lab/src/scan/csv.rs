@@ -49,6 +49,7 @@ const COLUMNS: &[Column] = &[
     }),
     ("not_after", |host| each(host, |c| join(&c.not_after))),
     ("client_certificate", |host| join(host.client_certificate)),
+    ("http3", |host| join(host.http3)),
 ];
 
 pub(super) fn hosts(report: &Report) -> Result<Vec<u8>, Failure> {

@@ -182,6 +182,12 @@ fn facts(host: &Host) -> Table {
         ClientCertificate::Requested => "asked for",
         ClientCertificate::Required => "required",
     });
+    let http3 = match host.http3 {
+        Some(true) => "yes",
+        Some(false) => "no",
+        None if host.error.is_none() && post_quantum.is_some() => "unknown: no handshake over UDP",
+        None => "",
+    };
     let rows = [
         ("Versions", join(&host.versions)),
         ("Key exchange groups", join(&host.groups)),
@@ -190,6 +196,7 @@ fn facts(host: &Host) -> Table {
             "Post-quantum certificate",
             answer(post_quantum.map(|found| found.certificate)),
         ),
+        ("HTTP/3", http3.into()),
         ("DH parameter bits", join(&host.dh_bits)),
         ("Client certificate", join(client_certificate)),
         ("Reuses ephemeral keys", answer(host.reuses_ephemeral_keys)),

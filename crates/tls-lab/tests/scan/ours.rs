@@ -102,6 +102,7 @@ fn weak_dh_under_a_strong_key_is_found() {
         format!("tls-lab compare {flags}")
     );
     assert_eq!(host["client_certificate"], "not_requested");
+    assert_eq!(host["http3"], false);
 }
 
 #[test]

@@ -376,3 +376,34 @@ fn haproxy_shows_the_suites_of_both_its_certificates() {
         ["static_key_exchange", "cbc_suite", "no_post_quantum"]
     );
 }
+
+#[test]
+#[ignore = "needs Caddy, OpenSSL 3.6 and network namespaces"]
+fn http3_is_found_by_its_handshake() {
+    if !is_in_own_network() {
+        return;
+    }
+    let folder = folder_with(&[P256]);
+    let scan_caddy = |protocols| {
+        let config = format!(
+            "{{\nadmin off\nauto_https off\nservers {{\nprotocols {protocols}\n}}\n}}\nhttps://:4433 {{\ntls 0.pem 0.pem\n}}\n"
+        );
+        fs::write(folder.path().join("Caddyfile"), config).unwrap();
+        let mut caddy = Peer::Caddy.command();
+        caddy.envs(["XDG_DATA_HOME", "XDG_CONFIG_HOME"].map(|name| (name, folder.path())));
+        let _server = start(caddy, "run", &folder);
+        let output = crate::run(&[
+            ADDRESS,
+            "--sni",
+            "localhost",
+            "--timeout",
+            "60",
+            "--json",
+            "-",
+        ]);
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["hosts"][0]["http3"].take()
+    };
+    assert_eq!([scan_caddy("h1 h2 h3"), scan_caddy("h1 h2")], [true, false]);
+    let _silent = std::net::UdpSocket::bind(ADDRESS).unwrap();
+    assert_eq!(scan_caddy("h1 h2"), Value::Null);
+}
