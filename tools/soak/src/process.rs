@@ -2,23 +2,21 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Seek};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{ChildStdout, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use test_kit::{PATIENCE, Signal};
 
 use crate::Result;
 use crate::site::Site;
 
-/// The longest wait for anything.
-const PATIENCE: Duration = Duration::from_secs(120);
 /// A program that grows past this is stopped.
 const MEMORY_LIMIT: u64 = 2 << 30;
 
 /// Dropping it kills the program.
 pub(crate) struct Process {
-    child: Child,
+    child: test_kit::Process,
     stderr: File,
 }
 
@@ -39,7 +37,7 @@ impl Process {
     pub(crate) fn start(site: &Site, line: &str) -> Result<Self> {
         let (mut command, stderr) = (site.command(line)?, tempfile::tempfile()?);
         command.stdin(Stdio::null()).stdout(Stdio::piped());
-        let spawned = command.stderr(stderr.try_clone()?).spawn();
+        let spawned = test_kit::Process::spawn(command.stderr(stderr.try_clone()?));
         let child = spawned.map_err(|error| format!("cannot run `{line}`: {error}"))?;
         Ok(Self { child, stderr })
     }
@@ -57,7 +55,7 @@ impl Process {
     }
 
     pub(crate) fn signal(&self, signal: Signal) -> Result<()> {
-        Ok(kill_process(Pid::from_child(&self.child), signal)?)
+        Ok(self.child.signal(signal)?)
     }
 
     /// Waits for the end, which must not be a panic.
@@ -108,12 +106,6 @@ impl Process {
             visited += 1;
         }
         found
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
     }
 }
 
