@@ -46,7 +46,14 @@ pub fn run_if_requested() {
     if args.next().is_none_or(|first| first != MARKER) {
         return;
     }
-    let started = Settings::from_args(args).and_then(|settings| Server::start(&settings));
+    let started = Settings::from_args(args).and_then(|mut settings| {
+        // Stdout carries the answers to the parent.
+        settings
+            .operation
+            .access_log
+            .take_if(|path| path == Path::new("-"));
+        Server::start(&settings)
+    });
     let report = started.as_ref().map(Ready::of).map_err(Error::to_string);
     if !tell(&report) || started.is_err() {
         process::exit(2);
@@ -98,7 +105,8 @@ impl Child {
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Result<Self, Error> {
         let mut args: Vec<OsString> = args.into_iter().map(|a| a.as_ref().into()).collect();
-        let names_address = |arg: &OsString| arg.as_encoded_bytes().starts_with(b"--listen");
+        let names_address =
+            |arg: &OsString| arg == "--listen" || arg.as_encoded_bytes().starts_with(b"--listen=");
         if !args.iter().any(names_address) {
             args.extend(["--listen".into(), "127.0.0.1:0".into()]);
         }

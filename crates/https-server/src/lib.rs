@@ -48,7 +48,7 @@ pub use settings::{
     CertificateFiles, ClientAuth, ContentSettings, Credentials, HostName, Limits, LogFormat,
     MediaType, Operation, PathHeader, Redirect, Resumption, Settings, Site, TlsSettings,
 };
-#[doc(hidden)]
+#[cfg(feature = "fuzzing")]
 pub use site::fuzzing;
 pub use tls_endpoint::{Compression, Negotiated};
 

@@ -1,7 +1,7 @@
 //! Listening sockets. They carry every option, so that a connection needs no call to set one.
 
 use std::io::{self, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -11,6 +11,9 @@ use crate::error::{Error, ErrorKind};
 
 /// The kernel cuts this down to its own limit.
 const BACKLOG: i32 = 65_535;
+
+/// Holds the packets that arrive while a worker signs.
+const UDP_BUFFER: usize = 4 << 20;
 
 /// How long a stopping server gets to give up its monitoring port.
 const HANDOVER_TIME: Duration = Duration::from_secs(2);
@@ -26,13 +29,20 @@ pub(crate) enum Role {
 
 /// The ports of all workers, as they are being opened.
 pub(crate) struct Listeners {
-    by_worker: Vec<Vec<(TcpListener, Role)>>,
+    by_worker: Vec<Share>,
+}
+
+/// One worker's sockets.
+#[derive(Default)]
+pub(crate) struct Share {
+    pub(crate) tcp: Vec<(TcpListener, Role)>,
+    pub(crate) udp: Vec<UdpSocket>,
 }
 
 impl Listeners {
     pub(crate) fn new(workers: usize) -> Self {
         Self {
-            by_worker: (0..workers).map(|_| Vec::new()).collect(),
+            by_worker: (0..workers).map(|_| Share::default()).collect(),
         }
     }
 
@@ -42,20 +52,67 @@ impl Listeners {
         addresses: &[SocketAddr],
         role: Role,
     ) -> Result<Vec<SocketAddr>, Error> {
-        let open_one = |&address: &SocketAddr| {
-            // `[::]` takes IPv4 too, unless that has a socket of its own.
-            let has_twin = |other: &SocketAddr| other.is_ipv4() && other.port() == address.port();
-            self.open_address(address, role, addresses.iter().any(has_twin))
-                .map_err(|error| explain(address, &error))
+        let open_one = |&address| {
+            (self.open_address(address, role, is_ipv6_only(address, addresses)))
+                .map_err(|error| explain(address, "", &error))
         };
         addresses.iter().map(open_one).collect()
     }
 
-    pub(crate) fn per_worker(&self) -> usize {
-        self.by_worker[0].len()
+    /// Opens HTTPS ports, each with the UDP port of the same number.
+    pub(crate) fn open_with_udp(
+        &mut self,
+        addresses: &[SocketAddr],
+    ) -> Result<Vec<SocketAddr>, Error> {
+        let open_one = |&address: &SocketAddr| {
+            let (ipv6_only, mut tries) = (is_ipv6_only(address, addresses), 0..16);
+            loop {
+                let bound = self
+                    .open_address(address, Role::Https, ipv6_only)
+                    .map_err(|error| explain(address, "", &error))?;
+                match self.open_udp(bound, ipv6_only) {
+                    Ok(()) => return Ok(bound),
+                    // A port that is free for TCP may be taken for UDP.
+                    Err(error)
+                        if error.kind() == io::ErrorKind::AddrInUse
+                            && address.port() == 0
+                            && tries.next().is_some() =>
+                    {
+                        self.by_worker
+                            .iter_mut()
+                            .for_each(|share| drop(share.tcp.pop()));
+                    }
+                    Err(error) => return Err(explain(bound, " for HTTP/3", &error)),
+                }
+            }
+        };
+        addresses.iter().map(open_one).collect()
     }
 
-    pub(crate) fn into_shares(self) -> impl Iterator<Item = Vec<(TcpListener, Role)>> {
+    /// The TCP port has shown that no other of these servers is here, but for one that drains.
+    fn open_udp(&mut self, address: SocketAddr, ipv6_only: bool) -> io::Result<()> {
+        for share in self.by_worker.iter_mut().take(system::UDP_WORKERS) {
+            let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+            if address.is_ipv6() {
+                socket.set_only_v6(ipv6_only)?;
+            }
+            socket.set_reuse_port(true)?;
+            // The kernel may grant less, and it is only tuning.
+            let _ = (
+                socket.set_recv_buffer_size(UDP_BUFFER),
+                socket.set_send_buffer_size(UDP_BUFFER),
+            );
+            socket.bind(&address.into())?;
+            share.udp.push(socket.into());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn per_worker(&self) -> usize {
+        self.by_worker[0].tcp.len() + self.by_worker[0].udp.len()
+    }
+
+    pub(crate) fn into_shares(self) -> impl Iterator<Item = Share> {
         self.by_worker.into_iter()
     }
 
@@ -76,9 +133,9 @@ impl Listeners {
         let first = system::start_listening(first, self.by_worker.len() > 1)?;
         let address = first.local_addr()?;
         for share in &mut self.by_worker[1..] {
-            share.push((system::sibling(&first, ipv6_only)?, role));
+            share.tcp.push((system::sibling(&first, ipv6_only)?, role));
         }
-        self.by_worker[0].push((first, role));
+        self.by_worker[0].tcp.push((first, role));
         Ok(address)
     }
 }
@@ -141,7 +198,13 @@ fn new_socket(address: SocketAddr, ipv6_only: bool) -> io::Result<Socket> {
     Ok(socket)
 }
 
-fn explain(address: SocketAddr, error: &io::Error) -> Error {
+/// `[::]` takes IPv4 too, unless that has a socket of its own.
+fn is_ipv6_only(address: SocketAddr, all: &[SocketAddr]) -> bool {
+    all.iter()
+        .any(|other| other.is_ipv4() && other.port() == address.port())
+}
+
+fn explain(address: SocketAddr, purpose: &str, error: &io::Error) -> Error {
     let remedy = match error.kind() {
         io::ErrorKind::AddrInUse => "stop the program that uses the port, or choose another",
         io::ErrorKind::PermissionDenied => "ports under 1024 need CAP_NET_BIND_SERVICE or root",
@@ -150,7 +213,7 @@ fn explain(address: SocketAddr, error: &io::Error) -> Error {
     };
     Error::new(
         ErrorKind::Listen(error.kind()),
-        format!("cannot listen on {address}: {error}; {remedy}"),
+        format!("cannot listen on {address}{purpose}: {error}; {remedy}"),
     )
 }
 
@@ -160,6 +223,8 @@ mod system {
     use rustix::net::{SocketFlags, acceptfrom_with};
 
     use super::*;
+
+    pub(super) const UDP_WORKERS: usize = usize::MAX;
 
     /// Keeps a slow reader from pinning megabytes in the kernel, and makes its progress visible.
     const UNSENT_LIMIT: u32 = 128 * 1024;
@@ -192,6 +257,9 @@ mod system {
 #[cfg(not(target_os = "linux"))]
 mod system {
     use super::*;
+
+    /// All packets would go to one of several sockets anyway.
+    pub(super) const UDP_WORKERS: usize = 1;
 
     pub(super) fn start_listening(socket: Socket, _shared: bool) -> io::Result<TcpListener> {
         socket.listen(BACKLOG)?;

@@ -219,8 +219,14 @@ fn watch(shared: &Mutex<Loader>, requests: &Receiver<()>) {
         if is_asked {
             loader.reload_all();
         } else {
+            // The ticket keys move forward every hour, which is no news.
+            let is_routine = seen
+                .changed_since(&loader.stamps)
+                .eq(&loader.settings.tls.ticket_keys);
             let outcome = loader.reload_files();
-            loader.report("the certificates", outcome);
+            if !(is_routine && outcome.as_ref().is_ok_and(Vec::is_empty)) {
+                loader.report("the certificates", outcome);
+            }
         }
         loader
             .warnings()
@@ -251,6 +257,12 @@ impl Stamps {
             .map(|path| regular(path).as_ref().map(FileVersion::of))
             .collect();
         Self { files, versions }
+    }
+
+    fn changed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a PathBuf> {
+        let versions = self.versions.iter().zip(&earlier.versions);
+        (self.files.iter().zip(versions))
+            .filter_map(|(file, (now, then))| (now != then).then_some(file))
     }
 
     fn renewed(&self) -> Self {

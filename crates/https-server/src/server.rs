@@ -77,6 +77,7 @@ impl Server {
             tls: loader.tls.server.clone(),
             store: loader.store.clone(),
             is_monitored: settings.operation.metrics.is_some(),
+            has_http3: settings.http3,
             buffered: 0.into(),
             metrics,
             answer,
@@ -88,9 +89,11 @@ impl Server {
             workers: (listeners.into_shares().enumerate())
                 .map(|(index, share)| worker::spawn(Some(index), share, shared.clone()))
                 .collect::<Result<_, _>>()?,
-            monitoring: (monitoring.into_shares().filter(|share| !share.is_empty()))
-                .map(|share| worker::spawn(None, share, shared.clone()))
-                .collect::<Result<_, _>>()?,
+            monitoring: (monitoring
+                .into_shares()
+                .filter(|share| !share.tcp.is_empty()))
+            .map(|share| worker::spawn(None, share, shared.clone()))
+            .collect::<Result<_, _>>()?,
             addresses,
             shared,
         })
@@ -168,7 +171,10 @@ impl Addresses {
         workers: &mut Listeners,
         monitoring: &mut Listeners,
     ) -> Result<Self, Error> {
-        let https = workers.open(&settings.listen, Role::Https)?;
+        let https = match settings.http3 {
+            true => workers.open_with_udp(&settings.listen)?,
+            false => workers.open(&settings.listen, Role::Https)?,
+        };
         let https_port = https[0].port();
         Ok(Self {
             https,

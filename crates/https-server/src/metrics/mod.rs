@@ -49,6 +49,7 @@ pub(crate) struct Expiry {
 pub(crate) struct WorkerCounters {
     pub(crate) accepted: Counter,
     pub(crate) refused: Counter,
+    pub(crate) address_checks: Counter,
     pub(crate) accept_pauses: Counter,
     pub(crate) failed_handshakes: Counter,
     /// A server agrees only to what it offers, so there are few of these.

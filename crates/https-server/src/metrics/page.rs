@@ -35,6 +35,8 @@ impl Metrics {
         }
         page.counter("accept_pauses_total", "Waits for descriptors.");
         page.sample(&[], self.sum(|w| &w.accept_pauses));
+        page.counter("address_checks_total", "QUIC clients asked to retry.");
+        page.sample(&[], self.sum(|w| &w.address_checks));
         page.counter("timeouts_total", "Time limits reached.");
         for (index, limit) in ["handshake", "header", "idle", "write"].iter().enumerate() {
             page.sample(&[("limit", limit)], self.sum(|w| &w.timeouts[index]));

@@ -146,6 +146,7 @@ impl Settings {
             "listen": listen,
             "listen-plain": listen_plain,
             "redirect-http": redirect_http,
+            "http3": http3,
             "metrics": operation.metrics,
             "workers": operation.workers,
             "pin": operation.pin,

@@ -39,6 +39,10 @@ pub struct Settings {
     #[arg(long, value_name = "ADDR", value_parser = parse_address, default_value = "127.0.0.1:8443")]
     pub listen: Vec<SocketAddr>,
 
+    /// Also serve HTTP/3, on the same port numbers over UDP
+    #[arg(long)]
+    pub http3: bool,
+
     /// Serve the same content without TLS on this address. Repeatable
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     pub listen_plain: Vec<SocketAddr>,
@@ -269,7 +273,7 @@ pub struct TlsSettings {
     #[arg(long)]
     pub early_data: bool,
 
-    /// Offer HTTP/1 only
+    /// Offer only HTTP/1 over TCP
     #[arg(long)]
     pub no_http2: bool,
 }

@@ -5,7 +5,7 @@ mod cache;
 mod conditional;
 mod encoding;
 mod file;
-#[doc(hidden)]
+#[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod generations;
 mod headers;

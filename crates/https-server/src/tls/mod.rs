@@ -194,12 +194,16 @@ impl Material {
         };
         let ca_path = fill_gaps(&mut sites, &choice)?;
         let http2 = (!tls.no_http2).then_some(Protocol::Http2);
+        let protocols = settings
+            .http3
+            .then_some(Protocol::Http3)
+            .into_iter()
+            .chain(http2);
         let offer = ServerSettings {
             choice,
             sites,
             default_site,
-            protocols: http2
-                .into_iter()
+            protocols: protocols
                 .chain([Protocol::Http11, Protocol::Http10])
                 .collect(),
             sessions: lasting.sessions.clone(),

@@ -1,11 +1,14 @@
 //! Letting connections in.
 
 use std::fmt::Display;
+use std::io;
 use std::io::ErrorKind::{ConnectionAborted, ConnectionReset, Interrupted, WouldBlock};
 use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use http::HeaderValue;
+use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::task::spawn_local;
 use tokio::time::sleep;
@@ -22,7 +25,21 @@ const MAX_MONITORING_CONNECTIONS: u64 = 16;
 
 pub(super) struct Port {
     pub(super) socket: AsyncFd<TcpListener>,
-    pub(super) role: Role,
+    role: Role,
+    alt_svc: Option<HeaderValue>,
+}
+
+impl Port {
+    pub(super) fn new(socket: TcpListener, role: Role, has_http3: bool) -> io::Result<Rc<Self>> {
+        let port = socket.local_addr()?.port();
+        let alt_svc =
+            (has_http3 && role == Role::Https).then(|| format!("h3=\":{port}\"; ma=86400"));
+        Ok(Rc::new(Self {
+            socket: tls_endpoint::register(socket, Interest::READABLE)?,
+            role,
+            alt_svc: alt_svc.and_then(|text| text.try_into().ok()),
+        }))
+    }
 }
 
 /// A time during which connections have had to wait for descriptors.
@@ -42,7 +59,7 @@ impl Worker {
             }
             match listen::accept(port.socket.get_ref()) {
                 Ok((stream, peer)) => {
-                    self.admit(stream, peer, port.role, is_full);
+                    self.admit(stream, peer, &port, is_full);
                     if !listen::has_waiting(port.socket.get_ref()) {
                         readiness.clear_ready();
                         jam.take_if(|_| !is_full);
@@ -61,7 +78,7 @@ impl Worker {
     pub(super) fn admit_waiting(self: &Rc<Self>, port: &Port) {
         let waiting = std::iter::from_fn(|| listen::accept(port.socket.get_ref()).ok());
         for (stream, peer) in waiting.take(self.connection_limit() as usize) {
-            self.admit(stream, peer, port.role, false);
+            self.admit(stream, peer, port, false);
         }
     }
 
@@ -104,12 +121,12 @@ impl Worker {
         sleep(ACCEPT_PAUSE).await;
     }
 
-    fn admit(self: &Rc<Self>, stream: TcpStream, peer: SocketAddr, role: Role, is_full: bool) {
+    fn admit(self: &Rc<Self>, stream: TcpStream, peer: SocketAddr, port: &Port, is_full: bool) {
         let limit = match is_full {
             true => self.connection_limit().min(self.descriptor_room()),
             false => self.connection_limit(),
         };
-        if let Some(place) = self.take_place(peer.ip(), role, limit) {
+        if let Some(place) = self.take_place(peer.ip(), port.role, port.alt_svc.clone(), limit) {
             spawn_local(async move {
                 let _ = tcp::serve(place.connection.clone(), stream).await;
                 drop(place);
@@ -121,6 +138,7 @@ impl Worker {
         self: &Rc<Self>,
         client: IpAddr,
         role: Role,
+        alt_svc: Option<HeaderValue>,
         limit: u64,
     ) -> Option<Place> {
         let client = client.to_canonical();
@@ -132,7 +150,7 @@ impl Worker {
         self.count(|counters| counters.accepted.add(1));
         let own_number = self.admitted.replace(self.admitted.get() + 1);
         let serial = own_number * self.shared.workers as u64 + self.index.unwrap_or(0) as u64 + 1;
-        let connection = Connection::new(self.clone(), role, client, party, serial);
+        let connection = Connection::new(self.clone(), role, alt_svc, client, party, serial);
         let key = self.connections.borrow_mut().insert(connection.clone());
         Some(Place { connection, key })
     }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::task::Poll;
 use std::time::Instant;
 
+use http::HeaderValue;
 use tls_endpoint::Negotiated;
 
 use super::Worker;
@@ -25,6 +26,8 @@ const LEAST_CHUNK: u64 = 8 * 1024;
 pub(super) struct Connection {
     pub(super) worker: Rc<Worker>,
     pub(super) role: Role,
+    /// Where its responses say that HTTP/3 is.
+    pub(super) alt_svc: Option<HeaderValue>,
     pub(super) client: IpAddr,
     pub(super) party: Party,
     pub(super) serial: u64,
@@ -42,6 +45,7 @@ impl Connection {
     pub(super) fn new(
         worker: Rc<Worker>,
         role: Role,
+        alt_svc: Option<HeaderValue>,
         client: IpAddr,
         party: Party,
         serial: u64,
@@ -49,6 +53,7 @@ impl Connection {
         Rc::new(Self {
             worker,
             role,
+            alt_svc,
             client,
             party,
             serial,
@@ -115,6 +120,8 @@ pub(super) struct Backlog {
     /// With the transport.
     pub(super) taken: Cell<usize>,
     wanted: Cell<usize>,
+    /// How much of `taken` QUIC may keep, once it has been changed.
+    pub(super) send_window: Cell<u64>,
 }
 
 impl Backlog {

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
 use bytes::{Buf, Bytes};
-use http::header::{CONNECTION, CONTENT_LENGTH, DATE};
+use http::header::{ALT_SVC, CONNECTION, CONTENT_LENGTH, DATE};
 use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode, Version};
 
@@ -71,6 +71,12 @@ impl Exchange {
                 .headers_mut()
                 .entry(DATE)
                 .or_insert_with(|| worker.date.now());
+        }
+        if let Some(alt_svc) = &connection.alt_svc {
+            response
+                .headers_mut()
+                .entry(ALT_SVC)
+                .or_insert_with(|| alt_svc.clone());
         }
         if request.method == Method::HEAD {
             *response.body_mut() = Content::default();

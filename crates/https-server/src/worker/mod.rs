@@ -5,14 +5,15 @@ mod connection;
 mod exchange;
 mod http1;
 mod http2;
+mod http3;
 mod io;
 mod pressure;
+mod quic;
 mod tcp;
 mod turns;
 mod watch;
 
 use std::cell::{Cell, RefCell};
-use std::net::TcpListener;
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, mpsc};
@@ -23,8 +24,7 @@ use bytes::Bytes;
 use http::Response;
 use http::request::Parts;
 use slab::Slab;
-use tls_endpoint::{Negotiated, register};
-use tokio::io::Interest;
+use tls_endpoint::Negotiated;
 use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
 use tokio::sync::oneshot;
 use tokio::task::spawn_local;
@@ -38,7 +38,7 @@ use crate::access_log::Batch;
 use crate::clock::{self, Clock};
 use crate::crowd::Crowd;
 use crate::error::Error;
-use crate::listen::Role;
+use crate::listen::Share;
 use crate::metrics::{Metrics, WorkerCounters};
 use crate::setup::{Current, Setup};
 use crate::site::{Cache, Store};
@@ -63,6 +63,7 @@ pub(crate) struct Shared {
     pub(crate) metrics: Arc<Metrics>,
     /// Whether anyone can read the metrics.
     pub(crate) is_monitored: bool,
+    pub(crate) has_http3: bool,
     /// The memory of all requests and responses under way.
     pub(crate) buffered: AtomicU64,
     pub(crate) answer: Option<Box<Answer>>,
@@ -85,16 +86,15 @@ impl Handle {
 /// Starts worker number `index`, or with `None` the monitoring port's, which is not counted.
 pub(crate) fn spawn(
     index: Option<usize>,
-    listeners: Vec<(TcpListener, Role)>,
+    share: Share,
     shared: Arc<Shared>,
 ) -> Result<Handle, Error> {
     let (stop, stopped) = oneshot::channel();
     let (report, started) = mpsc::channel();
     let name = index.map_or("monitoring".to_owned(), |index| format!("worker-{index}"));
-    let thread = crate::spawn_thread(&name, move || match prepare(listeners) {
+    let thread = crate::spawn_thread(&name, move || match prepare(index, share, shared) {
         Err(error) => drop(report.send(error)),
-        Ok((runtime, ports)) => {
-            let worker = Worker::new(index, shared);
+        Ok((runtime, worker, ports)) => {
             drop(report);
             runtime.block_on(worker.run(ports, stopped));
             // A read from a dead disk must not keep the server from stopping.
@@ -109,24 +109,33 @@ pub(crate) fn spawn(
     }
 }
 
-fn prepare(listeners: Vec<(TcpListener, Role)>) -> std::io::Result<(LocalRuntime, Vec<Rc<Port>>)> {
+struct Ports {
+    tcp: Vec<Rc<Port>>,
+    quic: Vec<quinn::Endpoint>,
+}
+
+fn prepare(
+    index: Option<usize>,
+    share: Share,
+    shared: Arc<Shared>,
+) -> std::io::Result<(LocalRuntime, Rc<Worker>, Ports)> {
     let runtime = Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(DISK_THREADS)
         .thread_name("disk")
         .build_local(LocalOptions::default())?;
+    let worker = Worker::new(index, shared);
     let ports = {
         let _inside = runtime.enter();
-        let watch = |(socket, role)| {
-            let socket = register(socket, Interest::READABLE)?;
-            Ok(Rc::new(Port { socket, role }))
-        };
-        listeners
-            .into_iter()
-            .map(watch)
-            .collect::<std::io::Result<_>>()?
+        let tcp = (share.tcp.into_iter())
+            .map(|(socket, role)| Port::new(socket, role, worker.shared.has_http3));
+        let quic = share.udp.into_iter().map(|socket| worker.open_quic(socket));
+        Ports {
+            tcp: tcp.collect::<Result<_, _>>()?,
+            quic: quic.collect::<Result<_, _>>()?,
+        }
     };
-    Ok((runtime, ports))
+    Ok((runtime, worker, ports))
 }
 
 struct Worker {
@@ -150,6 +159,7 @@ struct View {
     cache: Rc<Cache>,
     http1: hyper::server::conn::http1::Builder,
     http2: h2::server::Builder,
+    http3: Option<Arc<quinn::ServerConfig>>,
 }
 
 impl View {
@@ -166,6 +176,7 @@ impl View {
             cache,
             http1: http1::builder(&setup.limits),
             http2: http2::builder(&setup.limits),
+            http3: http3::config(shared, &setup.limits),
             setup,
         })
     }
@@ -208,12 +219,15 @@ impl Worker {
         }
     }
 
-    async fn run(self: Rc<Self>, ports: Vec<Rc<Port>>, stopped: oneshot::Receiver<()>) {
+    async fn run(self: Rc<Self>, ports: Ports, stopped: oneshot::Receiver<()>) {
         let this = self.clone();
         spawn_local(async move { this.handshakes.call_in_order().await });
-        let acceptors: Vec<_> = (ports.iter().cloned())
+        let acceptors: Vec<_> = (ports.tcp.iter().cloned())
             .map(|port| spawn_local(self.clone().accept(port)))
             .collect();
+        for endpoint in &ports.quic {
+            spawn_local(self.clone().accept_quic(endpoint.clone()));
+        }
         let mut told_to_stop = std::pin::pin!(async {
             tokio::select! {
                 _ = stopped => {}
@@ -223,7 +237,7 @@ impl Worker {
         while timeout(SWEEP_INTERVAL, &mut told_to_stop).await.is_err() {
             self.sweep(false);
         }
-        for (acceptor, port) in acceptors.into_iter().zip(ports) {
+        for (acceptor, port) in acceptors.into_iter().zip(ports.tcp) {
             acceptor.abort();
             let _ = acceptor.await;
             self.admit_waiting(&port);
@@ -232,6 +246,11 @@ impl Worker {
         while !self.connections.borrow().is_empty() && began.elapsed() < limit {
             self.sweep(true);
             sleep(DRAIN_SWEEP_INTERVAL).await;
+        }
+        // No kernel will tell the clients that we are gone.
+        for endpoint in ports.quic {
+            endpoint.close(http3::NO_ERROR, b"");
+            let _ = timeout(DRAIN_SWEEP_INTERVAL, endpoint.wait_idle()).await;
         }
     }
 

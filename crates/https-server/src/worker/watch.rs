@@ -2,7 +2,8 @@
 //! a connection costs no timer and no look at the clock.
 
 use std::cell::{Cell, RefCell};
-use std::task::{Context, Waker};
+use std::future::poll_fn;
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use crate::metrics::Timeout;
@@ -81,6 +82,18 @@ impl Watch {
     pub(super) fn order(&self, cx: &Context<'_>) -> Order {
         (self.waker.borrow_mut()).get_or_insert_with(|| cx.waker().clone());
         self.order.get()
+    }
+
+    /// Waits for an order. Only the connection's own task may.
+    pub(super) fn told(&self, is_awaited: impl Fn(Order) -> bool) -> impl Future<Output = ()> {
+        poll_fn(move |cx| match is_awaited(self.order(cx)) {
+            true => Poll::Ready(()),
+            false => Poll::Pending,
+        })
+    }
+
+    pub(super) fn responses(&self) -> usize {
+        self.responses.get() as usize
     }
 
     pub(super) fn is_resting(&self) -> bool {

@@ -141,7 +141,7 @@ fn errors_in_the_file_have_their_line() {
             "the argument '--workers <N>' cannot be used multiple",
         ),
         ("legacy = 'yes'", "`legacy` is true or false"),
-        ("version = 2", "this server reads version 1"),
+        ("version = 2", "this program reads version 1"),
         ("Listing = true", "`listing` is set twice"),
         ("root = www", ""),
     ] {

@@ -3,8 +3,10 @@
 mod client;
 mod command_line;
 mod conformance;
+mod early_data;
 mod files;
 mod harness;
+mod http3;
 mod legacy;
 mod limits;
 mod operation;

@@ -162,23 +162,32 @@ fn encrypted_keys_open_with_a_password_file_saved_on_windows() {
     }
 }
 
-#[test]
-#[ignore = "needs chromium"]
-fn chromium_shows_the_welcome_page() {
-    let folder = Folder::new();
-    let (server, _) = fresh_server(&folder, "");
+/// The page that Chromium makes of the URL in `flags`. It can reach only this machine.
+pub(crate) fn chromium(folder: &Folder, flags: &str) -> String {
     let mut command = folder.command("chromium");
     command.args(words(
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+        "--headless --disable-gpu --no-first-run --disable-background-networking \
          --disable-component-update --disable-sync --no-proxy-server --user-data-dir=profile \
-         --host-resolver-rules=MAP~*~^NOTFOUND,EXCLUDE~localhost --ignore-certificate-errors --dump-dom",
+         --host-resolver-rules=MAP~*~^NOTFOUND,EXCLUDE~localhost,EXCLUDE~127.0.0.1 --dump-dom",
     ));
     command.args(
         rustix::process::geteuid()
             .is_root()
             .then_some("--no-sandbox"),
     );
-    let page = stdout_of(command.arg(format!("https://localhost:{}/", server.https.port())));
+    stdout_of(command.args(words(flags)))
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn chromium_shows_the_welcome_page() {
+    let folder = Folder::new();
+    let (server, _) = fresh_server(&folder, "");
+    let url = format!("https://localhost:{}/", server.https.port());
+    let page = chromium(
+        &folder,
+        &format!("--disable-quic --ignore-certificate-errors {url}"),
+    );
     for fact in ["HTTP/2.0", "TLS 1.3", "X25519MLKEM768"] {
         assert_has(&page, fact);
     }
