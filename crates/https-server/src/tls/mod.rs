@@ -121,6 +121,12 @@ impl Tls {
         if tls.early_data && tls.ticket_keys.is_some() {
             warnings.push("--early-data keeps each session on one server, against replays, so --ticket-keys shares none".into());
         }
+        let ticketer = offer.sessions.ticketer.as_ref();
+        warnings.extend(
+            ticketer
+                .and_then(|ticketer| ticketer.file_problem())
+                .map(str::to_owned),
+        );
         warnings.extend(key_log_path().map(|path| {
             format!(
                 "SSLKEYLOGFILE is set: whoever reads {} can decrypt this server's traffic",
