@@ -78,6 +78,30 @@ fn http_1_1_stays_and_answers_a_pipeline_in_order() {
 }
 
 #[test]
+fn the_first_ten_packets_hold_a_whole_record() {
+    use std::io::{Read, Write};
+    let folder = Folder::new();
+    let server = folder.serve("--bench-pages");
+    let (mut session, mut socket) = (server.client.session(), tcp(server.https));
+    session.complete_io(&mut socket).unwrap();
+    session
+        .writer()
+        .write_all(b"GET /bytes/100k HTTP/1.0\r\n\r\n")
+        .unwrap();
+    while session.wants_write() {
+        session.write_tls(&mut socket).unwrap();
+    }
+    let (mut packets, mut readable) = (socket.take(10 * 1220), 0);
+    while session.read_tls(&mut packets).unwrap() > 0 {
+        readable = session
+            .process_new_packets()
+            .unwrap()
+            .plaintext_bytes_to_read();
+    }
+    assert!(readable > 10_000, "{readable}");
+}
+
+#[test]
 fn head_has_the_length_and_no_body() {
     let folder = Folder::new();
     let server = folder.serve("");
