@@ -15,7 +15,7 @@ use super::store::{CLOCK_TICK, Version, changed_at};
 use crate::settings::Settings;
 
 /// What `tls-lab cert new` writes beside a certificate.
-const CA_KEYS: [&str; 2] = ["ca-key.pem", "intermediate-key.pem"];
+const KEYS_BESIDE: [&str; 3] = ["ca-key.pem", "intermediate-key.pem", "key.pem"];
 
 /// Larger files are known by their inode alone.
 const MAX_COMPARED: u64 = 1 << 20;
@@ -89,9 +89,11 @@ impl Secrets {
         let given = settings.tls_files();
         let linked = given.iter().filter_map(|path| path.canonicalize().ok());
         for path in given.iter().cloned().chain(linked) {
-            CA_KEYS
-                .iter()
-                .for_each(|name| add(Some(&path.with_file_name(name)), Kind::Secret));
+            // `tls-lab cert` also looks for the key of NAME.pem in NAME-key.pem.
+            let twin = format!("{}-key.pem", path.file_stem().unwrap_or_default().display());
+            for name in KEYS_BESIDE.into_iter().chain([&*twin]) {
+                add(Some(&path.with_file_name(name)), Kind::Secret);
+            }
         }
         // The development CA has a folder for each type of key.
         let ca_folders = ca_path

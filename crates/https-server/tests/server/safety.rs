@@ -126,6 +126,42 @@ fn the_root_itself_may_be_a_symlink_that_moves() {
 }
 
 #[test]
+fn a_kubernetes_volume_is_served_through_its_links_alone() {
+    let folder = Folder::new();
+    let link = |target: &str, name: &str| symlink(target, folder.path("www").join(name)).unwrap();
+    for name in ["..2030_01_01.1/.env", ".git/config", "..private/file"] {
+        folder.write(format!("www/{name}"), "SECRET");
+    }
+    folder.write("www/..2030_01_01.1/index.html", "first");
+    folder.write("www/..2030_01_01.1/css/a.css", "style");
+    link("..2030_01_01.1", "..data");
+    link("..data/index.html", "index.html");
+    link("..data/css", "css");
+    link("..data/.env", "env");
+    link(".git", "git");
+    link("..private", "private");
+    let server = folder.serve("--listing");
+    assert_eq!(
+        ["/", "/css/a.css"].map(|t| server.get(t).text()),
+        ["first", "style"]
+    );
+    for target in [
+        "/..data/index.html",
+        "/%2e.2030_01_01.1/",
+        "/env",
+        "/git/config",
+        "/private/file",
+    ] {
+        assert_eq!(server.get(target).status, 404, "{target}");
+    }
+
+    folder.write("www/..2030_01_02.2/index.html", "later");
+    link("..2030_01_02.2", "..data_tmp");
+    fs::rename(folder.path("www/..data_tmp"), folder.path("www/..data")).unwrap();
+    crate::harness::eventually("the update", || server.get("/").text() == "later");
+}
+
+#[test]
 fn pipes_and_sockets_are_not_files() {
     let folder = Folder::new();
     mknodat(CWD, folder.path("www/pipe"), FileType::Fifo, Mode::RWXU, 0).unwrap();

@@ -72,6 +72,17 @@ fn no_name_link_or_copy_leads_to_a_secret() {
 }
 
 #[test]
+fn the_keys_beside_a_client_ca_are_hidden() {
+    let folder = Folder::new();
+    certs(&folder);
+    folder.write("certs/staff.pem", folder.read("ca.pem"));
+    folder.write("certs/staff-key.pem", "its key");
+    let server = folder.serve("--root certs --client-ca certs/staff.pem --client-auth optional");
+    assert_hidden(&server, "/staff-key.pem /ca-key.pem /key.pem");
+    assert_eq!(server.get("/staff.pem").status, 200);
+}
+
+#[test]
 fn a_rotated_key_is_hidden_at_once_and_the_old_one_stays_hidden() {
     let folder = Folder::new();
     let server = folder.start("--root . --cert localhost.pem");
