@@ -26,7 +26,7 @@ mod reuse;
 mod shard;
 mod url;
 
-pub use engine::{Progress, Turns, run, run_until};
+pub use engine::{Turns, run};
 pub use plan::{
     Arrivals, BodyCheck, Emulated, HttpOptions, HttpVersion, Length, Load, NetworkOptions, Plan,
     ServerCpu, TlsOptions, Trust, Workload,

@@ -10,7 +10,8 @@ use tool_support::{Failure, Outcome, note};
 
 use super::own_server::OwnServer;
 use crate::Saved;
-use crate::{Length, Plan, Progress, RunResult, Workload};
+use crate::engine::{Progress, run_until};
+use crate::{Length, Plan, RunResult, Workload};
 
 /// The rate on the progress line is that of the last such period.
 const RATE_PERIOD: Duration = Duration::from_millis(500);
@@ -71,7 +72,7 @@ impl Runner {
             note(format!("starting in {:.1} s", wait.as_secs_f64()));
         }
         let mut line = ProgressLine::new(&self.plan, self.verbose);
-        let result = crate::run_until(&self.plan, &self.stop, |progress| line.show(progress));
+        let result = run_until(&self.plan, &self.stop, |progress| line.show(progress));
         line.bar.finish_and_clear();
         self.plan.start_at = None;
         let mut result = result?;

@@ -62,7 +62,10 @@ fn answer(run: &RunResult) -> Vec<Line> {
     let alone = alone.map(|alone| {
         let (first, last) = (&alone.all.first_response_ms, &alone.all.total_ms);
         let (first, last) = (millis(first, 50.0), millis(last, 50.0));
-        format!("first byte after {first}, last byte after {last}, on an idle server")
+        let count = alone.fetches.ok;
+        format!(
+            "first byte after {first}, last byte after {last} (medians of {count}, server idle)"
+        )
     });
     let (first, rate) = (&run.first_response_ms, run.fetches.per_second);
     let bound = if run.client.saturated {

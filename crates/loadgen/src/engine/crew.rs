@@ -170,7 +170,13 @@ impl Hand {
     fn run(&mut self, phase: Arc<Phase>) -> io::Result<Tally> {
         let runtime = &self.runtime;
         let _context = runtime.enter();
-        let clients = mem::take(&mut self.clients);
+        // The one user is none of the run's clients.
+        let mut stranger = Vec::new();
+        let home = match phase.purpose == Purpose::OneUser {
+            true => &mut stranger,
+            false => &mut self.clients,
+        };
+        let clients = mem::take(home);
         let worker = Rc::new(Worker::new(Arc::clone(&phase), self.lane, clients));
         runtime.block_on(self.timer.sleep_until(phase.start))?;
         let outside_reactor = || runtime.metrics().worker_total_busy_duration(0);
@@ -195,10 +201,7 @@ impl Hand {
         let mut tally = worker.conclude(end, cut_short);
         tally.result.client.cpu_seconds = cpu.as_secs_f64();
         tally.busy = busy;
-        // The one user is none of the run's clients.
-        if phase.purpose != Purpose::OneUser {
-            self.clients = worker.idle.take();
-        }
+        *home = worker.idle.take();
         Ok(tally)
     }
 }

@@ -38,18 +38,17 @@ const MAX_START_WAIT: Duration = Duration::from_secs(24 * 3600);
 
 /// How far a run has got.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Progress {
+pub(crate) struct Progress {
     /// Whether this is the warm-up, whose time and counts are apart from the run's.
-    pub warming_up: bool,
+    pub(crate) warming_up: bool,
     /// Whether this is the one user's part, likewise.
-    pub one_user: bool,
+    pub(crate) one_user: bool,
     /// Time since the start.
-    pub elapsed: Duration,
+    pub(crate) elapsed: Duration,
     /// Successful fetches so far.
-    pub ok: u64,
+    pub(crate) ok: u64,
     /// Failed fetches so far.
-    pub failed: u64,
+    pub(crate) failed: u64,
 }
 
 /// Runs `plan` on threads of its own, and waits for the result.
@@ -62,7 +61,7 @@ pub fn run(plan: &Plan) -> Result<RunResult, Error> {
 
 /// Like [`run`], but calls `progress` about 20 times a second, and ends early with what was
 /// measured once `stop` is set.
-pub fn run_until(
+pub(crate) fn run_until(
     plan: &Plan,
     stop: &AtomicBool,
     mut progress: impl FnMut(&Progress),
@@ -79,11 +78,17 @@ pub fn run_until(
         });
         tally.transpose()
     };
-    let one_user = unwatched(Purpose::OneUser, plan.one_user)?;
+    // The one user comes after the warm-up, unless that would put a set start out of step.
+    let one_user_if = |holds: bool| plan.one_user * u32::from(holds);
+    let early = unwatched(Purpose::OneUser, one_user_if(plan.start_at.is_some()))?;
     let lateness = plan
         .start_at
         .map_or(Ok(0.0), |time| wait_until(time, stop))?;
     unwatched(Purpose::WarmUp, plan.warm_up)?;
+    let one_user = early.or(unwatched(
+        Purpose::OneUser,
+        one_user_if(plan.start_at.is_none()),
+    )?);
 
     watch.begin();
     let phase = job.phase(Purpose::Run, plan.length);

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use h2::Reason;
 use serde_json::Value;
 
 use crate::scripted::{Mode, STALL, STRAGGLE, Server};
@@ -102,6 +103,52 @@ fn an_interim_response_does_not_stop_the_clock() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Tickets);
     let result = folder.result(0, &format!("{} --fetches 1", server.url("/hints")));
+    assert!(number(&result, "first_response_ms.min") >= STALL.as_millis() as f64);
+}
+
+#[test]
+fn http2_has_the_same_clock_and_the_same_failures() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let serve = async move {
+        listener.set_nonblocking(true).unwrap();
+        let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+        let mut script = [
+            None,
+            Some(Reason::REFUSED_STREAM),
+            None,
+            Some(Reason::INTERNAL_ERROR),
+        ]
+        .into_iter();
+        while let Ok((stream, _)) = listener.accept().await {
+            let mut connection = h2::server::handshake(stream).await.unwrap();
+            while let Some(Ok((_, mut answer))) = connection.accept().await {
+                let head = |status: u16| http::Response::builder().status(status).body(()).unwrap();
+                if let Some(reason) = script.next().flatten() {
+                    answer.send_reset(reason);
+                    continue;
+                }
+                answer.send_informational(head(103)).unwrap();
+                tokio::spawn(async move {
+                    tokio::time::sleep(STALL).await;
+                    answer.send_response(head(200), true).map(drop)
+                });
+            }
+        }
+    };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    std::thread::spawn(move || runtime.enable_all().build().unwrap().block_on(serve));
+    let result = Folder::new().result(
+        1,
+        &format!("{url} --http 2 --keep-alive --parallel 1 --fetches 3"),
+    );
+    assert_eq!(
+        counts(
+            &result,
+            ["fetches.ok", "fetches.retried", "errors.no_response"]
+        ),
+        [2, 1, 1]
+    );
     assert!(number(&result, "first_response_ms.min") >= STALL.as_millis() as f64);
 }
 
