@@ -5,6 +5,7 @@ mod figures;
 mod handshakes;
 mod http_load;
 mod load;
+mod network;
 mod nginx;
 mod outputs;
 mod own_server;
