@@ -1,6 +1,8 @@
 //! `tls-lab report`: saved results, drawn again.
 
-use std::path::PathBuf;
+mod load;
+
+use std::path::{Path, PathBuf};
 
 use tool_support::{Failure, Outcome, OutputKind, Outputs, read_text};
 
@@ -25,7 +27,7 @@ pub(crate) struct Renderers {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("output").required(true).multiple(true))]
 pub(crate) struct Args {
-    /// The saved results of study, compare, speed, anatomy, browser or scan
+    /// The saved results of study, compare, speed, anatomy, browser or scan, or of loadgen
     #[arg(value_name = "RESULTS.json")]
     results: PathBuf,
     /// Write report.html and results.csv in this folder
@@ -34,7 +36,7 @@ pub(crate) struct Args {
     /// Write the findings and tables as Markdown, to stdout for -
     #[arg(long, value_name = "FILE", group = "output")]
     markdown: Option<PathBuf>,
-    /// Write the main chart of a study or comparison as SVG, to stdout for -
+    /// Write the main chart of a study, a comparison or a load test as SVG, to stdout for -
     #[arg(long, value_name = "FILE", group = "output")]
     headline: Option<PathBuf>,
     /// Replace files that are not earlier outputs of the same kind
@@ -42,24 +44,31 @@ pub(crate) struct Args {
     force: bool,
 }
 
+struct Drawn {
+    page: Page,
+    headline: Option<Chart>,
+    csv: Option<Vec<u8>>,
+}
+
 pub(crate) fn run(args: Args, draw: Renderers) -> Outcome {
     let json = read_text(&args.results, LARGEST_RESULTS)?;
-    let (page, results) = match (draw.other)(&json) {
-        Some(page) => (page?, None),
-        None => {
-            let results = Results::parse(&json, &args.results)?;
-            ((draw.page)(&results), Some(results))
-        }
-    };
+    let Drawn {
+        page,
+        headline,
+        csv,
+    } = Drawn::of(&json, &args.results, &draw)?;
     let mut outputs = Outputs::new(args.force, [&args.results]);
     let report = args
         .out
-        .map(|out| Report::claim(&out, &mut outputs))
+        .map(|out| match load::is_loadgens(&json) {
+            true => Report::claim_with(&out, &mut outputs, load::TABLE),
+            false => Report::claim(&out, &mut outputs),
+        })
         .transpose()?;
     let mut files = Vec::new();
     if let Some(path) = &args.headline {
-        let chart = results.as_ref().and_then(draw.headline).filter(|chart| !chart.is_empty()).ok_or_else(|| {
-            Failure::usage("these results have no headline chart; it needs a comparison, or a study with the part `reuse`")
+        let chart = headline.filter(|chart| !chart.is_empty()).ok_or_else(|| {
+            Failure::usage("these results have no headline chart; it needs a comparison, a load test, or a study with the part `reuse`")
         })?;
         files.push((outputs.claim(path, CHART)?, chart.to_svg()));
     }
@@ -70,8 +79,32 @@ pub(crate) fn run(args: Args, draw: Renderers) -> Outcome {
         ));
     }
     if let Some(report) = report {
-        let csv = results.as_ref().map(Results::to_csv).transpose()?;
         report.write(&page.to_html(), csv.as_deref())?;
     }
     files.iter().try_for_each(|(file, text)| file.write(text))
+}
+
+impl Drawn {
+    fn of(json: &str, path: &Path, draw: &Renderers) -> Result<Self, Failure> {
+        let (page, headline, csv) = if let Some(page) = (draw.other)(json) {
+            (page?, None, None)
+        } else if load::is_loadgens(json) {
+            let saved = loadgen::Saved::parse(json)
+                .map_err(|why| Failure::usage(format!("cannot use {}: {why}", path.display())))?;
+            let (page, headline) = load::draw(&saved);
+            (page, Some(headline), Some(saved.to_csv()))
+        } else {
+            let results = Results::parse(json, path)?;
+            (
+                (draw.page)(&results),
+                (draw.headline)(&results),
+                Some(results.to_csv()?),
+            )
+        };
+        Ok(Self {
+            page,
+            headline,
+            csv,
+        })
+    }
 }

@@ -124,10 +124,19 @@ impl Folder {
 
 impl Report {
     pub(crate) fn claim(folder: &Path, outputs: &mut Outputs) -> Result<Self, Failure> {
+        Self::claim_with(folder, outputs, CSV)
+    }
+
+    /// For a report whose table is of another kind than the lab's.
+    pub(crate) fn claim_with(
+        folder: &Path,
+        outputs: &mut Outputs,
+        table: OutputKind,
+    ) -> Result<Self, Failure> {
         fs::create_dir_all(folder).map_err(|error| unusable(folder, error))?;
         Ok(Self {
             html: outputs.claim(folder.join("report.html"), HTML)?,
-            csv: outputs.claim(folder.join("results.csv"), CSV)?,
+            csv: outputs.claim(folder.join("results.csv"), table)?,
         })
     }
 
