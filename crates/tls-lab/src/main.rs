@@ -6,5 +6,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
     https_server::child::run_if_requested();
+    net_emulator::run_if_requested();
     tls_lab::main()
 }

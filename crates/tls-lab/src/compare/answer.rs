@@ -28,6 +28,7 @@ impl View<'_> {
             count(needed.mean),
             self.place(baseline)
         )];
+        sentences[0].extend(self.baseline_wait().map(|wait| format!(" {wait}")));
         if self.is_blind(workload) {
             sentences.push("The client was the limit, so the choices cannot be ranked without the server's CPU time.".into());
             return sentences;
@@ -55,9 +56,11 @@ impl View<'_> {
             .count();
         for (id, choice) in &measured[..told] {
             sentences.push(format!(
-                "{} {}.",
+                "{} {}.{}",
                 step(baseline, choice),
-                self.effect(self.ratio(id, workload), needed.mean)
+                self.effect(self.ratio(id, workload), needed.mean),
+                self.wait_effect(id)
+                    .map_or(String::new(), |wait| format!(" {wait}"))
             ));
         }
         let ratio = |place: &usize| self.ratio(measured[*place].0, workload);

@@ -24,7 +24,7 @@ pub(super) fn merged(mut flags: Options, path: Option<&Path>) -> Result<Options,
     }
     take_where!(is_empty: url, fail_if, server, key_type, chain, group, tls, suite, http, client_cert);
     take_where!(is_empty: early_data, cert_compression, reuse, size, requests_per_connection);
-    take_where!(is_empty: server_pid, server_metrics);
+    take_where!(is_empty: network, server_pid, server_metrics);
     take_where!(is_none: baseline, traffic, rate, parallel, cacert, cert, key);
     take_where!(is_none: effort.precision, effort.time_limit, effort.repeats, effort.seconds);
     flags.legacy |= file.legacy;

@@ -12,6 +12,8 @@ mod plan;
 mod section;
 mod servers;
 mod view;
+mod visits;
+mod waits;
 
 use tool_support::{Failure, Outcome, Output};
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use loadgen::{HttpVersion, Reuse};
+use net_emulator::Network;
 use tls_suites::catalogue::{Group, KeyType, Suite, Version};
 use tool_support::parse_size;
 
@@ -107,6 +108,8 @@ pub(super) struct Options {
     /// Connections at once [default: 16]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000), help_heading = WORKLOAD)]
     pub(super) parallel: Option<u32>,
+    #[arg(long, value_name = "NETWORK", help = format!("Also measure what users wait; repeat it for each network. {}", Network::HELP), help_heading = WORKLOAD)]
+    pub(super) network: Vec<Network>,
 
     /// Verify your server against the CAs in this file
     #[arg(long, value_name = "FILE", help_heading = BY_URL)]

@@ -8,7 +8,8 @@ use super::demand::{Demand, USUAL_SIZE};
 use super::matrix::{self, Entry};
 use super::options::Options;
 use super::servers::{SIZE, servers};
-use crate::results::{Calibration, Case, Choice, Comparison, Settings, Workload};
+use super::visits;
+use crate::results::{Calibration, Case, Choice, Comparison, Settings, Waits, Workload};
 use crate::rig::{
     Content, Effort, Fetch, Job, Keys, Load, ROUNDS_BEFORE_STOPPING, SHORT_ROUND, Server, Setup,
     Source, Stage, Task,
@@ -42,6 +43,7 @@ pub(super) fn plan(options: &Options, keys: &mut Keys) -> Result<(Settings, Vec<
             "--fail-if needs two things to compare, such as old=URL new=URL",
         ));
     }
+    let waits = visits::waits(options, &demand, &servers)?;
     let asked = [
         demand.reuses.len(),
         demand.sizes.len(),
@@ -50,7 +52,8 @@ pub(super) fn plan(options: &Options, keys: &mut Keys) -> Result<(Settings, Vec<
     let each = asked
         .into_iter()
         .fold(1, usize::saturating_mul)
-        .saturating_add(5);
+        .saturating_add(5)
+        .saturating_add(waits.as_ref().map_or(0, Waits::size));
     if each.saturating_mul(entries.len() * demand.clients.len()) > MOST_CELLS {
         return Err(Failure::usage(format!(
             "the matrix needs over {MOST_CELLS} measurements; shorten its lists"
@@ -93,6 +96,13 @@ pub(super) fn plan(options: &Options, keys: &mut Keys) -> Result<(Settings, Vec<
     }
 
     let mut settings = settings(options.effort, loaded.len(), &servers);
+    let waiting = match &waits {
+        Some(waits) => visits::stages(waits, &entries, &choices)?,
+        None => Vec::new(),
+    };
+    if let (Some(limit), None) = (&mut settings.time_limit, options.effort.time_limit) {
+        *limit += visits::seconds_to_allow(&waiting);
+    }
     let remotes = || servers.iter().filter_map(Server::remote);
     settings.comparison = Some(Comparison {
         url: remotes().next().map(|remote| remote.url.clone()),
@@ -113,8 +123,9 @@ pub(super) fn plan(options: &Options, keys: &mut Keys) -> Result<(Settings, Vec<
         reads_cpu: remotes().all(|remote| remote.cpu.is_some()),
         traffic: demand.notes.clone(),
         fail_if: options.fail_if.iter().map(ToString::to_string).collect(),
+        waits,
     });
-    Ok((settings, vec![bytes, loaded]))
+    Ok((settings, [vec![bytes, loaded], waiting].concat()))
 }
 
 fn settings(mut effort: Effort, cells: usize, servers: &[Server]) -> Settings {

@@ -19,6 +19,7 @@ pub(crate) fn page(results: &Results) -> Page {
         }
         view.footnotes(&mut page);
         view.users(&mut page);
+        view.waits(&mut page);
         view.traffic(&mut page);
         view.servers(&mut page);
         view.models(&mut page);
@@ -118,8 +119,15 @@ impl View<'_> {
         )
     }
 
+    pub(super) fn colour(&self, id: &str) -> Colour {
+        let choice = self.comparison.details.get(id);
+        let colour =
+            choice.and_then(|choice| Some(Colour::of_handshake(choice.key_type?, choice.group)));
+        colour.unwrap_or(Colour::Grey)
+    }
+
     fn chart(&self, workload: Workload) -> Chart {
-        let bars = self.comparison.all().map(|(id, choice)| {
+        let bars = self.comparison.all().map(|(id, _)| {
             let needed = self.needed(id, workload);
             let bar = match id == self.baseline {
                 true => Row::bar(self.name(id), needed.mean).baseline(),
@@ -127,11 +135,7 @@ impl View<'_> {
                     .bar(self.name(id))
                     .note(self.ratio(id, workload).change()),
             };
-            bar.colour(
-                choice
-                    .key_type
-                    .map_or(Colour::Grey, |key| Colour::of_handshake(key, choice.group)),
-            )
+            bar.colour(self.colour(id))
         });
         Chart::rows(
             &self.title(workload),

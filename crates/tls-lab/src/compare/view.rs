@@ -156,6 +156,7 @@ impl<'a> View<'a> {
             }
             add(Case::Alone(self.baseline), Case::Alone(choice), &ALONE);
         }
+        pairs.extend(self.wait_pairs());
         pairs
     }
 

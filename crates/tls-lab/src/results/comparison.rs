@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tool_support::format_size;
 
-use super::{CellId, Choice, figure};
+use super::{CellId, Choice, Visit, Waits, figure};
 
 /// `settings.comparison` in the results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,9 @@ pub(crate) struct Comparison {
     /// The limits of `--fail-if`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) fail_if: Vec<String>,
+    /// `None` without `--network`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) waits: Option<Waits>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +71,8 @@ pub(crate) enum Case<'a> {
     Alone(&'a str),
     /// The same, with certificate compression the other way.
     Recompressed(&'a str),
+    /// Users wait on an emulated network.
+    Waiting(&'a str, Visit<'a>),
 }
 
 /// One metric of one cell against the baseline's, in percent, with its 95% interval.
@@ -92,7 +97,11 @@ pub(crate) struct ServerFacts {
 
 impl Comparison {
     pub(crate) fn size(&self) -> usize {
-        self.choices.len().max(1) * self.workloads.len().max(1)
+        let waits = self.waits.as_ref().map_or(0, Waits::size);
+        self.choices
+            .len()
+            .max(1)
+            .saturating_mul(self.workloads.len().max(1).saturating_add(waits))
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = (&str, &Choice)> + Clone {
@@ -111,11 +120,7 @@ impl Calibration {
 
 impl Workload {
     pub(crate) fn describe(self) -> String {
-        let page = self.size.map(|size| match size {
-            ..1024 => format!("{size}-byte pages"),
-            1024..0x10_0000 => format!("{} KB pages", trimmed(size as f64 / 1024.0)),
-            _ => format!("{} MB pages", trimmed(size as f64 / 1024.0 / 1024.0)),
-        });
+        let page = self.size.map(size_in_words);
         let reuse = match self.reuse {
             0.0 => "no session resumption".into(),
             share => format!("{}% of sessions resumed", trimmed(100.0 * share)),
@@ -147,7 +152,16 @@ impl fmt::Display for Case<'_> {
             }
             Self::Alone(choice) => write!(f, "{choice}/alone"),
             Self::Recompressed(choice) => write!(f, "{choice}/other compression"),
+            Self::Waiting(choice, visit) => write!(f, "{choice}/{visit}"),
         }
+    }
+}
+
+pub(super) fn size_in_words(size: u64) -> String {
+    match size {
+        ..1024 => format!("{size}-byte pages"),
+        1024..0x10_0000 => format!("{} KB pages", trimmed(size as f64 / 1024.0)),
+        _ => format!("{} MB pages", trimmed(size as f64 / 1024.0 / 1024.0)),
     }
 }
 

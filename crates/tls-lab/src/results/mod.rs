@@ -10,6 +10,7 @@ mod machine;
 mod metric;
 mod statistics;
 mod upgrade;
+mod waits;
 mod warnings;
 mod words;
 
@@ -30,6 +31,7 @@ pub use machine::runnable_backend;
 pub use metric::Metric;
 pub(crate) use statistics::places;
 pub use statistics::{Estimate, Samples};
+pub(crate) use waits::{NETWORK_FAULT, Visit, Waits, network_name};
 pub(crate) use words::{figure, listed, with_decimals};
 
 pub(crate) const LARGEST_RESULTS: u64 = 64 << 20;
@@ -111,6 +113,9 @@ pub(crate) struct Cell {
     /// Why what was read of the server's CPU time cannot be right.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cpu_unmeasured: Option<String>,
+    /// One of its connections, as it crossed an emulated link.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) flights: Vec<net_emulator::Flight>,
 }
 
 /// The name of a cell. Each command has a type for its own, so that a report cannot ask for a
@@ -147,6 +152,7 @@ static UNMEASURED: Cell = Cell {
     error: None,
     unsupported: None,
     cpu_unmeasured: None,
+    flights: Vec::new(),
 };
 
 impl Settings {

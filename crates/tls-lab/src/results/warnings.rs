@@ -1,6 +1,6 @@
 //! What a reader has to know before trusting any figure.
 
-use super::{Metric, Results, Samples};
+use super::{Metric, NETWORK_FAULT, Results, Samples};
 
 /// The share of the cores that other programs may take without a warning.
 const QUIET: f64 = 0.2;
@@ -34,6 +34,17 @@ impl Results {
         {
             warnings.push(format!(
                 "The server's CPU time was not measured for {id}: {why}."
+            ));
+        }
+        let faulty = self
+            .cells
+            .iter()
+            .filter_map(|cell| Some((&cell.id, cell.labels.get(NETWORK_FAULT)?)));
+        if let Some((id, fault)) = faulty.clone().next() {
+            let cause = fault.split(';').next().unwrap_or_default();
+            warnings.push(format!(
+                "{} of the waits over a network are invalid; run again on an idle machine. For {id}, {cause}.",
+                faulty.count()
             ));
         }
         match self.failures().count() {

@@ -20,9 +20,11 @@ impl Fetch {
     }
 
     fn check(&self, run: &RunResult) -> Result<(), Stop> {
-        // The rig judges the rate and the reuse itself.
+        // The rig judges the rate, the reuse and the emulator itself.
         let spoils = |warning: &&Warning| match warning.kind() {
-            WarningKind::RateMissed | WarningKind::ReuseNotReached => false,
+            WarningKind::RateMissed | WarningKind::ReuseNotReached | WarningKind::EmulatorFault => {
+                false
+            }
             WarningKind::FetchesFailed => true,
             _ => warning.spoils_the_run(),
         };
@@ -77,7 +79,7 @@ impl Fetch {
     fn figures(&self, run: &RunResult) -> Sample {
         let (client, fetches) = (run.client, run.fetches.ok as f64);
         let is_client_bound = match (&self.load, run.server_cpu_seconds) {
-            (Load::OneUser, _) => false,
+            (Load::OneUser | Load::Users(_), _) => false,
             // A server that we start has one core, so the side that needs more of a core sets the pace.
             (Load::Saturating(_) | Load::Crowd(_), Some(server))
                 if self.server.remote().is_none() =>

@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use loadgen::{Arrivals, Length, Plan, Reuse, Trust, Turns, Url, Workload};
-use net_emulator::Testbed;
+use net_emulator::{Network, Testbed};
 use tls_endpoint::Compression;
 use tls_suites::catalogue::Version;
 use tool_support::Failure;
 
 use super::servers::Running;
-use super::{Bench, Chain, Content, Remote, Server, Setup, Source, Stop, Subject, Whole, turns};
+use super::{
+    Bench, Chain, Content, Remote, Server, Setup, Source, Stop, Subject, Whole, turns, users,
+};
 use crate::results::{CellId, Metric};
 
 /// Enough to keep one server core busy.
@@ -26,6 +28,8 @@ pub(crate) struct Fetch {
     pub(crate) requests: u64,
     pub(crate) head: bool,
     pub(crate) load: Load,
+    /// For [`Load::Users`]. None is loopback.
+    pub(crate) network: Option<Network>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +42,8 @@ pub(crate) enum Load {
     OneUser,
     /// A steady rate: this share of the one that the named cell reached.
     ShareOf(String, f64),
+    /// This many real clients in each round, who arrive slowly enough to find the server idle.
+    Users(u32),
 }
 
 /// A plan, and its server if the rig started that.
@@ -62,6 +68,7 @@ impl Fetch {
             requests: 1,
             head: false,
             load: Load::Saturating(USUAL_CLIENTS),
+            network: None,
         }
     }
 
@@ -69,6 +76,7 @@ impl Fetch {
         match self.load {
             // A connection takes about a millisecond.
             Load::Crowd(clients) => f64::from(clients * self.content.hosts()) / 1000.0,
+            Load::Users(_) => users::seconds_of_arrivals(self),
             _ => 1.2 * round,
         }
     }
@@ -79,10 +87,12 @@ impl Fetch {
     }
 
     fn subject(&self, bench: &mut Bench<'_>) -> Result<Box<dyn Subject>, Stop> {
-        let mut aimed = self.aim(None, bench)?;
+        let testbed = bench.town.testbed_for(self)?;
+        let mut aimed = self.aim(testbed.as_ref(), bench)?;
         let (fetch, plan) = (self.clone(), &mut aimed.plan);
         match &self.load {
             Load::OneUser => turns::open(fetch, aimed, 1, bench),
+            Load::Users(count) => users::open(fetch, aimed, *count, testbed, bench.town),
             Load::Saturating(_) if bench.results.settings.miniature => {
                 turns::open(fetch, aimed, 1, bench)
             }

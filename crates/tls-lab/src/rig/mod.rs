@@ -17,6 +17,7 @@ mod site;
 mod store;
 pub(crate) mod trace;
 mod turns;
+mod users;
 
 use ecc_core::{Backend, Curve};
 use tool_support::Failure;
@@ -68,6 +69,7 @@ struct Bench<'a> {
     keys: &'a mut Keys,
     servers: &'a mut Servers,
     counts: &'a mut turns::Counts,
+    town: &'a mut users::Town,
     /// The seconds of one turn, and of all its turns in a round.
     turn: f64,
     seconds: f64,
@@ -113,6 +115,14 @@ impl Job {
         Self {
             choice: Some(choice.into()),
             ..self
+        }
+    }
+
+    /// What its users on an emulated network add to the length of a round.
+    pub(crate) fn seconds_of_arrivals(&self) -> f64 {
+        match &self.task {
+            Task::Fetch(fetch) => users::seconds_of_arrivals(fetch),
+            _ => 0.0,
         }
     }
 

@@ -29,6 +29,7 @@ pub(super) struct Sample {
     pub(super) labels: BTreeMap<String, String>,
     /// Why there is no [`Metric::ServerCpu`], if there should be.
     pub(super) cpu_unmeasured: Option<String>,
+    pub(super) flights: Vec<net_emulator::Flight>,
 }
 
 /// Why a cell cannot go on.

@@ -8,6 +8,7 @@ use super::neighbours::Neighbours;
 use super::progress::Progress;
 use super::rounds::{self, Sample, Stop, Subject};
 use super::servers::Servers;
+use super::users::Town;
 use super::{Bench, Job, Keys, Stage, Store};
 use crate::results::{Cell, Metric, Results};
 
@@ -73,7 +74,10 @@ pub(crate) fn measure_until(
     };
     let expected: Vec<f64> = stages.iter().map(expected).collect();
     let weight = |(stage, seconds): (&Stage, &f64)| {
-        let seeks = stage.iter().any(|job| job.rounds.is_none());
+        // Users on a network also take far longer than their work does.
+        let seeks = stage
+            .iter()
+            .any(|job| job.rounds.is_none() || job.seconds_of_arrivals() > 0.0);
         seconds * if seeks { SEEKING_WEIGHT } else { 1.0 }
     };
     let weights: Vec<f64> = stages.iter().zip(&expected).map(weight).collect();
@@ -184,6 +188,7 @@ impl Run<'_> {
         results: &mut Results,
     ) -> Vec<(&'j Job, Box<dyn Subject>)> {
         let (mut subjects, mut counts) = (Vec::new(), Vec::new());
+        let mut town = Town::default();
         for &job in jobs {
             self.progress.show(&format!("starting {}", job.id));
             let seconds = job.seconds_a_round(&results.settings);
@@ -192,6 +197,7 @@ impl Run<'_> {
                 keys: &mut self.keys,
                 servers,
                 counts: &mut counts,
+                town: &mut town,
                 turn: seconds / turns as f64,
                 seconds,
             };
@@ -273,6 +279,9 @@ fn record(cell: &mut Cell, outcome: Result<Sample, Stop>) {
     };
     let done = cell.repeats();
     cell.labels.extend(sample.labels);
+    if cell.flights.is_empty() {
+        cell.flights = sample.flights;
+    }
     if let Some(why) = sample.cpu_unmeasured {
         cell.cpu_unmeasured.get_or_insert(why);
     }

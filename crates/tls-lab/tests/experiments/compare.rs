@@ -7,7 +7,7 @@ use crate::{Bench, LAB, cell};
 pub(crate) const BRIEF: &str = "--repeats 2 --seconds 2ms --parallel 1";
 
 /// A server with a P-256 certificate under `pki/ca.pem`, and its URL.
-fn their_server(bench: &Bench, flags: &[&str]) -> (Child, String) {
+pub(crate) fn their_server(bench: &Bench, flags: &[&str]) -> (Child, String) {
     bench.expect(0, "cert new --key-type p256 --host localhost --out pki");
     let [cert, key] =
         ["pki/cert.pem", "pki/key.pem"].map(|name| bench.path(name).display().to_string());

@@ -4,6 +4,8 @@
 mod compare;
 mod folders;
 mod handshakes;
+mod load;
+mod network;
 mod report;
 mod servers;
 mod study;
