@@ -13,6 +13,9 @@ const STUDENT_T: [f64; 15] = [
 /// The stretches of a run whose means are compared, to see noise that outlasts a round.
 const BATCHES: usize = 12;
 
+/// A wide interval of a ratio reaches this much further on one side than on the other.
+const LOPSIDED: f64 = 1.25;
+
 /// One value for each round. Values of one round were taken close together, so comparisons pair
 /// them, and a drift in the machine's speed cancels.
 #[derive(Clone, Debug, Default)]
@@ -142,10 +145,24 @@ impl Estimate {
         self.map(|value| value * factor)
     }
 
+    /// The interval, if a figure after ± would misstate its shorter side.
+    fn lopsided(self) -> Option<(f64, f64)> {
+        let (low, high) = self.interval?;
+        let shorter = (high - self.mean).min(self.mean - low);
+        (self.margin()? > LOPSIDED * shorter + 1e-9 * self.mean.abs()).then_some((low, high))
+    }
+
     /// A ratio, as the percentage by which it is above 1.
     pub fn change(self) -> String {
         // Adding zero turns -0 into 0.
         let percent = (100.0 * (self.mean - 1.0)).round() + 0.0;
+        if let Some((low, high)) = self.lopsided() {
+            let [low, high] = [
+                (100.0 * (low - 1.0)).floor(),
+                (100.0 * (high - 1.0)).ceil() + 0.0,
+            ];
+            return format!("{percent:+.0}% [{low:+.0} to {high:+.0}]");
+        }
         match self.margin() {
             _ if !self.is_measured() => figure(self.mean),
             Some(margin) => format!(
@@ -160,6 +177,9 @@ impl Estimate {
 impl fmt::Display for Estimate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mean = figure(self.mean);
+        if let Some((low, high)) = self.lopsided() {
+            return write!(f, "{mean} [{} to {}]", figure(low), figure(high));
+        }
         let Some(margin) = self.margin().filter(|_| self.mean.is_normal()) else {
             return f.write_str(&mean);
         };
@@ -236,7 +256,10 @@ mod tests {
     fn a_ratio_and_its_inverse_agree() {
         let (a, b) = (samples([1.0, 8.0, 3.0]), samples([2.0, 1.0, 3.0]));
         assert!((a.over(&b).mean * b.over(&a).mean - 1.0).abs() < 1e-9);
-        assert!(a.over(&b).interval().unwrap().0 > 0.0);
+        assert_eq!(
+            Estimate::around(0.0, 1.0).map(f64::exp2).change(),
+            "+0% [-50 to +100]"
+        );
         assert_eq!(samples([0.0, 4.0]).over(&samples([1.0, 1.0])).mean, 2.0);
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use file_io::{Access, Existing, StagedFile};
-use pki::{Authority, Certificate, Identity, Profile};
+use pki::{Certificate, ChainShape, Identity, Profile};
 use tls_suites::catalogue::KeyType;
 use tls_suites::keys::PrivateKey;
 use tool_support::{Failure, Outcome, note};
@@ -102,18 +102,16 @@ impl Chain {
     }
 
     fn make(self) -> Fallible<(Certificate, Identity)> {
-        let root = Authority::new("tls-lab root", self.root)?;
         let profile = match self.for_client {
             true => Profile::client("tls-lab client"),
             false => Profile::server(site::certified_names(self.intermediate.is_some())),
         };
-        let identity = match self.intermediate {
-            Some(key) => root
-                .intermediate("tls-lab issuer", key)?
-                .issue(&profile, self.key)?,
-            None => root.issue(&profile, self.key)?,
-        };
-        Ok((root.certificate().clone(), identity))
+        let leaf = ChainShape::new(self.key)
+            .timestamps(self.timestamps.into())
+            .padded_to(self.padded_to);
+        let shape = self.intermediate.map_or(leaf, |key| leaf.intermediate(key));
+        let issued = shape.root(self.root).issue(&profile)?;
+        Ok((issued.root, issued.identity))
     }
 }
 
