@@ -78,7 +78,8 @@ pub(crate) fn verify(provider: &CryptoProvider, key: &PrivateKey) -> Option<Runn
         PublicKey::Ec(key) => key.to_uncompressed(),
         PublicKey::Ed25519(key) => key.to_bytes().to_vec(),
         PublicKey::Rsa(key) => key.to_pkcs1_der(),
-        _ => return None,
+        PublicKey::MlDsa(key) => key.as_bytes().to_vec(),
+        PublicKey::RsaPss(..) | PublicKey::Dsa(_) => return None,
     };
     let sign = |input| {
         key.sign_scheme(scheme, &message(input))

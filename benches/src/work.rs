@@ -52,7 +52,8 @@ impl Work {
             KeyType::P521,
             KeyType::Ed25519,
         ];
-        for key in curves.into_iter().chain([2048, 3072, 4096].map(rsa)) {
+        let ml_dsa = [KeyType::MLDSA44, KeyType::MLDSA65, KeyType::MLDSA87];
+        for key in (curves.into_iter().chain([2048, 3072, 4096].map(rsa))).chain(ml_dsa) {
             all.extend([Self::Sign(key), Self::Verify(key)]);
         }
         for version in [Version::Tls12, Version::Tls13] {
@@ -174,6 +175,7 @@ fn short_name(key: KeyType) -> String {
     match key {
         KeyType::Ec(curve) => format!("P-{}", curve.field_bits()),
         KeyType::Rsa(bits) => format!("RSA-{bits}"),
-        _ => "Ed25519".to_owned(),
+        KeyType::MlDsa(_) => key.to_string().replace("mldsa", "ML-DSA-"),
+        KeyType::Ed25519 | KeyType::RsaPss(_) | KeyType::Dsa(_) => key.algorithm_name().into(),
     }
 }

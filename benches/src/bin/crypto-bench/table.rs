@@ -4,8 +4,9 @@ use std::fmt;
 
 use benches::{Library, Work};
 use ecc_core::Backend;
+use tls_lab::bench::Estimate;
 
-use crate::measure::SLICE;
+use crate::SLICE;
 
 /// Times are in microseconds.
 pub(crate) struct Row {
@@ -13,7 +14,7 @@ pub(crate) struct Row {
     /// In the order of [`Library::ALL`].
     pub(crate) providers: [Option<f64>; 4],
     pub(crate) openssl: Option<f64>,
-    pub(crate) ratio: Option<f64>,
+    pub(crate) ratio: Option<Estimate>,
 }
 
 impl fmt::Display for Row {
@@ -27,7 +28,7 @@ impl fmt::Display for Row {
             }
         }
         match self.ratio {
-            Some(ratio) => write!(f, " {ratio:.2}× |"),
+            Some(ratio) => write!(f, " {ratio} |"),
             None => write!(f, " – |"),
         }
     }
@@ -44,8 +45,8 @@ pub(crate) fn method(backend: Backend, openssl: Option<&str>) -> String {
         "\nCPU: {}. Back end: up to {backend}; the peers choose their own.\n\n\
          The ratio is our speed over that of the fastest peer, so below 1 we lose. Each library is \
          called through its default rustls provider on one thread, with the same keys. They take \
-         turns of about {SLICE:?}; a time is the median CPU time of an operation over the turns, \
-         and a ratio is the median of the turns' ratios. A key exchange is the server's side: a \
+         turns of about {SLICE:?}; a time is the mean CPU time of an operation over the turns, \
+         and a ratio comes from paired rounds, with its 95% interval. A key exchange is the server's side: a \
          fresh key and an agreement. RSA signs with PSS. A handshake is the server's side of a \
          full one in memory, with AES-128-GCM and no tickets. Pooled keys are off by default, and \
          batches call the cores directly; in those rows the peers work one at a time.",

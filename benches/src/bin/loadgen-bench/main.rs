@@ -4,8 +4,10 @@ mod server;
 mod tool;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
+use tls_lab::bench::{Turn, interleave};
 use tool_support::{Failure, note, print};
 
 use crate::server::Server;
@@ -16,7 +18,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Measures loadgen beside its peers. Needs ab and wrk on the PATH.
 #[derive(Parser)]
 struct Args {
-    /// Turns of one second that each tool gets at each workload; the median counts
+    /// Rounds at each workload, in which each tool gets two turns of one second
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
 
@@ -66,14 +68,14 @@ fn run(args: &Args) -> Result<()> {
     for workload in &WORKLOADS {
         note(format!("measuring {}", workload.name()));
         let server = Server::start(workload, server_core)?;
-        lines.push(row(workload, &measure(workload, &server, args.rounds)?));
+        lines.push(row(workload, &server, args.rounds)?);
     }
     if !args.no_memory {
         note("measuring memory");
         lines.extend(memory_rows(server_core)?);
     }
     lines.push(format!(
-        "\nIn brackets: loadgen's speed over that tool's. Medians of {} interleaved turns of 1 s; \
+        "\nIn brackets: loadgen's speed over that tool's. It has its 95% interval, from {} paired rounds; \
          one thread and 16 connections; X25519, ECDSA on P-256 and AES-128-GCM. Every tool checks \
          the handshake's signature and none the chain. The server's counts give the fetches and \
          confirm the kind of handshake. ab cannot resume.",
@@ -82,45 +84,32 @@ fn run(args: &Args) -> Result<()> {
     Ok(print(lines.join("\n"))?)
 }
 
-/// For each tool, its speed in each round.
-fn measure(workload: &Workload, server: &Server, rounds: u16) -> Result<[Vec<f64>; 3]> {
-    let mut speeds = [const { Vec::new() }; 3];
-    for round in 0..usize::from(rounds) {
-        // The order turns, so that no tool always follows the same one.
-        for index in (0..Tool::ALL.len()).map(|place| (place + round) % Tool::ALL.len()) {
-            let tool = Tool::ALL[index];
-            let Some(command) = tool.command(workload, &server.url())? else {
-                continue;
-            };
-            let before = server.counts()?;
-            let cost = tool::run(command)?;
-            let fetches = server.counts()?.fetches_since(&before, workload.kind);
-            let fetches = fetches.map_err(|why| format!("{tool:?}, {}: {why}", workload.name()))?;
-            speeds[index].push(fetches / cost.cpu.as_secs_f64());
-        }
-    }
-    Ok(speeds)
-}
-
-/// Ratios are taken within a round, where both sides met the same noise.
-fn row(workload: &Workload, [ours, peers @ ..]: &[Vec<f64>; 3]) -> String {
-    let cell = |theirs: &Vec<f64>| {
-        if theirs.is_empty() {
-            return "–".to_owned();
-        }
-        let ratios = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs);
-        format!(
-            "{:.0} ({:.2}×)",
-            median(theirs.clone()),
-            median(ratios.collect())
-        )
+fn row(workload: &Workload, server: &Server, rounds: u16) -> Result<String> {
+    let turn = |tool: Tool| {
+        let before = server.counts()?;
+        let cost = tool::run(tool.command(workload, &server.url())?)?;
+        let fetches = server.counts()?.fetches_since(&before, workload.kind)?;
+        Result::Ok(1e6 * cost.cpu.as_secs_f64() / fetches)
     };
-    let peers = peers.each_ref().map(cell).join(" | ");
-    format!(
-        "| {} | {:.0} | {peers} |",
+    let tools = Vec::from_iter(Tool::ALL.into_iter().filter(|tool| tool.can(workload.kind)));
+    let turns = tools.iter().map(|&tool| -> Turn {
+        Box::new(move || turn(tool).map_err(|why| Failure::failed(format!("{tool:?}: {why}"))))
+    });
+    let costs = interleave(turns.collect(), rounds.into(), Duration::ZERO)?;
+    let cell = |tool| match tools.iter().position(|&it| it == tool) {
+        None => "–".to_owned(),
+        Some(0) => format!("{:.0}", costs[0].per_second().mean()),
+        Some(peer) => format!(
+            "{:.0} ({})",
+            costs[peer].per_second().mean(),
+            costs[peer].over(&costs[0])
+        ),
+    };
+    Ok(format!(
+        "| {} | {} |",
         workload.name(),
-        median(ours.clone())
-    )
+        Tool::ALL.map(cell).join(" | ")
+    ))
 }
 
 fn memory_rows(server_core: Option<usize>) -> Result<Vec<String>> {
@@ -138,11 +127,6 @@ fn memory_rows(server_core: Option<usize>) -> Result<Vec<String>> {
         .into_iter()
         .map(row)
         .collect()
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
 impl Workload {

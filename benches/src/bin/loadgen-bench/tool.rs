@@ -10,7 +10,7 @@ use crate::{Kind, Result, Workload};
 
 const LONGEST_RUN: Duration = Duration::from_secs(300);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Tool {
     Loadgen,
     Ab,
@@ -25,8 +25,12 @@ pub(crate) struct Cost {
 impl Tool {
     pub(crate) const ALL: [Self; 3] = [Self::Loadgen, Self::Ab, Self::Wrk];
 
-    /// One turn of one second, unless the tool cannot do the workload.
-    pub(crate) fn command(self, workload: &Workload, url: &str) -> Result<Option<Command>> {
+    pub(crate) fn can(self, kind: Kind) -> bool {
+        (self, kind) != (Self::Ab, Kind::Resumed)
+    }
+
+    /// One turn of one second.
+    pub(crate) fn command(self, workload: &Workload, url: &str) -> Result<Command> {
         let (program, flags) = match (self, workload.kind) {
             (Self::Loadgen, kind) => {
                 let own = match kind {
@@ -38,10 +42,9 @@ impl Tool {
                 let flags = format!(
                     "--insecure --group x25519,p256 --threads 1 --parallel 16 --seconds 1 {own}"
                 );
-                return loadgen(&flags, url).map(Some);
+                return loadgen(&flags, url);
             }
-            (Self::Ab, Kind::Resumed) => return Ok(None),
-            (Self::Ab, Kind::Full) => ("ab", "-q -c 16 -t 1 -n 500000"),
+            (Self::Ab, Kind::Full | Kind::Resumed) => ("ab", "-q -c 16 -t 1 -n 500000"),
             (Self::Ab, Kind::KeepAlive) => ("ab", "-q -c 16 -t 1 -n 500000 -k"),
             (Self::Wrk, _) => ("wrk", "-t 1 -c 16 -d 1s"),
         };
@@ -51,7 +54,7 @@ impl Tool {
             command.args(["-H", "Connection: close"]);
         }
         command.arg(url);
-        Ok(Some(command))
+        Ok(command)
     }
 }
 

@@ -1,33 +1,29 @@
-//! Server CPU time a fetch, beside nginx, h2o and hyper + rustls + aws-lc-rs; and memory.
+//! https-server's CPU time a fetch beside nginx, h2o and a minimal hyper server; and its memory.
 
-mod contenders;
 mod memory;
 mod minimal;
-mod site;
-mod workloads;
 
-use std::process::ExitCode;
-use std::time::Duration;
+use std::process::{Command, ExitCode};
+use std::{env, fs};
 
 use clap::Parser;
-use tool_support::{Failure, note, parse_duration, print};
+use tool_support::{Failure, note, print};
 
-use crate::contenders::{Contender, Running};
-use crate::site::Site;
-use crate::workloads::{Turn, WORKLOADS, Workload};
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+const WORKLOADS: [&str; 4] = [
+    "--tls 1.2 --key-type p256 --reuse 2/3",
+    "--tls 1.3 --key-type p256 --reuse 2/3",
+    "--tls 1.2 --key-type rsa2048 --reuse 2/3",
+    "--tls 1.3 --key-type p256 --requests-per-connection 1000",
+];
 
-/// Measures https-server beside its peers. Needs nginx and h2o on the PATH.
+/// Runs `tls-lab compare` on https-server and its peers. Needs nginx and h2o on the PATH.
 #[derive(Parser)]
 struct Args {
-    /// Turns that each server gets at each workload; the median counts
-    #[arg(long, default_value_t = 31, value_parser = clap::value_parser!(u16).range(1..))]
+    /// Paired rounds at each workload, up to 100
+    #[arg(long, default_value_t = 31)]
     rounds: u16,
-
-    /// The length of one turn
-    #[arg(long, default_value = "200ms", value_parser = parse_duration)]
-    turn: Duration,
 
     /// Leave out the memory figures
     #[arg(long)]
@@ -41,67 +37,26 @@ fn main() -> ExitCode {
 
 fn run(args: &Args) -> Result<()> {
     tool_support::raise_descriptor_limit();
-    let site = Site::new()?;
-    let names = Contender::ALL.map(Contender::name);
-    let mut lines = vec![
-        format!("| server CPU a fetch, µs | {} |", names.join(" | ")),
-        format!("| --- |{}", " ---: |".repeat(names.len())),
-    ];
-    for workload in &WORKLOADS {
-        note(format!("measuring {}", workload.name));
-        lines.push(row(workload, &measure(workload, &site, args)?));
+    let (folder, program) = (tempfile::tempdir()?, env::current_exe()?);
+    fs::write(folder.path().join("h2o.j2"), include_str!("h2o.j2"))?;
+    fs::write(folder.path().join("hyper.j2"), include_str!("hyper.j2"))?;
+    let servers = format!("builtin,nginx,./h2o.j2,./hyper.j2={}", program.display());
+    for workload in WORKLOADS {
+        print(format!("\n`{workload}`\n"))?;
+        let flags = format!(
+            "{workload} --group p256 --repeats {} --markdown -",
+            args.rounds
+        );
+        let mut compare = Command::new(program.with_file_name("tls-lab"));
+        compare.args(["compare", "--server", &servers]);
+        compare.args(flags.split(' ')).current_dir(&folder);
+        if !compare.status()?.success() {
+            return Err(format!("the comparison with {workload} failed").into());
+        }
     }
-    lines.push(format!(
-        "\nIn brackets: https-server's speed over that server's. Medians of {} interleaved turns \
-         of {:?}; a 30 KB file, HTTP/1.1, one worker, ECDHE on P-256, AES-128-GCM.",
-        args.rounds, args.turn
-    ));
     if !args.no_memory {
         note("measuring memory");
-        lines.push(memory::table(&site)?);
+        print(memory::table(folder.path())?)?;
     }
-    print(lines.join("\n")).map_err(|failure| failure.to_string().into())
-}
-
-/// For each contender, its turn in each round.
-fn measure(workload: &Workload, site: &Site, args: &Args) -> Result<Vec<Vec<Turn>>> {
-    let start = |contender: Contender| contender.start(site, workload.key);
-    let servers: Vec<Running> = Contender::ALL
-        .into_iter()
-        .map(start)
-        .collect::<Result<_>>()?;
-    let mut turns = vec![Vec::new(); servers.len()];
-    for round in 0..usize::from(args.rounds) {
-        // The order turns, so that no server always follows the same one.
-        for index in (0..servers.len()).map(|place| (place + round) % servers.len()) {
-            let turn = workload.measure(&servers[index], site, args.turn);
-            let name = Contender::ALL[index].name();
-            turns[index].push(turn.map_err(|error| format!("{name}, {}: {error}", workload.name))?);
-        }
-    }
-    Ok(turns)
-}
-
-/// Ratios are taken within a round, where both sides met the same noise.
-fn row(workload: &Workload, turns: &[Vec<Turn>]) -> String {
-    let mut cells = vec![workload.name.to_owned()];
-    for (index, theirs) in turns.iter().enumerate() {
-        let mut cell = format!("{:.0}", median(theirs.iter().map(|t| t.cost).collect()));
-        if index > 0 {
-            let ratios = (theirs.iter().zip(&turns[0])).map(|(t, ours)| t.cost / ours.cost);
-            cell += &format!(" ({:.2}×)", median(ratios.collect()));
-        }
-        // Such a server made more full handshakes than the others, so its figure is not alike.
-        let refused = 100.0 * median(theirs.iter().map(|t| t.refused).collect());
-        if refused >= 0.5 {
-            cell += &format!("; refused to resume {refused:.0}% of connections");
-        }
-        cells.push(cell);
-    }
-    format!("| {} |", cells.join(" | "))
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+    Ok(())
 }

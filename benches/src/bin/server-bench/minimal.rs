@@ -1,4 +1,4 @@
-//! The server that a Rust programmer would write first: hyper, rustls and aws-lc-rs, with one page
+//! The server that a Rust programmer would write first: hyper, rustls and aws-lc-rs, with its pages
 //! in memory, and no files, limits or logs.
 
 use std::convert::Infallible;
@@ -18,17 +18,17 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::Result;
 
-pub(crate) const MARKER: &str = "--hidden-minimal-server";
+const MARKER: &str = "--hidden-minimal-server";
 
-/// Serves until killed, if the arguments are the marker, an address, a PEM file and a page.
+/// Serves until killed, if the arguments are the marker, an address, a PEM file and a folder.
 pub(crate) fn run_if_requested() -> Option<Result<()>> {
     match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        [marker, address, pem, page] if marker == MARKER => Some(run(address, pem, page)),
+        [marker, address, pem, root] if marker == MARKER => Some(run(address, pem, root)),
         _ => None,
     }
 }
 
-fn run(address: &str, pem: &str, page: &str) -> Result<()> {
+fn run(address: &str, pem: &str, root: &str) -> Result<()> {
     let chain = vec![CertificateDer::from_pem_file(pem)?];
     let mut config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()?
@@ -37,21 +37,32 @@ fn run(address: &str, pem: &str, page: &str) -> Result<()> {
     config.ticketer = aws_lc_rs::Ticketer::new()?;
     // As many as https-server sends.
     config.send_tls13_tickets = 1;
-    let page = Bytes::from(std::fs::read(page)?);
+    let mut pages = Vec::new();
+    for file in std::fs::read_dir(root)?.flatten() {
+        let path = format!("/{}", file.file_name().display());
+        pages.push((path, Bytes::from(std::fs::read(file.path())?)));
+    }
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    runtime.block_on(serve(address, Arc::new(config).into(), page))
+    runtime.block_on(serve(address, Arc::new(config).into(), pages.leak()))
 }
 
-async fn serve(address: &str, acceptor: TlsAcceptor, page: Bytes) -> Result<()> {
+async fn serve(
+    address: &str,
+    acceptor: TlsAcceptor,
+    pages: &'static [(String, Bytes)],
+) -> Result<()> {
     let listener = TcpListener::bind(address).await?;
     loop {
         let (socket, _) = listener.accept().await?;
         socket.set_nodelay(true)?;
-        let (handshake, page) = (acceptor.accept(socket), page.clone());
-        let service = service_fn(move |_| {
-            let response = http::Response::new(Full::new(page.clone()));
+        let handshake = acceptor.accept(socket);
+        let service = service_fn(move |request: http::Request<_>| {
+            let page = pages.iter().find(|page| page.0 == request.uri().path());
+            let response = http::Response::new(Full::new(
+                page.map(|page| page.1.clone()).unwrap_or_default(),
+            ));
             std::future::ready(Ok::<_, Infallible>(response))
         });
         tokio::spawn(async move {
