@@ -145,6 +145,9 @@ pub enum HttpVersion {
     /// HTTP/2: by ALPN over TLS, and by prior knowledge without it.
     #[serde(rename = "2")]
     Http2,
+    /// HTTP/3, over QUIC.
+    #[serde(rename = "3")]
+    Http3,
 }
 
 /// A comparison of each body with the first one from the same URL.

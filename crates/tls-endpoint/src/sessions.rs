@@ -10,6 +10,7 @@ use rustls::client::{
 };
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, NamedGroup};
+use tokio::sync::Notify;
 
 use crate::Negotiated;
 
@@ -28,6 +29,13 @@ impl Sessions {
     pub fn can_resume(&self) -> bool {
         let stored = self.store.lock();
         stored.classic.is_some() || stored.tls12.is_some() || !stored.tls13.is_empty()
+    }
+
+    /// Waits until [`Self::can_resume`], while another task runs the connection.
+    pub async fn await_ticket(&self) {
+        while !self.can_resume() {
+            self.store.ticket_came.notified().await;
+        }
     }
 
     /// A full handshake is a new visitor's, who does not know the server's group either.
@@ -55,7 +63,10 @@ impl Sessions {
 
 /// The sessions of one server, so names need no looking at.
 #[derive(Default)]
-pub(crate) struct Store(Mutex<Stored>);
+pub(crate) struct Store {
+    stored: Mutex<Stored>,
+    ticket_came: Notify,
+}
 
 #[derive(Default)]
 pub(crate) struct Stored {
@@ -68,7 +79,7 @@ pub(crate) struct Stored {
 
 impl Store {
     pub(crate) fn lock(&self) -> MutexGuard<'_, Stored> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stored.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Gives a resumed handshake what it lacks from the one that made its session.
@@ -113,6 +124,7 @@ impl ClientSessionStore for Store {
         let tickets = &mut self.lock().tls13;
         tickets.truncate(MAX_TICKETS - 1);
         tickets.push_front(ticket);
+        self.ticket_came.notify_one();
     }
 
     fn take_tls13_ticket(&self, _: &ServerName<'static>) -> Option<Tls13ClientSessionValue> {

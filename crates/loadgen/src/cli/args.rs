@@ -233,7 +233,7 @@ pub(super) struct TlsArgs {
 #[derive(Args)]
 #[command(next_help_heading = "HTTP")]
 pub(super) struct HttpArgs {
-    /// 1.0, 1.1 or 2
+    /// 1.0, 1.1, 2 or 3
     #[arg(long = "http", value_name = "VERSION", value_parser = values::http_version, default_value = "1.1")]
     pub(super) http_version: HttpVersion,
     /// GET or HEAD

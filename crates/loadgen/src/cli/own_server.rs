@@ -170,6 +170,7 @@ fn flags(args: &RunArgs, plan: &Plan, workers: usize) -> Vec<OsString> {
         .flat_map(|(flag, value)| [flag.into(), value.into()])
         .collect();
     flags.extend(tls.early_data.then(|| "--early-data".into()));
+    flags.extend((plan.http.version == HttpVersion::Http3).then(|| "--http3".into()));
     flags.extend(tls.legacy.then(|| "--legacy".into()));
     flags.extend(
         tls.client_ca

@@ -33,7 +33,8 @@ pub(super) fn http_version(text: &str) -> Result<HttpVersion, String> {
         "1.0" => Ok(HttpVersion::Http10),
         "1.1" => Ok(HttpVersion::Http11),
         "2" | "2.0" | "h2" => Ok(HttpVersion::Http2),
-        _ => Err("the versions of HTTP are 1.0, 1.1 and 2".into()),
+        "3" | "3.0" | "h3" => Ok(HttpVersion::Http3),
+        _ => Err("the versions of HTTP are 1.0, 1.1, 2 and 3".into()),
     }
 }
 

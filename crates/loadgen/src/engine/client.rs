@@ -139,13 +139,16 @@ impl Visit {
         }
     }
 
-    /// A page's resources from this origin: all at once on HTTP/2, and in turn on HTTP/1.
+    /// A page's resources from this origin: all at once on HTTP/2 and 3, and in turn on HTTP/1.
     async fn exchange_all(
         &mut self,
         fetch: &Fetch<'_>,
         mut requests: Vec<&Request>,
     ) -> Result<(), Fault> {
-        if fetch.worker.plan().http.version == HttpVersion::Http2 {
+        if matches!(
+            fetch.worker.plan().http.version,
+            HttpVersion::Http2 | HttpVersion::Http3
+        ) {
             requests = self.multiplex(fetch, &requests).await?;
         }
         for (index, request) in requests.iter().enumerate() {

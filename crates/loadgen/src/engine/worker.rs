@@ -17,7 +17,7 @@ use super::phase::{Phase, Purpose, SLICES};
 use super::schedule::{Due, Lane, Schedule};
 use super::tally::Tally;
 use super::timer::Timer;
-use crate::net::{Origin, Request, Target};
+use crate::net::{Origin, Request, Target, take_dropped_packets};
 use crate::reuse::ReuseCount;
 use crate::shard::split;
 use crate::{Cause, Length, Plan, Timings, Workload};
@@ -258,6 +258,7 @@ impl Worker {
         tally.elapsed = elapsed;
         tally.result.stopped_early = cut_short;
         tally.result.client.threads = 1;
+        tally.result.client.dropped_packets = take_dropped_packets();
         tally.close();
         tally
     }

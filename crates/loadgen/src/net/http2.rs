@@ -1,21 +1,16 @@
 //! HTTP/2 requests, any number at once on one connection.
 
-use std::future::poll_fn;
-use std::pin::Pin;
-use std::rc::Rc;
-
 use bytes::Bytes;
 use h2::client::SendRequest;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::sync::Notify;
 
 use super::{Fault, Receiver, pace};
 use crate::Cause;
 
 /// As large as a browser's, so that flow control does not set the pace.
-const STREAM_WINDOW: u32 = 6 << 20;
-const CONNECTION_WINDOW: u32 = 15 << 20;
-const MAX_HEADER_LIST: u32 = 64 * 1024;
+pub(super) const STREAM_WINDOW: u32 = 6 << 20;
+pub(super) const CONNECTION_WINDOW: u32 = 15 << 20;
+pub(super) const MAX_HEADER_LIST: u32 = 64 * 1024;
 /// Assumed until the server's settings come; RFC 9113, section 6.5.2, advises no lower limit.
 const INITIAL_STREAMS: usize = 100;
 
@@ -23,7 +18,6 @@ const INITIAL_STREAMS: usize = 100;
 #[derive(Clone)]
 pub(crate) struct Connection {
     sender: SendRequest<Bytes>,
-    activity: Rc<Notify>,
 }
 
 impl Connection {
@@ -37,22 +31,12 @@ impl Connection {
             .max_header_list_size(MAX_HEADER_LIST)
             .initial_max_send_streams(INITIAL_STREAMS)
             .handshake(stream);
-        let (sender, mut driver) = handshake
+        let (sender, driver) = handshake
             .await
             .map_err(|error| fault(&error, Cause::NoResponse))?;
-        let activity = Rc::new(Notify::new());
-        let reported = Rc::clone(&activity);
         // Its errors reach the requests that they concern.
-        tokio::task::spawn_local(poll_fn(move |cx| {
-            reported.notify_one();
-            Pin::new(&mut driver).poll(cx)
-        }));
-        Ok(Self { sender, activity })
-    }
-
-    /// Returns once the connection may have read something.
-    pub(super) async fn next_activity(&self) {
-        self.activity.notified().await;
+        tokio::task::spawn_local(driver);
+        Ok(Self { sender })
     }
 
     pub(super) async fn exchange(

@@ -10,7 +10,7 @@ use tls_endpoint::{Negotiated, Outcome, Protocol, Socket, TlsStream, Transport};
 use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
 
 use super::http1::{self, Afterwards};
-use super::{Fault, Origin, Receiver, Request, Sessions, http2, tcp};
+use super::{Fault, Origin, Receiver, Request, Sessions, http2, http3, tcp};
 use crate::{Cause, HttpOptions, HttpVersion};
 
 /// How long a server that has said that it will close is given to do so first.
@@ -24,6 +24,8 @@ pub(crate) struct Opening {
     pub(crate) resume: bool,
     pub(crate) connect_time: Option<Duration>,
     handshake: Option<Handshake>,
+    /// In QUIC a response may overtake the ticket, which is worth a wait if the server issues any.
+    expects_ticket: bool,
 }
 
 enum Handshake {
@@ -40,6 +42,7 @@ impl Opening {
             resume,
             connect_time: None,
             handshake: None,
+            expects_ticket: false,
         }
     }
 
@@ -53,10 +56,12 @@ impl Opening {
         }
     }
 
-    /// How long to wait for the next ticket, if it comes a round trip after the first response.
+    /// How long to wait for the next ticket, if it may come after the first response.
     pub(crate) fn ticket_wait(&self) -> Option<Duration> {
         let is_early = matches!(self.handshake, Some(Handshake::Early(..)));
-        let (round_trip, _) = self.handshake().filter(|_| is_early)?;
+        let (round_trip, _) = self
+            .handshake()
+            .filter(|_| is_early || self.expects_ticket)?;
         Some(LINGER + 2 * round_trip)
     }
 }
@@ -64,6 +69,7 @@ impl Opening {
 pub(crate) enum Link {
     Http1(Http1),
     Http2(http2::Connection),
+    Http3(http3::Connection),
 }
 
 pub(crate) struct Http1 {
@@ -78,6 +84,23 @@ impl Link {
         sessions: &mut Sessions,
         opening: &mut Opening,
     ) -> Result<Self, Fault> {
+        if let Some(peer) = origin
+            .tls
+            .as_ref()
+            .filter(|_| version == HttpVersion::Http3)
+        {
+            let started = Instant::now();
+            opening.expects_ticket = sessions.can_resume();
+            let (link, outcome) =
+                Box::pin(http3::Connection::open(origin, peer, sessions, opening)).await?;
+            // QUIC has no connection before the handshake.
+            opening.connect_time = Some(Duration::ZERO);
+            opening.handshake = Some(match outcome.get() {
+                Some((end, agreed)) => Handshake::Ended(end - started, agreed),
+                None => Handshake::Early(started, outcome),
+            });
+            return Ok(Self::Http3(link));
+        }
         let socket = connect(origin, opening).await?;
         let started = Instant::now();
         let stream: Box<dyn Transport + Send> = match &origin.tls {
@@ -138,6 +161,7 @@ impl Link {
                 Ok(())
             }
             Self::Http2(link) => Box::pin(link.exchange(request.head(), receiver)).await,
+            Self::Http3(link) => Box::pin(link.exchange(request.head(), receiver)).await,
         }
     }
 
@@ -146,11 +170,16 @@ impl Link {
         match self {
             Self::Http1(_) => None,
             Self::Http2(link) => Some(Self::Http2(link.clone())),
+            Self::Http3(link) => Some(Self::Http3(link.clone())),
         }
     }
 
     pub(crate) fn is_reusable(&self) -> bool {
-        !matches!(self, Self::Http1(link) if link.afterwards == Afterwards::ServerCloses)
+        match self {
+            Self::Http1(link) => link.afterwards != Afterwards::ServerCloses,
+            Self::Http2(_) => true,
+            Self::Http3(link) => link.is_open(),
+        }
     }
 
     /// Reads on until `sessions` has a ticket, or the connection ends.
@@ -171,11 +200,11 @@ impl Link {
                 })
                 .await
             }
-            Self::Http2(link) => {
-                while !sessions.can_resume() {
-                    link.next_activity().await;
-                }
-            }
+            Self::Http2(_) => sessions.await_ticket().await,
+            Self::Http3(link) => tokio::select! {
+                () = sessions.await_ticket() => {}
+                () = link.closed() => {}
+            },
         }
     }
 

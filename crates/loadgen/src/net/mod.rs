@@ -3,11 +3,13 @@
 mod fault;
 mod http1;
 mod http2;
+mod http3;
 mod link;
 mod request;
 mod target;
 mod tcp;
 mod tls;
+mod udp;
 
 use std::time::Instant;
 
@@ -18,8 +20,9 @@ pub(crate) use link::{Link, Opening};
 pub(crate) use request::{Request, is_for_any_origin};
 pub(crate) use target::{Origin, Target};
 pub(crate) use tls_endpoint::Sessions;
+pub(crate) use udp::take_dropped_packets;
 
-/// Takes in one response as it arrives, in either version of HTTP.
+/// Takes in one response as it arrives, in any version of HTTP.
 pub(crate) trait Receiver {
     /// The first byte of a response has come. It may be an interim one, such as a 103.
     fn begin(&mut self);

@@ -52,7 +52,7 @@ impl Request {
                 keeping: text("1.1", ""),
                 closing: text("1.1", "Connection: close\r\n"),
             },
-            HttpVersion::Http2 => {
+            HttpVersion::Http2 | HttpVersion::Http3 => {
                 let mut request = Box::new(http::Request::new(()));
                 *request.method_mut() = plan.http.method();
                 *request.uri_mut() = with_authority(url.uri(), host);

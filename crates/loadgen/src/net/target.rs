@@ -11,7 +11,7 @@ use tls_suites::catalogue::Engine;
 
 use super::request::{Request, tunnel_request};
 use super::tls::{Configs, Peer};
-use crate::{Emulated, Error, NetworkOptions, Plan, Url};
+use crate::{Emulated, Error, HttpVersion, NetworkOptions, Plan, Url};
 
 const MAX_ORIGINS: usize = 1000;
 
@@ -140,6 +140,18 @@ fn check_options(plan: &Plan) -> Result<(), Error> {
             return Err(Error::new(format!(
                 "the {name} header is loadgen's to set; leave it out, and use --keep-alive to keep connections"
             )));
+        }
+    }
+    if plan.http.version == HttpVersion::Http3 {
+        if let Some(url) = plan.workload.urls().iter().find(|url| !url.is_https()) {
+            return Err(Error::new(format!(
+                "HTTP/3 always has TLS, so it cannot fetch {url}; use https:// or another --http"
+            )));
+        }
+        if plan.network.proxy.is_some() {
+            return Err(Error::new(
+                "HTTP/3 runs over UDP, which --proxy does not carry; leave out one of them",
+            ));
         }
     }
     if plan.network.proxy.as_ref().is_some_and(Url::is_https) {

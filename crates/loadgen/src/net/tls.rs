@@ -1,5 +1,8 @@
 //! From the plan's TLS options to a client for each server.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use rustls::pki_types::ServerName;
 use tls_endpoint::{Client, Protocol};
 use tls_suites::catalogue::Engine;
@@ -10,6 +13,8 @@ use crate::{Error, HttpVersion, Plan, TlsOptions, Url};
 pub(super) struct Peer {
     pub(super) name: ServerName<'static>,
     pub(super) client: Client,
+    /// Whether a QUIC packet has ever come from it.
+    pub(super) has_answered: Arc<AtomicBool>,
 }
 
 /// Makes each client once: one for loopback hosts, which trust more, and one for the rest.
@@ -29,6 +34,7 @@ impl<'a> Configs<'a> {
             // HTTP/1 needs no ALPN, and a server that knows no name for HTTP/1.0 may refuse one.
             protocols: match plan.http.version {
                 HttpVersion::Http2 => &[Protocol::Http2],
+                HttpVersion::Http3 => &[Protocol::Http3],
                 HttpVersion::Http10 | HttpVersion::Http11 => &[],
             },
             made: [None, None],
@@ -47,6 +53,10 @@ impl<'a> Configs<'a> {
             None => Client::new(self.settings, self.protocols, loopback).map_err(Error::new)?,
         };
         *made = Some(client.clone());
-        Ok(Peer { name, client })
+        Ok(Peer {
+            name,
+            client,
+            has_answered: Arc::default(),
+        })
     }
 }

@@ -181,6 +181,7 @@ impl RunResult {
         self.client.others_busy = others_busy.into_iter().flatten().reduce(f64::max);
         self.client.cpu_seconds += part.client.cpu_seconds;
         self.client.busy = self.client.busy.max(part.client.busy);
+        self.client.dropped_packets += part.client.dropped_packets;
         self.client.threads += part.client.threads;
         self.client.max_parallel += part.client.max_parallel;
     }
@@ -217,7 +218,7 @@ impl RunResult {
             handshakes.early_data,
             handshakes.early_data_refused,
         ])
-        .chain([client.threads, client.max_parallel])
+        .chain([client.threads, client.max_parallel, client.dropped_packets])
         .chain(self.network.iter().flat_map(|link| {
             let each_way = [&link.up, &link.down].into_iter();
             let packets = each_way.flat_map(|way| {

@@ -234,6 +234,8 @@ pub struct ClientLoad {
     pub threads: u64,
     /// The most fetches in flight at once, summed over threads: the virtual clients in use.
     pub max_parallel: u64,
+    /// QUIC packets that found the client's buffer full. Linux alone counts them.
+    pub dropped_packets: u64,
     /// The share of the client's cores, from 0 to 1, that other programs took, if it is known.
     pub others_busy: Option<f64>,
 }

@@ -25,9 +25,13 @@ const TOLERATED_RETRIES: f64 = 0.01;
 const TOLERATED_SKEW: f64 = 0.1;
 /// The share of the client's cores that other programs may take.
 const TOLERATED_OTHERS: f64 = 0.25;
+/// The share of QUIC's packets that the client may drop, and about how much of a body each holds.
+const TOLERATED_DROPS: f64 = 0.001;
+const PACKET_BYTES: f64 = 1200.0;
 
 pub(super) fn judge(result: &mut RunResult) {
-    result.client.saturated = is_client_bound(result);
+    let (is_busy, drops_packets) = (is_client_bound(result), drops_packets(result));
+    result.client.saturated = is_busy || drops_packets;
     let (fetches, client, settings) = (result.fetches, result.client, &result.settings);
     let failures = result.errors.iter().filter(|(_, count)| **count > 0);
     let failures = failures.map(|(&cause, &count)| Warning::FetchesFailed {
@@ -77,7 +81,10 @@ pub(super) fn judge(result: &mut RunResult) {
         ),
         rate_missed(result),
         reuse_not_reached(result),
-        client.saturated.then_some(Warning::ClientSaturated {
+        drops_packets.then_some(Warning::ClientDroppedPackets {
+            count: client.dropped_packets,
+        }),
+        is_busy.then_some(Warning::ClientSaturated {
             busy: client.busy,
             could_be_lighter: settings.engine.is_some() && !settings.light_client,
         }),
@@ -144,6 +151,11 @@ fn rate_missed(result: &RunResult) -> Option<Warning> {
     })
 }
 
+fn drops_packets(result: &RunResult) -> bool {
+    let packets = result.body_bytes as f64 / PACKET_BYTES + result.fetches.due as f64;
+    result.client.dropped_packets as f64 > TOLERATED_DROPS * packets
+}
+
 fn is_client_bound(result: &RunResult) -> bool {
     let busy = result.client.busy;
     let flat_out = match result.settings.parallel {
@@ -204,6 +216,15 @@ mod tests {
             kinds_after(|r| r.client.busy = 0.97),
             (true, vec![WarningKind::ClientSaturated])
         );
+    }
+
+    #[test]
+    fn a_client_that_drops_packets_is_the_limit() {
+        let dropping = |count| {
+            kinds_after(|r| (r.body_bytes, r.client.dropped_packets) = (120_000_000, count))
+        };
+        assert_eq!(dropping(10), (true, vec![]));
+        assert_eq!(dropping(1000), (true, vec![WarningKind::ClientSaturated]));
     }
 
     #[test]

@@ -48,6 +48,9 @@ pub enum Warning {
         busy: f64,
         could_be_lighter: bool,
     },
+    ClientDroppedPackets {
+        count: u64,
+    },
     ScheduleLagged {
         p99_ms: f64,
     },
@@ -78,7 +81,7 @@ pub enum Warning {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WarningKind {
-    /// The client's CPU was the limit, so the rate is a lower bound.
+    /// The client's CPU or its buffers were the limit, so the rate is a lower bound.
     ClientSaturated,
     /// Fetches of an open loop started late. Their times include the delay.
     ScheduleLagged,
@@ -155,7 +158,9 @@ impl Warning {
             Self::ShardMissing { .. } => WarningKind::ShardMissing,
             Self::RateMissed { .. } => WarningKind::RateMissed,
             Self::ReuseNotReached { .. } => WarningKind::ReuseNotReached,
-            Self::ClientSaturated { .. } => WarningKind::ClientSaturated,
+            Self::ClientSaturated { .. } | Self::ClientDroppedPackets { .. } => {
+                WarningKind::ClientSaturated
+            }
             Self::ScheduleLagged { .. } => WarningKind::ScheduleLagged,
             Self::StartSkewed { .. } => WarningKind::StartSkewed,
             Self::RequestsRetried { .. } => WarningKind::RequestsRetried,
@@ -266,6 +271,10 @@ impl fmt::Display for Warning {
                     "the client's CPU was the limit ({busy:.0}% busy), so the rate is a lower bound and the times under load include waiting for the client; {lighter}give it more cores, or split the run with --shard"
                 )
             }
+            Self::ClientDroppedPackets { count } => write!(
+                f,
+                "the client was the limit: it dropped {count} packets for lack of buffer, so the rate is a lower bound and the times include sending them again; raise net.core.rmem_max, lower --parallel, or give it more cores"
+            ),
             Self::ScheduleLagged { p99_ms } => write!(
                 f,
                 "the schedule lagged: 1% of fetches started {p99_ms:.0} ms late or more, which their times include; give the client idle cores, raise --max-parallel or lower --rate"

@@ -3,6 +3,7 @@
 mod failures;
 mod figures;
 mod handshakes;
+mod http3;
 mod http_load;
 mod load;
 mod network;

@@ -12,6 +12,10 @@ use crate::{Connection, Negotiated};
 /// How much plaintext is encrypted ahead of the socket: four full records.
 const BATCH: usize = 64 * 1024;
 
+/// How much of a connection's first plaintext gets a short record. A full one is larger than TCP's
+/// first window, and would hold back the head of the response for a round trip.
+const FIRST_BYTES: usize = 4096;
+
 /// A TLS connection, client's or server's, on either engine.
 #[derive(Debug)]
 pub struct TlsStream {
@@ -19,6 +23,7 @@ pub struct TlsStream {
     socket: Socket,
     /// Plaintext taken since the session's output was last empty.
     batched: usize,
+    first_bytes_left: usize,
     said_goodbye: bool,
 }
 
@@ -34,6 +39,7 @@ impl TlsStream {
             session,
             socket,
             batched: 0,
+            first_bytes_left: FIRST_BYTES,
             said_goodbye: false,
         }
     }
@@ -153,7 +159,10 @@ impl AsyncWrite for TlsStream {
         if this.batched >= BATCH {
             ready!(this.poll_send(cx))?;
         }
-        let mut room = BATCH - this.batched;
+        let mut room = match this.first_bytes_left {
+            0 => BATCH - this.batched,
+            left => left,
+        };
         let mut parts = [IoSlice::new(&[]); 8];
         let mut used = 0;
         for (part, slice) in parts.iter_mut().zip(data.iter().filter(|s| !s.is_empty())) {
@@ -169,6 +178,7 @@ impl AsyncWrite for TlsStream {
             taken = this.session.write_plaintext(&parts[..used])?;
         }
         this.batched += taken;
+        this.first_bytes_left = this.first_bytes_left.saturating_sub(taken);
         Poll::Ready(Ok(taken))
     }
 
