@@ -67,16 +67,20 @@ mod system {
             Ok(Self { pid, started })
         }
 
-        /// CPU time so far, or an error once the root has ended. Living processes are read from
+        /// CPU time so far, or an error once the root has been waited for. Living processes are read from
         /// their nanosecond clocks; the kernel keeps the time of finished children only in ticks.
         pub fn cpu_time(&self) -> io::Result<Duration> {
             Ok(self.members()?.iter().filter_map(Process::cpu_time).sum())
         }
 
         /// Like [`Self::cpu_time`], but first gives the threads up to 20 ms to fall asleep, since
-        /// the clock of one that is running lags by up to a scheduler tick.
+        /// the clock of one that is running lags by up to a scheduler tick. A root that has
+        /// ended is an error at once.
         pub fn settled_cpu_time(&self) -> io::Result<Duration> {
             let (members, deadline) = (self.members()?, Instant::now() + LONGEST_SETTLING);
+            if members[0].has_ended {
+                return Err(missing(self.pid));
+            }
             while members.iter().any(Process::is_running) && Instant::now() < deadline {
                 thread::sleep(SETTLING_POLL);
             }
@@ -85,7 +89,7 @@ mod system {
 
         fn members(&self) -> io::Result<Vec<Process>> {
             let root = Process::read(self.pid)
-                .filter(|root| root.started == self.started && !root.has_ended)
+                .filter(|root| root.started == self.started)
                 .ok_or_else(|| missing(self.pid))?;
             let (mut members, mut visited) = (vec![root], 0);
             while let Some(parent) = members.get(visited) {
@@ -281,6 +285,9 @@ mod tests {
         let tree = ProcessTree::new(shell.id()).unwrap();
         let time = tree.settled_cpu_time().unwrap();
         assert!(busy_time_of_cores(&allowed_cores()).unwrap() >= time);
+        drop(shell.stdin.take());
+        while tree.settled_cpu_time().is_ok() {}
+        assert!(tree.cpu_time().unwrap() > Duration::from_millis(10));
         shell.wait().unwrap();
         assert!(time > Duration::from_millis(10), "{time:?}");
         assert!(tree.cpu_time().is_err() && ProcessTree::new(shell.id()).is_err());
