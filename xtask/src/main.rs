@@ -89,6 +89,8 @@ fn build_programs() -> Result<(), Stop> {
 }
 
 fn interop(args: &[&str]) -> Result<(), Stop> {
+    let example = ["-p", "interop", "--example", "default-features"];
+    run(&mut cargo_run(&example, &[]))?;
     let mut command = cargo_run(&["-p", "interop"], args);
     if env::var_os("RUSTLS_PEER").is_none() {
         let build = ["build", "-p", "benches", "--example", "rustls-peer"];

@@ -6,6 +6,7 @@ use tls_suites::catalogue::Version::{Tls10, Tls11, Tls12, Tls13};
 use tls_suites::catalogue::{Curve, Engine, Group, KeyType, SignatureScheme, Suite, Version};
 
 pub(crate) const RSA: KeyType = KeyType::Rsa(2048);
+pub(crate) const RSA_PSS: KeyType = KeyType::RsaPss(2048);
 
 /// Choices that are `None` stay at both sides' defaults.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,14 +58,20 @@ fn for_rustls_in(version: Version) -> Vec<Case> {
     for scheme in SignatureScheme::all().filter(|s| runs(s.engines(), s.versions())) {
         // In TLS 1.2 these pair each hash with each curve.
         let keys = [KeyType::P256, KeyType::P384, KeyType::P521, RSA];
-        for key in keys.into_iter().filter(|&k| scheme.accepts_key(k, version)) {
+        // In TLS 1.2, rustls verifies with no RSA-PSS key.
+        let keys = keys
+            .into_iter()
+            .chain((version == Tls13).then_some(RSA_PSS));
+        for key in keys.filter(|&k| scheme.accepts_key(k, version)) {
             let mut case = open(key);
             case.scheme = Some(scheme);
             cases.push(case);
         }
     }
     let pinned = cases.into_iter().map(Case::completed);
-    pinned.chain([KeyType::P256, RSA].map(open)).collect()
+    let usual = [KeyType::P256, RSA, KeyType::MLDSA65].into_iter();
+    let usual = usual.filter(|key| key.versions().contains(&version));
+    pinned.chain(usual.map(open)).collect()
 }
 
 /// Every classic suite in every version, then the papers' keys and every curve.

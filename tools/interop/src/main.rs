@@ -20,7 +20,7 @@ use case::Case;
 use credentials::Credentials;
 use peers::Peer;
 
-/// Completes handshakes with OpenSSL 1.0.2, 3 and 4, NSS, Go, and rustls with aws-lc-rs.
+/// Completes handshakes with OpenSSL 1.0.2 to 4, NSS, Go, and rustls with aws-lc-rs.
 ///
 /// Needs `openssl`, NSS's tools and `go` on the PATH, and what `cargo xtask interop` provides: the
 /// other versions of OpenSSL, and in RUSTLS_PEER the `rustls-peer` example of `benches`.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use interop::Result;
-use test_kit::Peer::{OpenSsl4, OpenSsl102};
+use test_kit::Peer::{OpenSsl4, OpenSsl36, OpenSsl102};
 use tls_suites::catalogue::Version::{self, Tls13};
 use tls_suites::catalogue::{Curve, Group, KeyType, Suite};
 
@@ -42,8 +42,14 @@ impl Peer {
 pub(crate) fn find_all(folder: &Path) -> Result<Vec<Peer>> {
     let rustls = std::env::var_os("RUSTLS_PEER")
         .ok_or("RUSTLS_PEER is not set; run `cargo xtask interop`")?;
+    // The other versions cover the rest.
+    let mut post_quantum = openssl::find(std::path::absolute(OpenSsl36.path()?)?, "OpenSSL 3.6")?;
+    (post_quantum.cases).retain(|case| {
+        case.key.is_post_quantum() || case.group.is_some_and(Group::is_post_quantum)
+    });
     Ok(vec![
         openssl::find("openssl".into(), "OpenSSL ")?,
+        post_quantum,
         openssl::find(std::path::absolute(OpenSsl4.path()?)?, "OpenSSL 4")?,
         program::find(Kind::Go, program::build_go(folder)?)?,
         program::find(Kind::Rustls, std::path::absolute(rustls)?)?,

@@ -33,7 +33,10 @@ pub(super) fn find(program: PathBuf, expected: &str) -> Result<Peer> {
         };
         let abilities = Abilities {
             suites: known_names(&ask("ciphers -s")?),
-            keys: KeyType::all().filter(has_key).collect(),
+            keys: KeyType::all()
+                .chain([case::RSA_PSS])
+                .filter(has_key)
+                .collect(),
             groups,
             // A system's configuration may turn SHA-1 off, which no listing shows.
             sha1: program.is_absolute(),

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use interop::Result;
-use tls_suites::catalogue::{Group, KeyType, Suite};
+use tls_suites::catalogue::{Group, KeyType, MlDsaLevel, Suite};
 
 use super::{Abilities, Kind, Peer, Run, ask, command};
 
@@ -36,6 +36,8 @@ pub(super) fn find(kind: Kind, program: PathBuf) -> Result<Peer> {
     keys.extend([2048, 3072, 4096].map(KeyType::Rsa));
     if kind == Kind::Go {
         keys.extend([1024, 1536].map(KeyType::Rsa));
+    } else {
+        keys.extend(MlDsaLevel::ALL.map(KeyType::MlDsa));
     }
     let abilities = Abilities {
         suites: numbers("suite ").filter_map(Suite::from_id).collect(),
