@@ -56,23 +56,8 @@ impl AsyncWrite for Io {
         cx: &mut Context<'_>,
         data: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let mut transport = self.link.transport.borrow_mut();
-        let (transport, first_flight) = (Pin::new(&mut *transport), &self.link.first_flight);
-        let written = match first_flight.get() {
-            0 => transport.poll_write_vectored(cx, data),
-            mut room => {
-                let mut start = [IoSlice::new(&[]); 4];
-                for (part, slice) in start.iter_mut().zip(data) {
-                    *part = IoSlice::new(&slice[..slice.len().min(room)]);
-                    room -= part.len();
-                }
-                let written = transport.poll_write_vectored(cx, &start);
-                written.map_ok(|count| {
-                    first_flight.update(|left| left - count);
-                    count
-                })
-            }
-        };
+        let written =
+            Pin::new(&mut *self.link.transport.borrow_mut()).poll_write_vectored(cx, data);
         self.link.write_is_waiting.set(written.is_pending());
         written
     }

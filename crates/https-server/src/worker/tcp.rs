@@ -23,18 +23,12 @@ const WRONG_SCHEME: &[u8] = b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\n\
 /// No layer keeps more than this of an unfinished message, beside a request's headers.
 const MAX_UNFINISHED_INPUT: u64 = 64 * 1024;
 
-/// A record ends here, within the ten packets that TCP may send at first. A client can use nothing
-/// of a record until it is whole, so a full one would cost its first byte a round trip.
-const FIRST_FLIGHT: usize = 11 * 1024;
-
 /// A connection and the transport under it.
 pub(super) struct Link<T: ?Sized = dyn Transport> {
     pub(super) connection: Rc<Connection>,
     /// The client may still be sending when we close.
     pub(super) expects_input: Cell<bool>,
     pub(super) write_is_waiting: Cell<bool>,
-    /// What is left of [`FIRST_FLIGHT`].
-    pub(super) first_flight: Cell<usize>,
     /// The count of requests, and of bytes received, when the input last led to one.
     consumed: Cell<(u64, u64)>,
     pub(super) transport: RefCell<T>,
@@ -72,9 +66,7 @@ pub(super) async fn serve(connection: Rc<Connection>, stream: TcpStream) -> io::
 impl Link {
     fn open(connection: Rc<Connection>, socket: Socket) -> Rc<Self> {
         fn over<T: Transport + 'static>(connection: Rc<Connection>, transport: T) -> Rc<Link> {
-            let is_encrypted = connection.role == Role::Https;
             Rc::new(Link {
-                first_flight: Cell::new(if is_encrypted { FIRST_FLIGHT } else { 0 }),
                 connection,
                 expects_input: Cell::new(false),
                 write_is_waiting: Cell::new(false),

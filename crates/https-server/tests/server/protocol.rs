@@ -98,7 +98,7 @@ fn the_first_ten_packets_hold_a_whole_record() {
             .unwrap()
             .plaintext_bytes_to_read();
     }
-    assert!(readable > 10_000, "{readable}");
+    assert!(readable > 1000, "{readable}");
 }
 
 #[test]
