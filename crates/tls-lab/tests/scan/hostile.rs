@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tls_suites::catalogue::{KeyType, Version};
 
 use crate::ours::{classic, identity};
-use crate::{findings, run, scan, serve};
+use crate::{attempt, findings, run, scan, serve};
 
 pub(crate) fn silent() -> SocketAddr {
     serve(|mut socket| _ = io::copy(&mut socket, &mut io::sink()))
@@ -41,14 +41,11 @@ fn a_server_that_hangs_or_trickles_costs_one_connection() {
         }
     });
     for address in [silent(), trickling] {
-        let output = run(&[&address.to_string(), "--timeout", "500ms", "--json", "-"]);
-        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-        let host = &report["hosts"][0];
+        let host = attempt(address, &["--timeout", "500ms"]);
         assert_eq!(
             (&host["error_cause"], &host["connections"]),
             (&json!("timeout"), &json!(1))
         );
-        assert_eq!(output.status.code(), Some(1));
     }
 }
 
@@ -138,15 +135,7 @@ fn a_close_is_a_refusal_only_while_an_earlier_hello_still_works() {
     assert!(findings(&direct).contains(&"weak_version"));
     let passing: [fn(usize) -> bool; 3] = [|_| false, |n| n < 7, |n| n == 9];
     for drops in passing {
-        let output = run(&[
-            &behind_limiter(server, drops).to_string(),
-            "--timeout",
-            "60",
-            "--json",
-            "-",
-        ]);
-        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-        let host = &report["hosts"][0];
+        let host = &attempt(behind_limiter(server, drops), &["--timeout", "60"]);
         // A limiter may drop a control, which ends the scan. No drop may shorten a list.
         if drops(9) && host["error_cause"] == "blocked" {
             continue;
@@ -159,16 +148,8 @@ fn a_close_is_a_refusal_only_while_an_earlier_hello_still_works() {
     let limiting: [fn(usize) -> bool; 4] =
         [|n| n > 5, |n| n % 2 == 0, |n| n % 3 == 2, |n| n % 8 > 3];
     for drops in limiting {
-        let output = run(&[
-            &behind_limiter(server, drops).to_string(),
-            "--timeout",
-            "60",
-            "--json",
-            "-",
-        ]);
-        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-        assert_eq!(report["hosts"][0]["error_cause"], "blocked");
-        assert_eq!(output.status.code(), Some(1));
+        let host = attempt(behind_limiter(server, drops), &["--timeout", "60"]);
+        assert_eq!(host["error_cause"], "blocked");
     }
 }
 

@@ -1,5 +1,6 @@
 //! `tls-lab scan` against servers on loopback whose configuration is known.
 
+mod certificates;
 mod files;
 mod hostile;
 mod ours;
@@ -18,16 +19,21 @@ fn run(args: &[&str]) -> Output {
         .unwrap()
 }
 
-/// The result for one server, which must be scanned without error.
-fn scan(address: SocketAddr) -> Value {
-    let output = run(&[&address.to_string(), "--timeout", "60", "--json", "-"]);
+/// The result for one server. The exit status must say whether it has an error.
+fn attempt(address: impl ToString, flags: &[&str]) -> Value {
+    let output = run(&[&[&address.to_string(), "--json", "-"], flags].concat());
     let mut report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!(
-        (&report["schema"], &report["hosts"][0]["error"]),
-        (&1.into(), &Value::Null)
-    );
-    assert!(output.status.success());
-    report["hosts"][0].take()
+    assert_eq!(report["schema"], 1);
+    let host = report["hosts"][0].take();
+    assert_eq!(output.status.code(), Some(host["error"].is_string().into()));
+    host
+}
+
+/// The same for one that must be scanned without error.
+fn scan(address: impl ToString) -> Value {
+    let host = attempt(address, &["--timeout", "60"]);
+    assert_eq!(host["error"], Value::Null);
+    host
 }
 
 fn sorted(list: &Value) -> Vec<&str> {

@@ -11,7 +11,7 @@ use tls_classic::{Connection, ServerConfig, dh_1024};
 use tls_suites::catalogue::{Group, KeyType, Version};
 use tls_suites::{ProviderBuilder, SessionCache, Ticketer};
 
-use crate::{findings, run, scan, serve, sorted};
+use crate::{attempt, findings, scan, serve, sorted};
 
 pub(crate) fn identity(key: KeyType, subject: &str) -> Identity {
     let profile = Profile::server(["localhost"]).subject(subject);
@@ -201,9 +201,8 @@ fn the_rate_limit_spaces_connections() {
         |_| {},
     );
     let started = Instant::now();
-    let output = run(&[&address.to_string(), "--rate", "10", "--json", "-"]);
-    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    let gaps = report["hosts"][0]["connections"].as_u64().unwrap() - 1;
+    let host = attempt(address, &["--rate", "10", "--timeout", "60"]);
+    let gaps = host["connections"].as_u64().unwrap() - 1;
     assert!(gaps > 5 && started.elapsed() >= Duration::from_millis(100 * gaps));
 }
 

@@ -8,13 +8,13 @@ use tempfile::TempDir;
 use test_kit::{Nginx, Peer, Process, is_in_own_network};
 use tls_scan::Suite;
 
-use crate::{findings, scan, sorted};
+use crate::{attempt, findings, scan, sorted};
 
 const ADDRESS: &str = "127.0.0.1:4433";
-const P256: &str = "ec -pkeyopt group:P-256";
+pub(crate) const P256: &str = "ec -pkeyopt group:P-256";
 
 /// A folder with `0.pem` and so on: for each of `keys`, a key and its self-signed certificate.
-fn folder_with(keys: &[&str]) -> TempDir {
+pub(crate) fn folder_with(keys: &[&str]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (index, key) in keys.iter().enumerate() {
         let line = format!("req -x509 -noenc -subj /CN=localhost -keyout - -newkey {key}");
@@ -31,14 +31,14 @@ fn start(mut command: Command, line: &str, folder: &TempDir) -> Process {
     server
 }
 
-fn scan_openssl(keys: &[&str], options: &str) -> Value {
+pub(crate) fn scan_openssl(keys: &[&str], options: &str) -> Value {
     let folder = folder_with(keys);
     let line = format!("s_server -www -accept {ADDRESS} -cert 0.pem {options}");
     let _server = start(Peer::OpenSsl36.command(), &line, &folder);
-    scan(ADDRESS.parse().unwrap())
+    scan(ADDRESS)
 }
 
-fn key_types(host: &Value) -> Vec<&str> {
+pub(crate) fn key_types(host: &Value) -> Vec<&str> {
     let certificates = host["certificates"].as_array().unwrap().iter();
     let mut keys = Vec::from_iter(certificates.map(|facts| facts["key_type"].as_str().unwrap()));
     keys.sort_unstable();
@@ -153,7 +153,7 @@ fn old_openssl_shows_suites_that_we_cannot_run() {
         &format!("-cipher {ciphers} -named_curve secp384r1"),
         &folder,
     );
-    let host = scan(ADDRESS.parse().unwrap());
+    let host = scan(ADDRESS);
     assert_eq!(host["versions"], json!(["SSLv3", "1.0", "1.1", "1.2"]));
     assert_eq!(sorted(&host["suites"]).len(), 3);
     assert_eq!(host["by_version"][3]["preference"], "client");
@@ -173,73 +173,10 @@ fn sslv2_is_found() {
     }
     let folder = folder_with(&["rsa:2048"]);
     let _server = old_openssl("-ssl2", &folder);
-    let host = scan(ADDRESS.parse().unwrap());
+    let host = scan(ADDRESS);
     assert_eq!(host["versions"], json!(["SSLv2"]));
     assert!(sorted(&host["suites"]).contains(&"SSL_CK_RC4_128_WITH_MD5"));
     assert_eq!(host["certificates"][0]["key_type"], "rsa2048");
-}
-
-#[test]
-#[ignore = "needs OpenSSL 3.6 and network namespaces"]
-fn keys_too_weak_to_load_are_weak() {
-    if !is_in_own_network() {
-        return;
-    }
-    for (key, name) in [
-        ("rsa:512", "rsa512"),
-        ("rsa:768", "rsa768"),
-        ("rsa-pss -pkeyopt rsa_keygen_bits:1024", "rsapss1024"),
-        ("ec -pkeyopt group:secp160k1", "ec160"),
-    ] {
-        let host = scan_openssl(
-            &[key],
-            "-cipher AESGCM:@SECLEVEL=0 -groups X25519:secp160k1",
-        );
-        assert_eq!(key_types(&host), [name]);
-        assert!(findings(&host).contains(&"weak_key"), "{name}");
-    }
-}
-
-#[test]
-#[ignore = "needs OpenSSL 3.6 and network namespaces"]
-fn a_certificate_that_only_a_signature_scheme_selects_is_found() {
-    if !is_in_own_network() {
-        return;
-    }
-    for (keys, version, names) in [
-        ([P256, "rsa:1024"], "-tls1_3", ["rsa1024", "secp256r1"]),
-        (["ed448", "rsa:768"], "-tls1_3", ["id-Ed448", "rsa768"]),
-        (
-            ["rsa:2048", "rsa-pss -pkeyopt rsa_keygen_bits:1024"],
-            "-tls1_2",
-            ["rsa2048", "rsapss1024"],
-        ),
-    ] {
-        let host = scan_openssl(
-            &keys,
-            &format!("{version} -dcert 1.pem -cipher AESGCM:@SECLEVEL=0"),
-        );
-        assert_eq!(key_types(&host), names);
-        assert!(findings(&host).contains(&"weak_key") && !findings(&host).contains(&"not_checked"));
-    }
-}
-
-#[test]
-#[ignore = "needs OpenSSL 3.6 and network namespaces"]
-fn what_cannot_be_seen_or_judged_is_not_called_sound() {
-    if !is_in_own_network() {
-        return;
-    }
-    let hidden = scan_openssl(&[P256], "-tls1_3 -ciphersuites TLS_AES_128_CCM_SHA256");
-    assert_eq!(
-        (key_types(&hidden), findings(&hidden)),
-        (vec![], vec!["not_checked"])
-    );
-    let odd = scan_openssl(&["ec -pkeyopt group:brainpoolP384r1"], "-tls1_3");
-    assert_eq!(
-        (key_types(&odd), findings(&odd)),
-        (vec!["ec384"], vec!["not_checked"])
-    );
 }
 
 #[test]
@@ -258,40 +195,6 @@ fn rsa_key_transport_is_a_finding_even_with_aes_gcm_and_last_in_order() {
             .contains("only the ECDHE")
     );
     assert_eq!(host["findings"][0]["compare_builtin"], Value::Null);
-}
-
-#[test]
-#[ignore = "needs OpenSSL 3.6 and network namespaces"]
-fn an_expired_certificate_and_a_forgeable_chain_are_findings() {
-    if !is_in_own_network() {
-        return;
-    }
-    let issuer = folder_with(&[P256]);
-    let ca = issuer.path().join("0.pem").display().to_string();
-    let dates = "-not_before 20200101000000Z -not_after 20200102030405Z";
-    let key = format!("{P256} -subj /CN=leaf -CA {ca} -CAkey {ca} -sha1 {dates}");
-    let host = scan_openssl(&[&key], "-tls1_3 -cipher DEFAULT:@SECLEVEL=0");
-    assert_eq!(findings(&host), ["weak_chain", "certificate_expired"]);
-    assert_eq!(host["certificates"][0]["not_after"], "2020-01-02T03:04:05Z");
-}
-
-#[test]
-#[ignore = "needs OpenSSL 3.6 and network namespaces"]
-fn a_demand_for_a_client_certificate_is_reported() {
-    if !is_in_own_network() {
-        return;
-    }
-    for version in ["-tls1_2", "-tls1_3"] {
-        for (option, found) in [
-            ("-state", "not_requested"),
-            ("-verify 1", "requested"),
-            ("-Verify 1", "required"),
-        ] {
-            let host = scan_openssl(&[P256], &format!("{version} {option}"));
-            assert_eq!(host["client_certificate"], found, "{version}");
-            assert_eq!(key_types(&host), ["secp256r1"]);
-        }
-    }
 }
 
 #[test]
@@ -325,27 +228,6 @@ fn post_quantum_key_exchange_is_offered_preferred_or_costs_a_retry() {
 }
 
 #[test]
-#[ignore = "needs the current nginx and network namespaces"]
-fn ml_dsa_certificates_are_listed_alone_and_beside_classical_ones() {
-    if !is_in_own_network() {
-        return;
-    }
-    let folder = folder_with(&["mldsa65", P256, "mldsa44"]);
-    for names in [&["mldsa65"][..], &["mldsa44", "mldsa65", "secp256r1"]] {
-        let pair = |index| format!("ssl_certificate {index}.pem; ssl_certificate_key {index}.pem;");
-        let directives = String::from_iter((0..names.len()).map(pair));
-        let program = Peer::NginxCurrent.path().unwrap();
-        let nginx = Nginx::start(program, folder.path(), "ssl", &directives).unwrap();
-        let host = scan(nginx.address);
-        assert_eq!(key_types(&host), names);
-        assert_eq!(host["post_quantum"]["certificate"], true);
-        assert!(
-            !findings(&host).contains(&"weak_key") && !findings(&host).contains(&"not_checked")
-        );
-    }
-}
-
-#[test]
 #[ignore = "needs HAProxy, OpenSSL 3.6 and network namespaces"]
 fn haproxy_shows_the_suites_of_both_its_certificates() {
     if !is_in_own_network() {
@@ -358,17 +240,7 @@ fn haproxy_shows_the_suites_of_both_its_certificates() {
     );
     fs::write(folder.path().join("haproxy.cfg"), config).unwrap();
     let _server = start(Command::new("haproxy"), "-db -f haproxy.cfg", &folder);
-    let output = crate::run(&[
-        ADDRESS,
-        "--sni",
-        "localhost",
-        "--timeout",
-        "60",
-        "--json",
-        "-",
-    ]);
-    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    let host = &report["hosts"][0];
+    let host = &attempt(ADDRESS, &["--sni", "localhost", "--timeout", "60"]);
     assert_eq!(sorted(&host["by_version"][0]["suites"]).len(), 3);
     assert_eq!(key_types(host), ["rsa2048", "secp256r1"]);
     assert_eq!(
@@ -392,16 +264,7 @@ fn http3_is_found_by_its_handshake() {
         let mut caddy = Peer::Caddy.command();
         caddy.envs(["XDG_DATA_HOME", "XDG_CONFIG_HOME"].map(|name| (name, folder.path())));
         let _server = start(caddy, "run", &folder);
-        let output = crate::run(&[
-            ADDRESS,
-            "--sni",
-            "localhost",
-            "--timeout",
-            "60",
-            "--json",
-            "-",
-        ]);
-        serde_json::from_slice::<Value>(&output.stdout).unwrap()["hosts"][0]["http3"].take()
+        attempt(ADDRESS, &["--sni", "localhost", "--timeout", "60"])["http3"].take()
     };
     assert_eq!([scan_caddy("h1 h2 h3"), scan_caddy("h1 h2")], [true, false]);
     let _silent = std::net::UdpSocket::bind(ADDRESS).unwrap();
