@@ -116,7 +116,7 @@ impl FindingId {
             }
             Self::WeakVersion => {
                 let old = list(host.versions.iter().filter(|&&version| version < Protocol::Tls12))?;
-                format!("It accepts versions under TLS 1.2: {old}")
+                format!("It accepts outdated versions: {old}")
             }
             Self::WeakSuite => format!("It accepts broken suites: {}", suites(Suite::is_broken)?),
             Self::CbcSuite => format!("It accepts CBC suites, which invite padding oracles: {}", suites(Suite::is_dated)?),

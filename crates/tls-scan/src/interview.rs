@@ -10,7 +10,7 @@ use rustls::pki_types::ServerName;
 use crate::dialer::{Dialer, Wire};
 use crate::probe::{Answer, Hello, Refusal, Verdict};
 use crate::result::{Cause, ScanError};
-use crate::{CertificateFacts, ClientCertificate, Host, Protocol};
+use crate::{CertificateFacts, ClientCertificate, Host, Protocol, Target};
 
 /// A server that makes a certificate for each connection would otherwise fill the results.
 const MAX_CERTIFICATES: usize = 16;
@@ -95,10 +95,19 @@ impl<'a> Interview<'a> {
     }
 
     pub(crate) fn note_chain(&mut self, chain: &[Vec<u8>]) {
+        // With --sni, a remedy's command still names the host itself.
+        let own_name = self
+            .host
+            .host
+            .parse()
+            .ok()
+            .as_ref()
+            .and_then(Target::server_name);
+        let own_name = own_name.unwrap_or_else(|| self.name.clone());
         if self.host.certificates.len() < MAX_CERTIFICATES {
             add_new(
                 &mut self.host.certificates,
-                CertificateFacts::of(chain, &self.name),
+                CertificateFacts::of(chain, &own_name),
             );
         }
     }
