@@ -1,7 +1,9 @@
 //! The few sentences that someone would send to their manager.
 
+use tls_suites::catalogue::Group;
+
 use super::view::View;
-use crate::results::{Aspect, Choice, Estimate, Workload, figure};
+use crate::results::{Aspect, Choice, Estimate, Workload, figure, listed};
 
 const MOST_STEPS: usize = 5;
 /// A change whose interval lies within this of zero is none worth acting on.
@@ -24,7 +26,7 @@ impl View<'_> {
         };
         let mut sentences = vec![format!(
             "For {rate} requests a second, {} needs {bound}{} {unit}{}.",
-            self.name(self.baseline),
+            self.spoken(self.baseline),
             count(needed.mean),
             self.place(baseline)
         )];
@@ -68,14 +70,22 @@ impl View<'_> {
         if let Some(place) =
             cheapest.filter(|place| *place >= told && ratio(place).exceeds(1.0) == Some(false))
         {
-            let (name, ratio) = (self.name(measured[place].0), ratio(&place));
+            let (name, ratio) = (self.spoken(measured[place].0), ratio(&place));
             sentences.push(format!(
-                "The fewest {unit}, {}, were measured with {name} ({}).",
+                "The fewest {unit}, {}, were measured for {name} ({}).",
                 count(ratio.mean * needed.mean),
                 ratio.change()
             ));
         }
         sentences
+    }
+
+    /// A choice's name as it goes in a sentence: "nginx with RSA-2048 and X25519".
+    fn spoken(&self, id: &str) -> String {
+        match self.words(id).split_first() {
+            Some((first, rest)) if !rest.is_empty() => format!("{first} with {}", listed(rest)),
+            _ => self.name(id),
+        }
     }
 
     /// Names the server, unless the choices' names do.
@@ -101,7 +111,7 @@ impl View<'_> {
                 count(baseline)
             ),
             None if is_negligible => format!("makes no clear difference ({change})"),
-            None => format!("is inconclusive ({change}); a longer --time-limit would settle it"),
+            None => format!("is inconclusive ({change}); a longer run would settle it"),
         }
     }
 }
@@ -112,14 +122,9 @@ pub(super) fn step(from: &Choice, to: &Choice) -> String {
     let words = |choice: &Choice| {
         Vec::from_iter(aspects.iter().filter_map(|aspect| choice.word(*aspect))).join(" with ")
     };
-    let classical_half = |group: tls_suites::catalogue::Group| {
-        let name = to.group.map_or("", |hybrid| hybrid.name()).to_lowercase();
-        name.starts_with(&format!("{}mlkem", group.name().to_lowercase()))
-    };
+    let adds_ml_kem = (from.group, to.group) == (Some(Group::X25519), Some(Group::X25519MlKem768));
     match (words(from), words(to)) {
-        (_, to) if aspects == [Aspect::Group] && from.group.is_some_and(classical_half) => {
-            format!("Adding ML-KEM, as {to},")
-        }
+        _ if aspects == [Aspect::Group] && adds_ml_kem => "Adding ML-KEM".into(),
         (from, to) if from.is_empty() => format!("Adding {to}"),
         (from, to) if to.is_empty() => format!("Doing without {from}"),
         (from, to) => format!("Moving from {from} to {to}"),

@@ -20,6 +20,8 @@ const MOST_CELLS: usize = 1000;
 const CALIBRATION_SIZE: u64 = 128 << 10;
 const CALIBRATION_REQUESTS: f64 = 16.0;
 const HELD_OUT_REQUESTS: f64 = 4.0;
+/// The fewest rounds of what is not the answer: the model, and one user on loopback.
+const SIDE_ROUNDS: usize = 10;
 const USUAL_PRECISION: f64 = 0.02;
 /// With the start and the report, that is under a minute.
 const USUAL_TIME_LIMIT: f64 = 50.0;
@@ -65,13 +67,20 @@ pub(super) fn plan(options: &Options, keys: &mut Keys) -> Result<(Settings, Vec<
 
     let (mut loaded, mut bytes) = (Vec::new(), Vec::new());
     let named = || entries.iter().zip(choices.iter().map(Choice::id));
-    for point in distinct([asked.clone(), needed].concat()) {
+    for (place, point) in distinct([asked.clone(), needed].concat())
+        .into_iter()
+        .enumerate()
+    {
         loaded.extend(named().map(|(entry, id)| {
-            Job::new(
+            let job = Job::new(
                 Case::Loaded(&id, point.workload()),
                 point.task(entry, &demand, options),
-            )
-            .of_choice(&id)
+            );
+            if place < asked.len() {
+                job.of_choice(&id)
+            } else {
+                job.at_least(SIDE_ROUNDS)
+            }
         }));
     }
     for (entry, id) in named() {
@@ -79,7 +88,7 @@ pub(super) fn plan(options: &Options, keys: &mut Keys) -> Result<(Settings, Vec<
             load: Load::OneUser,
             ..entry.fetch(setup, demand.sizes[0])
         };
-        loaded.push(Job::fetch(Case::Alone(&id), alone(entry.setup)));
+        loaded.push(Job::fetch(Case::Alone(&id), alone(entry.setup)).at_least(SIDE_ROUNDS));
         // Compression gains little on a bare chain, and there is none before TLS 1.3.
         let is_large = entry.setup.chain.is_some_and(|chain| chain.is_large());
         if is_large && entry.setup.version == Version::Tls13 && options.cert_compression.len() < 2 {

@@ -58,8 +58,12 @@ impl<'a> View<'a> {
 
     /// Names a choice only by what sets it apart.
     pub(super) fn name(&self, id: &str) -> String {
+        self.words(id).join(", ")
+    }
+
+    pub(super) fn words(&self, id: &str) -> Vec<String> {
         let Some(choice) = self.comparison.details.get(id) else {
-            return id.into();
+            return vec![id.into()];
         };
         let words = |aspects: &[Aspect]| {
             Vec::from_iter(aspects.iter().filter_map(|aspect| choice.word(*aspect)))
@@ -81,7 +85,7 @@ impl<'a> View<'a> {
                     .find_map(|(_, other)| other.word(*aspect))?
             ))
         }));
-        words.join(", ")
+        words
     }
 
     pub(super) fn others(&self) -> impl Iterator<Item = (&'a str, &'a Choice)> + use<'a> {

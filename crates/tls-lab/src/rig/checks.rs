@@ -42,6 +42,9 @@ impl Fetch {
             return Err(self.refusal(why));
         }
         let setup = &self.setup;
+        if setup.early_data && handshakes.resumed > 0 && handshakes.early_data == 0 {
+            return Err(self.refusal("it accepted no early data".into()));
+        }
         for found in &run.negotiated {
             let is_as_asked = found.version == setup.version
                 && setup.suite.is_none_or(|suite| found.suite == suite)

@@ -11,7 +11,7 @@ use tool_support::Failure;
 
 use super::servers::Running;
 use super::{
-    Bench, Chain, Content, Remote, Server, Setup, Source, Stop, Subject, Whole, turns, users,
+    Bench, Chain, Content, Remote, Server, Setup, Stop, Subject, Whole, refusals, turns, users,
 };
 use crate::results::{CellId, Metric};
 
@@ -82,8 +82,11 @@ impl Fetch {
     }
 
     pub(super) fn open(&self, bench: &mut Bench<'_>) -> Result<Box<dyn Subject>, Stop> {
+        if let Some(stop) = bench.refusals.known(self) {
+            return Err(stop);
+        }
         self.subject(bench)
-            .map_err(|stop| self.excused(stop, bench))
+            .map_err(|stop| refusals::explain(self, stop, bench))
     }
 
     fn subject(&self, bench: &mut Bench<'_>) -> Result<Box<dyn Subject>, Stop> {
@@ -105,7 +108,7 @@ impl Fetch {
                     loadgen::run(&aimed.plan)?;
                 }
                 Ok(Box::new(Whole(move || {
-                    fetch.sample(&aimed.timed(|| loadgen::run(&aimed.plan))?)
+                    fetch.sample(&loadgen::run(&aimed.plan)?)
                 })))
             }
             Load::ShareOf(id, share) => {
@@ -119,47 +122,11 @@ impl Fetch {
                 let (mut turns, count) =
                     (Turns::new(plan)?, (rate * bench.seconds).max(3.0) as u64);
                 Ok(Box::new(Whole(move || {
-                    let mut sample = fetch.sample(&aimed.timed(|| turns.take(count))?)?;
+                    let mut sample = fetch.sample(&turns.take(count)?)?;
                     sample.values.insert(Metric::Offered, rate);
                     Ok(sample)
                 })))
             }
-        }
-    }
-
-    /// What somebody else's server refuses is no failure, if it does serve a plain client.
-    pub(super) fn excused(&self, stop: Stop, bench: &mut Bench<'_>) -> Stop {
-        let Stop::Failed(why) = stop else {
-            return stop;
-        };
-        let mut plain = Self {
-            reuse: Reuse::NONE,
-            ..self.clone()
-        };
-        plain.setup = match self.server.source {
-            Source::Builtin(_) => return Stop::Failed(why),
-            Source::Template(_) => Setup::plainest(),
-            Source::Remote(_) => Setup {
-                client_certificate: self.setup.client_certificate,
-                ..Setup::open(Version::Tls13)
-            },
-        };
-        let mut fetches = |fetch: &Self, any_version: bool| {
-            fetch.aim(None, bench).is_ok_and(|Aimed { mut plan, .. }| {
-                if any_version {
-                    plan.tls.versions.clear();
-                }
-                (plan.load, plan.server_cpu) = (loadgen::Load::Parallel(1), None);
-                Turns::new(&plan).is_ok()
-            })
-        };
-        // If one fetch works, it was the load that failed.
-        let is_refused = !fetches(self, false) && fetches(&plain, true);
-        bench.servers.facts.clear();
-        if is_refused {
-            Stop::Unsupported(why)
-        } else {
-            Stop::Failed(why)
         }
     }
 
@@ -240,21 +207,6 @@ impl Fetch {
             .clone()
             .filter(|_| self.setup.client_certificate);
         Ok(plan)
-    }
-}
-
-impl Aimed {
-    /// Adds the server's CPU time to a run, on systems where loadgen cannot read it.
-    pub(super) fn timed(
-        &self,
-        run: impl FnOnce() -> Result<loadgen::RunResult, loadgen::Error>,
-    ) -> Result<loadgen::RunResult, Failure> {
-        let told = || self.running.as_ref()?.told_cpu();
-        let (before, mut result) = (told(), run()?);
-        if let (Some(before), Some(after)) = (before, told()) {
-            result.server_cpu_seconds = Some(after - before);
-        }
-        Ok(result)
     }
 }
 

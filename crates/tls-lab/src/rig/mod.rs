@@ -10,6 +10,7 @@ mod neighbours;
 mod openssl;
 mod operation;
 mod progress;
+mod refusals;
 mod rounds;
 mod run;
 mod servers;
@@ -43,6 +44,8 @@ pub(crate) struct Job {
     pub(crate) id: String,
     pub(crate) task: Task,
     rounds: Option<usize>,
+    /// Whether it takes no more than those.
+    is_fixed: bool,
     seconds: Option<f64>,
     choice: Option<String>,
 }
@@ -69,6 +72,7 @@ struct Bench<'a> {
     keys: &'a mut Keys,
     servers: &'a mut Servers,
     counts: &'a mut turns::Counts,
+    refusals: &'a mut refusals::Refusals,
     town: &'a mut users::Town,
     /// The seconds of one turn, and of all its turns in a round.
     turn: f64,
@@ -81,6 +85,7 @@ impl Job {
             id: id.to_string(),
             task,
             rounds: None,
+            is_fixed: false,
             seconds: None,
             choice: None,
         }
@@ -98,7 +103,16 @@ impl Job {
     pub(crate) fn rounds(self, rounds: usize) -> Self {
         Self {
             rounds: Some(rounds),
+            is_fixed: true,
             ..self
+        }
+    }
+
+    /// Takes this many in place of the usual least, and more while it is wanted.
+    pub(crate) fn at_least(self, rounds: usize) -> Self {
+        Self {
+            is_fixed: false,
+            ..self.rounds(rounds)
         }
     }
 

@@ -33,6 +33,7 @@ pub(super) struct Sample {
 }
 
 /// Why a cell cannot go on.
+#[derive(Clone)]
 pub(super) enum Stop {
     Failed(String),
     /// Somebody else's server works, but cannot do this.

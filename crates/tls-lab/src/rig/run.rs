@@ -6,6 +6,7 @@ use tool_support::{Outcome, warn};
 
 use super::neighbours::Neighbours;
 use super::progress::Progress;
+use super::refusals::Refusals;
 use super::rounds::{self, Sample, Stop, Subject};
 use super::servers::Servers;
 use super::users::Town;
@@ -62,8 +63,7 @@ pub(crate) fn measure_until(
     }
     tool_support::raise_descriptor_limit();
     for job in stages.iter().flatten() {
-        let cell = results.cell_mut(&job.id);
-        (cell.error, cell.unsupported) = (None, None);
+        results.cell_mut(&job.id).error = None;
     }
     let settings = &results.settings;
     let expected = |stage: &Stage| {
@@ -77,7 +77,7 @@ pub(crate) fn measure_until(
         // Users on a network also take far longer than their work does.
         let seeks = stage
             .iter()
-            .any(|job| job.rounds.is_none() || job.seconds_of_arrivals() > 0.0);
+            .any(|job| !job.is_fixed || job.seconds_of_arrivals() > 0.0);
         seconds * if seeks { SEEKING_WEIGHT } else { 1.0 }
     };
     let weights: Vec<f64> = stages.iter().zip(&expected).map(weight).collect();
@@ -188,7 +188,7 @@ impl Run<'_> {
         results: &mut Results,
     ) -> Vec<(&'j Job, Box<dyn Subject>)> {
         let (mut subjects, mut counts) = (Vec::new(), Vec::new());
-        let mut town = Town::default();
+        let (mut town, mut refusals) = (Town::default(), Refusals::default());
         for &job in jobs {
             self.progress.show(&format!("starting {}", job.id));
             let seconds = job.seconds_a_round(&results.settings);
@@ -198,18 +198,20 @@ impl Run<'_> {
                 servers,
                 counts: &mut counts,
                 town: &mut town,
+                refusals: &mut refusals,
                 turn: seconds / turns as f64,
                 seconds,
             };
             match job.task.open(&mut bench) {
                 Ok(subject) => subjects.push((job, subject)),
-                Err(stop) => record(results.cell_mut(&job.id), Err(stop)),
+                Err(stop) => {
+                    servers.first_used = None;
+                    record(results.cell_mut(&job.id), Err(stop));
+                }
             }
             // Only a comparison asks which server did what.
-            for facts in servers.facts.drain(..) {
-                if let Some(choice) = &job.choice {
-                    results.servers.entry(choice.clone()).or_insert(facts);
-                }
+            if let (Some(choice), Some(facts)) = (&job.choice, servers.first_used.take()) {
+                results.servers.entry(choice.clone()).or_insert(facts);
             }
             self.progress.excuse(self.keys.take_time_spent());
         }
@@ -235,8 +237,7 @@ impl Run<'_> {
         };
         wanted.retain(|cells| cells.iter().all(is_in_step));
         move |job| {
-            let is_wanted =
-                || job.rounds.is_none() && wanted.iter().any(|cells| cells.contains(&job.id));
+            let is_wanted = || !job.is_fixed && wanted.iter().any(|cells| cells.contains(&job.id));
             is_in_step(&job.id) && (done < job.least_rounds(settings) || is_wanted())
         }
     }
@@ -259,6 +260,7 @@ fn align(stage: &Stage, results: &mut Results) -> usize {
     let most = stage.iter().map(rounds).max().unwrap_or(0);
     let behind = stage
         .iter()
+        .filter(|job| results.cell(&job.id).is_sound())
         .filter(|job| rounds(job) < job.least_rounds(&results.settings));
     let done = behind.map(rounds).min().unwrap_or(most);
     for job in stage {

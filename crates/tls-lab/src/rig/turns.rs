@@ -14,13 +14,14 @@ const BYTES_OF_A_SHORTEST_TURN: u64 = 32 << 20;
 /// How far from its own length of turn a subject goes, to do the same work as its rivals.
 const MOST_STRETCH: u64 = 3;
 
+const RENEWALS: usize = 2;
+
 /// The connections in a turn of each workload. A turn has costs of its own, such as filling the
 /// caches, which only equal counts spread alike.
 pub(super) type Counts = Vec<((Content, Reuse, u64, Load, f64), u64)>;
 
 struct Warm {
     turns: Turns,
-    aimed: Aimed,
     fetch: Fetch,
     connections: u64,
     round: Option<RunResult>,
@@ -40,7 +41,6 @@ pub(super) fn open(
     let fewest = (BYTES_OF_A_SHORTEST_TURN / bytes).clamp(1, clients.into());
     let mut warm = Warm {
         turns: Turns::new(&aimed.plan)?,
-        aimed,
         fetch,
         connections: fewest,
         round: None,
@@ -67,7 +67,7 @@ pub(super) fn open(
         warm.connections = warm.connections.next_multiple_of(period);
     }
     bench.counts.push((workload, warm.connections));
-    if matches!(warm.aimed.plan.server_cpu, Some(ServerCpu::Prometheus(_))) {
+    if matches!(aimed.plan.server_cpu, Some(ServerCpu::Prometheus(_))) {
         warm.lengthen_for_a_coarse_clock()?;
     }
     Ok(Box::new(warm))
@@ -88,7 +88,7 @@ pub(super) fn mix(parts: &[(Fetch, f64)], bench: &mut Bench<'_>) -> Result<Box<d
 impl Warm {
     fn take(&mut self) -> Result<RunResult, Stop> {
         let fetches = self.connections * self.fetch.requests;
-        let run = self.aimed.timed(|| self.turns.take(fetches))?;
+        let run = self.turns.take(fetches)?;
         match run.fetches.failed {
             0 => Ok(run),
             _ => self.fetch.sample(&run).map(|_| run),
@@ -115,7 +115,13 @@ impl Warm {
 
 impl Subject for Warm {
     fn turn(&mut self) -> Result<(), Stop> {
-        let run = self.take()?;
+        let mut run = self.take()?;
+        // Sessions expire during a long run, and the turn that renews them is no fair one.
+        for _ in 0..RENEWALS {
+            if run.handshakes.resumption_refused > 0 {
+                run = self.take()?;
+            }
+        }
         match &mut self.round {
             Some(round) => round.append(&run),
             None => self.round = Some(run),

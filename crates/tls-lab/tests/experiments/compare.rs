@@ -33,7 +33,7 @@ fn a_matrix_from_a_file_runs_against_our_server() {
         "{}",
         ran.stderr
     );
-    let opening = "For 5,000 requests a second, X25519, TLS 1.2 needs";
+    let opening = "For 5,000 requests a second, X25519 with TLS 1.2 needs";
     assert!(
         ran.stdout.lines().nth(2).unwrap().starts_with(opening),
         "{}",

@@ -56,7 +56,7 @@ pub(super) fn start(program: Option<&Path>, launch: Launch<'_>) -> Result<Runnin
     let child = Child::spawn_command(command, &flags)?;
     Ok(Running::new(
         child.addr(),
-        Process::Ours(child),
+        Process::Ours(child.into()),
         flags.join("\n"),
     ))
 }

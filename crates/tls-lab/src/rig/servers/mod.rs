@@ -75,7 +75,8 @@ pub(super) struct Servers {
     files: Vec<Resource>,
     /// By name, handshake, and whether they are in a testbed.
     running: Vec<((String, Setup, bool), Arc<Running>)>,
-    pub(super) facts: Vec<ServerFacts>,
+    /// The first server that was asked for since this was taken.
+    pub(super) first_used: Option<ServerFacts>,
 }
 
 pub(super) struct Running {
@@ -86,7 +87,7 @@ pub(super) struct Running {
 }
 
 enum Process {
-    Ours(Child),
+    Ours(Arc<Child>),
     Theirs(Guarded),
 }
 
@@ -195,7 +196,7 @@ impl Servers {
             core,
             files,
             running: Vec::new(),
-            facts: Vec::new(),
+            first_used: None,
         })
     }
 
@@ -208,40 +209,35 @@ impl Servers {
         keys: &mut Keys,
     ) -> Result<Arc<Running>, Failure> {
         let key = (server.name.clone(), setup, testbed.is_some());
-        if let Some((_, running)) = self.running.iter().find(|(known, _)| *known == key) {
-            return Ok(running.clone());
-        }
-        let launch = Launch {
-            setup,
-            work: &self.work,
-            core: self.core,
-            testbed,
-            keys,
-        };
-        let (running, version, tls_library) = match &server.source {
-            Source::Builtin(program) => {
-                let version = program.as_ref().map_or(env!("CARGO_PKG_VERSION"), |_| "");
-                (
-                    builtin::start(program.as_deref(), launch)?,
-                    version,
-                    builtin::library(setup),
-                )
+        let running = match self.running.iter().find(|(known, _)| *known == key) {
+            Some((_, running)) => running.clone(),
+            None => {
+                let launch = Launch {
+                    setup,
+                    work: &self.work,
+                    core: self.core,
+                    testbed,
+                    keys,
+                };
+                let running = Arc::new(match &server.source {
+                    Source::Builtin(program) => builtin::start(program.as_deref(), launch)?,
+                    Source::Template(template) => other::start(template, &self.files, launch)?,
+                    Source::Remote(_) => return Err(Failure::failed("a URL cannot be started")),
+                });
+                self.running.push((key, running.clone()));
+                running
             }
-            Source::Template(template) => (
-                other::start(template, &self.files, launch)?,
-                template.version.as_str(),
-                template.tls_library.as_str(),
-            ),
-            Source::Remote(_) => return Err(Failure::failed("a URL cannot be started")),
         };
-        self.facts.push(ServerFacts {
+        self.first_used.get_or_insert_with(|| ServerFacts {
             name: server.name.clone(),
-            version: version.into(),
-            tls_library: tls_library.into(),
+            version: server.origin(),
+            tls_library: match &server.source {
+                Source::Template(template) => template.tls_library.clone(),
+                Source::Builtin(_) | Source::Remote(_) => builtin::library(setup).into(),
+            },
             configuration: running.configuration.clone(),
         });
-        self.running.push((key, Arc::new(running)));
-        Ok(self.running[self.running.len() - 1].1.clone())
+        Ok(running)
     }
 }
 
@@ -260,20 +256,14 @@ impl Running {
         self.is_new.swap(false, Ordering::Relaxed)
     }
 
-    /// Where loadgen can read its CPU time. That needs Linux.
+    /// Only Linux can wait for a process to go idle, or read another's clock. Elsewhere our own
+    /// server is asked.
     pub(super) fn cpu(&self) -> Option<ServerCpu> {
-        let pid = match &self.process {
-            Process::Ours(child) => child.pid(),
-            Process::Theirs(guarded) => guarded.pid(),
-        };
-        cfg!(target_os = "linux").then_some(ServerCpu::Pid(pid))
-    }
-
-    /// Elsewhere our own server is asked for its CPU seconds.
-    pub(super) fn told_cpu(&self) -> Option<f64> {
-        match (&self.process, self.cpu()) {
-            (Process::Ours(child), None) => child.cpu_time().ok().map(|time| time.as_secs_f64()),
-            _ => None,
+        match (&self.process, cfg!(target_os = "linux")) {
+            (Process::Ours(child), true) => Some(ServerCpu::Pid(child.pid())),
+            (Process::Ours(child), false) => Some(ServerCpu::Child(child.clone())),
+            (Process::Theirs(guarded), true) => Some(ServerCpu::Pid(guarded.pid())),
+            (Process::Theirs(_), false) => None,
         }
     }
 }
