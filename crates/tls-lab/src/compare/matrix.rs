@@ -314,10 +314,7 @@ fn completed(mut setup: Setup, options: &Options) -> Result<Setup, Failure> {
     let needs_tls13 = [
         (setup.early_data, "early data"),
         (setup.cert_compression, "certificate compression"),
-        (
-            ![HttpVersion::Http11, HttpVersion::Http2].contains(&setup.http),
-            "HTTP/3",
-        ),
+        (setup.http == HttpVersion::Http3, "HTTP/3"),
     ];
     if let Some((_, what)) = needs_tls13
         .iter()

@@ -156,6 +156,7 @@ pub(super) fn parse_http(text: &str) -> Result<HttpVersion, String> {
     match text.trim().to_lowercase().trim_start_matches("http/") {
         "1" | "1.1" => Ok(HttpVersion::Http11),
         "2" | "2.0" | "h2" => Ok(HttpVersion::Http2),
+        "3" | "3.0" | "h3" => Ok(HttpVersion::Http3),
         _ => Err("the versions are 1.1, 2 and 3".into()),
     }
 }

@@ -330,3 +330,21 @@ fn chains_are_priced_in_bytes_without_their_keys() {
     assert!(bytes("mldsa44/mldsa65", "alone") > bare + 1312.0 + 2420.0 + 3309.0);
     assert!(bytes("web", "other compression") < bytes("web", "alone"));
 }
+
+#[test]
+fn versions_of_http_and_early_data_are_choices() {
+    let bench = Bench::new();
+    let args = "compare --key-type p256 --size 1k --http 1.1,2,3 --early-data off,on";
+    let ran = bench.expect(0, &format!("{args} {BRIEF} --out out"));
+    for words in ["Moving from HTTP/1.1 to HTTP/3 ", "Adding early data "] {
+        assert!(ran.stdout.contains(words), "{}", ran.stdout);
+    }
+    let results = bench.json("out/results.json");
+    // Our server fails the measurement if it takes no early data.
+    let quic = cell(
+        &results,
+        "secp256r1 key + x25519 + TLS 1.3 + HTTP/3 + early data/66.67%/1k",
+    );
+    assert_eq!(quic["samples"]["body_bytes"][0], 1024.0);
+    bench.refuses("compare --http 3 --tls 1.2", "HTTP/3 needs TLS 1.3");
+}

@@ -49,6 +49,14 @@ fn other_servers_are_measured_in_one_run() {
         );
     }
 
+    let ran = bench.expect(0, &format!("{args} --http 3"));
+    assert!(
+        ran.stdout.contains("Not supported: nginx")
+            && ran.stdout.contains("so Caddy is the baseline"),
+        "{}",
+        ran.stdout
+    );
+
     // Debian's nginx too, and what the first run left out.
     let args = args.replace("--server ", "--server nginx,");
     let ran = bench.expect(0, &format!("{args} --tls 1.2 --http 2 --client-cert on"));

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use https_server::child::Child;
+use loadgen::HttpVersion;
 use tls_suites::catalogue::Engine;
 use tool_support::Failure;
 
@@ -42,7 +43,11 @@ pub(super) fn start(program: Option<&Path>, launch: Launch<'_>) -> Result<Runnin
         ("header-timeout", Some("2m".into())),
         ("workers", Some("1".into())),
     ];
-    let switches = [("legacy", true), ("early-data", setup.early_data)];
+    let switches = [
+        ("legacy", true),
+        ("early-data", setup.early_data),
+        ("http3", setup.http == HttpVersion::Http3),
+    ];
     let flags: Vec<String> = (named.into_iter())
         .filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)))
         .chain(
