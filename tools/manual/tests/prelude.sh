@@ -18,3 +18,8 @@ https-server() {
     sleep 0.05
   done
 }
+
+cargo() {
+  echo 'a block that runs cargo is marked `sh no_run`' >&2
+  return 1
+}
