@@ -3,6 +3,7 @@
 //! Name [`Protocol::Http3`](crate::Protocol::Http3) among a side's protocols, give quinn the
 //! [`server_config`] or [`connect`] with it, and ask the connection what was [`negotiated`].
 
+mod congestion;
 mod keys;
 mod session;
 
@@ -40,6 +41,7 @@ pub fn endpoint_config() -> EndpointConfig {
 pub fn transport() -> TransportConfig {
     let mut transport = TransportConfig::default();
     transport.crypto_buffer_size(CRYPTO_BUFFER);
+    transport.congestion_controller_factory(Arc::new(congestion::Factory));
     transport
 }
 

@@ -1,7 +1,7 @@
 //! The same settings over QUIC.
 
 use std::io;
-use std::net::UdpSocket;
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 
 use pki::{Authority, Profile};
@@ -21,6 +21,8 @@ struct Pair {
     ends: [Endpoint; 2],
     visitor: Visitor,
     validates_addresses: bool,
+    /// Which of the server's full packets a relay drops.
+    loses: Option<usize>,
 }
 
 impl Pair {
@@ -48,6 +50,7 @@ impl Pair {
             ends,
             visitor,
             validates_addresses: false,
+            loses: None,
         }
     }
 
@@ -71,7 +74,10 @@ impl Pair {
         });
         let route = Route {
             endpoint: &self.ends[0],
-            address: self.ends[1].local_addr()?,
+            address: match self.loses {
+                Some(index) => relay(self.ends[1].local_addr()?, index).await?,
+                None => self.ends[1].local_addr()?,
+            },
             name: &self.visitor.host.clone().try_into().unwrap(),
             transport: &quic::transport().into(),
         };
@@ -104,6 +110,25 @@ impl Pair {
         assert_eq!(quic::negotiated(&connection), Some(ours));
         Ok([ours, serving.await?.unwrap()])
     }
+}
+
+async fn relay(server: SocketAddr, lost: usize) -> io::Result<SocketAddr> {
+    let socket = tokio::net::UdpSocket::bind("127.0.0.1:0").await?;
+    let address = socket.local_addr()?;
+    tokio::spawn(async move {
+        let (mut packet, mut client, mut full) = ([0; 2048], server, 0..);
+        while let Ok((len, from)) = socket.recv_from(&mut packet).await {
+            if from != server {
+                client = from;
+            } else if len >= 1200 && full.next() == Some(lost) {
+                continue;
+            }
+            let _ = socket
+                .send_to(&packet[..len], if from == server { client } else { server })
+                .await;
+        }
+    });
+    Ok(address)
 }
 
 #[tokio::test]
@@ -157,7 +182,7 @@ async fn early_data_is_accepted_until_a_reload_turns_it_off() {
 }
 
 #[tokio::test]
-async fn a_chain_may_be_larger_than_quinns_own_buffer() {
+async fn a_large_chain_survives_the_loss_of_any_first_packet() {
     let root = Authority::new("Root", KeyType::MLDSA87).unwrap();
     let issuer = root.intermediate("Issuer", KeyType::MLDSA87).unwrap();
     let identity = issuer
@@ -168,8 +193,12 @@ async fn a_chain_may_be_larger_than_quinns_own_buffer() {
         ..client_settings()
     };
     let mut pair = Pair::new(&client, &mut ServerSettings::with_identity(identity));
-    let [ours, _] = pair.visit(false).await.unwrap();
-    assert!(ours.key_type == Some(KeyType::MLDSA87) && ours.bytes.received > 20_000);
+    for lost in [None, Some(0), Some(1), Some(2)] {
+        pair.loses = lost;
+        let visit = tokio::time::timeout(test_kit::PATIENCE, pair.visit(false));
+        let [ours, _] = visit.await.expect("the handshake stalled").unwrap();
+        assert!(ours.key_type == Some(KeyType::MLDSA87) && ours.bytes.received > 20_000);
+    }
 }
 
 #[tokio::test]
