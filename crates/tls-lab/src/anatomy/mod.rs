@@ -53,10 +53,11 @@ pub(crate) fn run(args: Args) -> Outcome {
 pub(crate) fn page(results: &Results) -> Page {
     let (mut page, mut body) = (Page::new("Handshake anatomy"), Page::new(""));
     caveats(results, &mut page);
-    for finding in report(results, &mut body) {
-        finding.write(&mut page);
-    }
-    page.append(body);
+    let claims = report(results, &mut body);
+    let mut verdicts = Page::new("");
+    verdicts.claims(&claims);
+    let summary = "The published claims, which are for 1024 and 192 bits";
+    page.append(body).details(summary, verdicts);
     page
 }
 

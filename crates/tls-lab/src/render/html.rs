@@ -67,6 +67,9 @@ fn blocks(all: &[Block]) -> String {
         Block::Contents => links(all),
         Block::Table(rows) => table(rows),
         Block::Folded(summary, rows) => details(summary, &table(rows)),
+        Block::Code(summary, text) => {
+            details(summary, &format!("<pre>{}</pre>", escape_html(text)))
+        }
         Block::Details(summary, inner) => details(summary, &blocks(inner)),
         Block::Chart(chart) => chart.to_html(),
         Block::Panels(title, charts) => format!(

@@ -3,20 +3,20 @@
 //!
 //! A page takes plain text only and escapes it on the way out, so no caller can inject markup.
 
-#![allow(dead_code, unused_imports)]
-
 pub(crate) mod anatomy;
 mod chart;
-mod finding;
+mod claim;
 mod html;
+mod names;
 mod sections;
 mod table;
 mod text;
 mod timeline;
 
-pub(crate) use crate::results::{figure, listed};
+pub(crate) use crate::results::{figure, key_name};
 pub(crate) use chart::{Chart, Colour, Line, Point, Row};
-pub(crate) use finding::{Check, Finding, more_or_less, tally};
+pub(crate) use claim::{Check, Claim, Verdict, more_or_less, range, tally};
+pub(crate) use names::{group_name, operation_name};
 pub(crate) use sections::{CLIENT_BOUND_NOTE, caveats, method, ranked};
 pub(crate) use table::Table;
 pub(crate) use timeline::timeline;
@@ -54,6 +54,7 @@ enum Block {
     Contents,
     Table(Table),
     Folded(String, Table),
+    Code(String, String),
     Details(String, Vec<Block>),
     Chart(Chart),
     Panels(String, Vec<Chart>),
@@ -136,6 +137,11 @@ impl Page {
             return self;
         }
         self.push(Block::Folded(summary.into(), table))
+    }
+
+    /// The same for the lines of a file.
+    pub(crate) fn folded_code(&mut self, summary: impl Into<String>, text: &str) -> &mut Self {
+        self.push(Block::Code(summary.into(), text.into()))
     }
 
     /// All of `inner` but its title, opening on a click in HTML and Markdown. Text leaves it out.

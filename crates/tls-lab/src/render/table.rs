@@ -1,5 +1,7 @@
 //! Rows of text under a header.
 
+use std::ops::Range;
+
 use super::Tone;
 
 /// A longer cell is prose, whatever it starts with.
@@ -11,6 +13,8 @@ pub(crate) struct Table {
     pub(super) title: String,
     pub(super) header: Vec<String>,
     pub(super) rows: Vec<Vec<String>>,
+    /// The columns that are prose however short.
+    pub(super) prose: Range<usize>,
     /// For each row, the colour of its last cell, if that is a badge.
     pub(super) tones: Vec<Option<Tone>>,
 }
@@ -21,6 +25,7 @@ impl Table {
             title: String::new(),
             header: header.into_iter().map(Into::into).collect(),
             rows: Vec::new(),
+            prose: 0..0,
             tones: Vec::new(),
         }
     }
@@ -47,7 +52,8 @@ impl Table {
     }
 
     pub(super) fn has_prose(&self, column: usize) -> bool {
-        (self.rows.iter()).any(|row| row[column].chars().count() > SHORT_CELL)
+        let is_long = |row: &Vec<String>| row[column].chars().count() > SHORT_CELL;
+        self.rows.iter().any(is_long) || self.prose.contains(&column)
     }
 
     /// For each column, whether it holds numbers. The first names the row, so it never does.
@@ -57,7 +63,7 @@ impl Table {
             let (numbers, words): (Vec<_>, Vec<_>) = cells
                 .filter(|cell| !matches!(*cell, "" | "–"))
                 .partition(|cell| starts_with_number(cell));
-            numbers.len() > words.len() && !self.has_prose(column)
+            (numbers.len() > words.len() || words.is_empty()) && !self.has_prose(column)
         };
         (0..self.header.len())
             .map(|column| column > 0 && is_numeric(column))

@@ -30,7 +30,7 @@ fn page_of(text: &str, value: f64) -> Page {
         .note(text)
         .warning(text)
         .answer([text]);
-    page.details(text, page.clone());
+    page.details(text, page.clone()).folded_code(text, text);
     page.finding(Tone::Bad, text, text, text)
         .table(table.clone())
         .folded_table(text, table);

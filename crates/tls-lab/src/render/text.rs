@@ -43,7 +43,11 @@ impl Block {
                 escape_html(&printable(summary)),
                 join(inner.iter().filter_map(Self::to_markdown))
             ),
-            Self::Contents | Self::Folded(..) | Self::Chart(_) | Self::Panels(..) => return None,
+            Self::Contents
+            | Self::Code(..)
+            | Self::Folded(..)
+            | Self::Chart(_)
+            | Self::Panels(..) => return None,
         })
     }
 
@@ -62,6 +66,7 @@ impl Block {
             Self::Table(table) => format!("{}\n{}", fill(&table.title), table.to_text()),
             Self::Contents
             | Self::Folded(..)
+            | Self::Code(..)
             | Self::Details(..)
             | Self::Chart(_)
             | Self::Panels(..) => return None,

@@ -3,10 +3,25 @@
 use net_emulator::{Direction, Flight, PacketKind};
 
 use super::{Chart, Colour, Row};
-use crate::results::figure;
+use crate::results::{Cell, Metric, figure};
 
 /// A long body is many flights. Those past this many are drawn as one.
 const MOST_FLIGHTS: usize = 12;
+
+impl Cell {
+    /// One of its connections. The chart is empty unless they crossed an emulated link.
+    pub(crate) fn timeline(&self, title: &str, colour: Colour) -> Chart {
+        timeline(title, &self.flights, self.handshake_each_way(), colour)
+    }
+
+    pub(crate) fn handshake_bytes(&self) -> f64 {
+        self.handshake_each_way().iter().sum()
+    }
+
+    fn handshake_each_way(&self) -> [f64; 2] {
+        [Metric::HandshakeSent, Metric::HandshakeReceived].map(|metric| self.get(metric).mean())
+    }
+}
 
 /// Each bar runs from when a flight's first packet left to when its last arrived. `handshake` has
 /// the bytes that the client sent and received in the TLS handshake, which has `colour`.

@@ -153,7 +153,7 @@ pub(crate) fn http_number(http: HttpVersion) -> String {
     number.as_str().unwrap_or_default().into()
 }
 
-fn curve_name(curve: ecc_core::Curve) -> String {
+pub(crate) fn curve_name(curve: ecc_core::Curve) -> String {
     use ecc_core::Curve;
     match [Curve::P256, Curve::P384, Curve::P521].contains(&curve) {
         true => format!("P-{}", curve.field_bits()),

@@ -1,12 +1,24 @@
 //! Traced handshakes.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use tls_suites::catalogue::KeyType;
 
-/// The one exchange that is not of TLS 1.2.
+use super::CellId;
+
+/// How the name of each exchange that is not of TLS 1.2 starts.
 pub(crate) const TLS13: &str = "TLS 1.3";
-/// The cell of the RSA public operation in which costs are given.
-pub(crate) const UNIT: &str = "anatomy/unit";
+/// Ten full packets, which is what TCP may send before its first acknowledgement (RFC 6928).
+const FIRST_WINDOW: usize = 10 * 1448;
+
+/// The cell that times an operation.
+pub(crate) enum OperationId<'a> {
+    /// The RSA public operation, in which the paper on embedded devices gives its costs.
+    Unit,
+    /// As a [`Party`] lists it.
+    Named(&'a str),
+}
 
 /// One handshake, as it went over the wire.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +100,13 @@ impl Handshake {
         }
     }
 
+    /// With TCP's own, the request's, and one for each window that a side's handshake fills. The
+    /// window doubles each time.
+    pub(crate) fn round_trips_to_first_byte(&self) -> usize {
+        let stalls = |party: &Party| (party.bytes_sent / FIRST_WINDOW + 1).ilog2() as usize;
+        (self.round_trips).saturating_add(2 + stalls(&self.client) + stalls(&self.server))
+    }
+
     pub(crate) fn messages_from(&self, side: Side) -> usize {
         self.messages
             .iter()
@@ -114,6 +133,31 @@ impl Mode {
     }
 }
 
-pub(crate) fn operation_id(name: &str) -> String {
-    format!("anatomy/{name}")
+impl CellId for OperationId<'_> {}
+
+impl fmt::Display for OperationId<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unit => f.write_str("anatomy/unit"),
+            Self::Named(name) => write!(f, "anatomy/{name}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_full_window_costs_a_round_trip() {
+        let trips = [14_000, 15_000, 43_000, 44_000].map(|bytes| {
+            let parties = [300, bytes].map(|bytes_sent| Party {
+                bytes_sent,
+                operations: Vec::new(),
+            });
+            Handshake::new("", Mode::OneWay, KeyType::P256, Vec::new(), parties)
+                .round_trips_to_first_byte()
+        });
+        assert_eq!(trips, [2, 3, 3, 4]);
+    }
 }

@@ -20,11 +20,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tool_support::{Failure, Outcome, OutputKind};
 
-pub(crate) use choice::{Aspect, Choice, server_name};
+pub(crate) use choice::{Aspect, Choice, curve_name, key_name, server_name};
 pub(crate) use comparison::{Calibration, Case, Change, Comparison, ServerFacts, Workload};
 use folder::Outline;
 pub(crate) use folder::{Folder, Report};
-pub(crate) use handshake::{Handshake, Message, Mode, Party, Side, TLS13, UNIT, operation_id};
+pub(crate) use handshake::{Handshake, Message, Mode, OperationId, Party, Side, TLS13};
 pub(crate) use machine::Machine;
 use machine::parse_backend;
 pub use machine::runnable_backend;

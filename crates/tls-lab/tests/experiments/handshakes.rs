@@ -62,6 +62,38 @@ fn anatomy_counts_what_the_standards_prescribe() {
         "secp256r1 verify",
     ];
     assert_eq!(modern["server"]["operations"], json!(operations));
+
+    let quantum = find("TLS 1.3 mldsa65", "one-way");
+    let [server, client] = ["server", "client"].map(|side| &quantum[side]["operations"]);
+    assert_eq!(*server, json!(["X25519MLKEM768 respond", "mldsa65 sign"]));
+    let exchange = ["X25519MLKEM768 keygen", "X25519MLKEM768 complete"];
+    assert_eq!(
+        *client,
+        json!([exchange[0], exchange[1], "mldsa65 verify", "mldsa65 verify"])
+    );
+    let mut messages = quantum["messages"].as_array().unwrap().iter();
+    let proof = messages.find(|message| message["name"] == "CertificateVerify");
+    assert_eq!(proof.unwrap()["bytes"], 4 + 4 + 3309);
+}
+
+#[test]
+fn anatomy_counts_round_trips_to_the_first_byte() {
+    let table = Bench::new().expect(0, &format!("anatomy {BRIEF}")).stdout;
+    for (handshake, trips) in [
+        ("RSA", "4"),
+        ("RSA, resumed", "3"),
+        ("TLS 1.3", "3"),
+        ("TLS 1.3 ML-DSA-65", "3"),
+    ] {
+        let row = table
+            .lines()
+            .find_map(|line| line.strip_prefix(&format!("{handshake}  ")));
+        assert_eq!(
+            row.unwrap().split_whitespace().next(),
+            Some(trips),
+            "{handshake}"
+        );
+    }
 }
 
 #[test]
@@ -72,7 +104,7 @@ fn speed_times_each_operation_of_what_is_named() {
         .iter()
         .map(|cell| cell["id"].as_str().unwrap())
         .collect();
-    assert_eq!(ids.len(), 4 + 4 + 2 + 2, "{ids:?}");
+    assert_eq!(ids.len(), 4 + 4 + 3 + 2, "{ids:?}");
     for cell in cells(&results) {
         assert!(cell["samples"]["operation_us"][1].as_f64().unwrap() > 0.0);
         assert_eq!(cell["labels"]["backend"], "portable");

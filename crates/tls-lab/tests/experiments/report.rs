@@ -36,17 +36,19 @@ fn markdown(results: &Value) -> String {
 
 #[test]
 fn verdicts_follow_the_data() {
-    let ecc_wins = markdown(&reuse_study(500.0, 200.0, 0.0));
-    assert!(
-        ecc_wins.contains("**Holds: ECC serves more requests"),
-        "{ecc_wins}"
-    );
-    assert!(ecc_wins.contains("gives +100%") && ecc_wins.contains("off by 0.0% on average"));
-    assert!(ecc_wins.contains("1,000 ± 0 †"));
-    let rsa_wins = markdown(&reuse_study(200.0, 500.0, 0.0));
-    assert!(rsa_wins.contains("**No longer holds: ECC serves more requests"));
-    let noisy = markdown(&reuse_study(210.0, 200.0, 20.0));
-    assert!(noisy.contains("**Within the noise: ECC serves more requests"));
+    let claim = |results: &Value| {
+        let text = markdown(results);
+        let row = text
+            .lines()
+            .find(|line| line.contains("ECC serves more requests"));
+        row.expect(&text).to_owned()
+    };
+    let ecc_wins = reuse_study(500.0, 200.0, 0.0);
+    assert!(claim(&ecc_wins).ends_with("to +100% ± 0 | Holds |"));
+    assert!(markdown(&ecc_wins).contains("off by +0% ± 0 on average"));
+    assert!(markdown(&ecc_wins).contains("1,000 ± 0 †"));
+    assert!(claim(&reuse_study(200.0, 500.0, 0.0)).ends_with("| Does not hold |"));
+    assert!(claim(&reuse_study(210.0, 200.0, 20.0)).ends_with("| Inconclusive |"));
 }
 
 #[test]

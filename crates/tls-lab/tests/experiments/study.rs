@@ -3,7 +3,7 @@ use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{BRIEF, Bench, cell, cells};
 
@@ -19,11 +19,16 @@ fn every_part_is_measured_and_reported() {
     let findings = miniature(&bench);
     let results = bench.json("out/results.json");
     assert_eq!(results["complete"], true);
-    // Only a CPU without the kernels leaves something unmeasured.
-    let lacks_kernels = results["machine"]["backend"] == "portable";
-    assert_eq!(
-        findings.matches("[Not measured]").count(),
-        usize::from(lacks_kernels),
+    // The miniature has no slow or lossy links, and this machine may allow no links at all.
+    let (start, end) = ("Over a network", "TLS 1.3 today");
+    let on_links = findings.find(start).unwrap()..findings.find(end).unwrap();
+    let mut unmeasured = findings.match_indices("Not measured");
+    assert!(
+        unmeasured.all(|(at, _)| on_links.contains(&at)),
+        "{findings}"
+    );
+    assert!(
+        findings.contains("(ML-DSA-65) costs the server"),
         "{findings}"
     );
 
@@ -42,9 +47,13 @@ fn every_part_is_measured_and_reported() {
         "ffdhe2048"
     );
     assert_eq!(
-        cell(&results, "today/ed25519/X25519MLKEM768/mutual")["labels"]["version"],
+        cell(&results, "today/ed25519/x25519/mutual")["labels"]["version"],
         "1.3"
     );
+    let idle = &cell(&results, "latency/rsa2048/idle")["labels"]["reuse"];
+    assert!(idle.as_str().unwrap().starts_with("0.66"), "{idle}");
+    let chain = &cell(&results, "post-quantum/mldsa87/X25519MLKEM768/client")["samples"];
+    assert!(chain["handshake_received_bytes"][0].as_f64().unwrap() > 28_000.0);
     assert!(!bench.path("out/.tls-lab-work").exists());
 
     bench.expect(
@@ -59,6 +68,72 @@ fn every_part_is_measured_and_reported() {
     }
     assert!(bench.text("study.md").contains("| 6,987 |"));
     assert!(bench.text("chart.svg").contains("ECC-224"));
+    assert!(bench.text("chart.svg").contains("Microseconds of CPU"));
+}
+
+#[test]
+fn one_paper_runs_alone() {
+    let bench = Bench::new();
+    let args = format!("study --paper ACCELERATORS {BRIEF} --out out");
+    let summary = bench.expect(0, &args).stdout;
+    assert!(summary.contains("A named binary curve") && !summary.contains("Forward secrecy"));
+    assert_eq!(
+        bench.json("out/results.json")["settings"]["parts"],
+        json!(["accelerators"])
+    );
+}
+
+/// Its named and its generic curves ran the same code, so they can give no verdict.
+#[test]
+fn a_study_of_the_first_release_shows_all_its_figures_and_no_false_verdict() {
+    let bench = Bench::new();
+    fs::write(
+        bench.path("old.json"),
+        include_str!("stored/0.1.0-study.json"),
+    )
+    .unwrap();
+    let markdown = bench
+        .expect(0, "report old.json --out out --markdown -")
+        .stdout;
+    let unmeasured: Vec<&str> = markdown
+        .lines()
+        .filter(|l| l.contains("Not measured"))
+        .collect();
+    assert!(
+        matches!(unmeasured[..], [only] if only.contains("A named binary curve")),
+        "{markdown}"
+    );
+    let html = bench.text("out/report.html");
+    for id in [
+        "primitives/sect163r2/generic",
+        "today/ed25519/X25519MLKEM768/mutual",
+    ] {
+        assert!(html.contains(id), "{id}");
+    }
+}
+
+/// A busy machine only lengthens a wait, so these are all lower bounds.
+#[test]
+#[ignore = "needs user namespaces"]
+fn loss_and_a_long_chain_cost_what_was_published() {
+    let bench = Bench::new();
+    bench.expect(0, "study --quick --paper network --out out");
+    let results = bench.json("out/results.json");
+    let sample = |id: &str, metric: &str| {
+        let cell = cell(&results, &format!("network/{id}"));
+        cell["samples"][metric][0].as_f64().expect(id)
+    };
+    let round_trips = |id| sample(id, "established_p50_ms") / 31.2;
+    assert!(round_trips("secp256r1/secp256r1/loss-0") >= 2.0);
+    assert!(round_trips("mldsa65/secp256r1/loss-0") >= 3.0);
+    assert!(sample("secp256r1/secp256r1/loss-5", "established_p95_ms") >= 1000.0);
+    assert!(sample("4g/tls1.2/0", "first_response_p50_ms") >= 4.0 * 70.0);
+    assert_eq!(sample("4g/tls1.2/100", "resumed_share"), 1.0);
+    assert!(
+        bench
+            .text("out/report.html")
+            .contains("Client: TCP connect")
+    );
 }
 
 #[test]
@@ -109,7 +184,7 @@ fn bad_arguments_are_refused_before_measuring() {
     bench.refuses("study --out out --json missing/results.json", "missing");
 }
 
-/// Runs in a frame of a phone's width, and reports text that leaves the page.
+/// Runs in a frame of a phone's width, and reports text and tables that leave the page.
 const PHONE: &str = r#"<iframe src="out/report.html" width="360" height="800" onload="
   const page = this.contentDocument, width = page.documentElement.clientWidth;
   const outside = [...page.querySelectorAll('svg text')].filter(text => {
@@ -119,6 +194,7 @@ const PHONE: &str = r#"<iframe src="out/report.html" width="360" height="800" on
   document.title = 'charts ' + (page.querySelectorAll('figure').length > 10)
     + ', scrolls ' + (page.documentElement.scrollWidth > width)
     + ', outside [' + outside.map(text => text.textContent) + ']'
+    + ', clipped ' + [...page.querySelectorAll('.table')].filter(t => t.scrollWidth > t.clientWidth).length
     + ', fetched ' + this.contentWindow.performance.getEntriesByType('resource').length
     + ', paper ' + this.contentWindow.getComputedStyle(page.body).backgroundColor;
 "></iframe>"#;
@@ -158,7 +234,8 @@ fn the_report_fits_a_phone_in_light_and_dark() {
             .output()
             .expect("chromium");
         let page = String::from_utf8_lossy(&output.stdout);
-        let wanted = format!("charts true, scrolls false, outside [], fetched 0, paper {paper}");
+        let wanted =
+            format!("charts true, scrolls false, outside [], clipped 0, fetched 0, paper {paper}");
         assert!(page.contains(&wanted), "{page}");
     }
 }

@@ -1,57 +1,35 @@
-//! Wrappers that note each public-key operation that rustls asks for.
+//! Wrappers that note each step of a key exchange that rustls asks for.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
-use rustls::crypto::{ActiveKeyExchange, CryptoProvider, SharedSecret, SupportedKxGroup};
-use rustls::pki_types::{AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm};
-use rustls::sign::{Signer, SigningKey};
-use rustls::{Error, NamedGroup, SignatureAlgorithm, SignatureScheme};
-use tls_suites::catalogue::{Group, KeyType};
+use rustls::crypto::{
+    ActiveKeyExchange, CompletedKeyExchange, CryptoProvider, SharedSecret, SupportedKxGroup,
+};
+use rustls::{Error, NamedGroup};
+use tls_suites::catalogue::Group;
 
 use crate::rig::{Exchange, Operation};
-
-/// The one type of key and the one group that the wrappers are used with.
-pub(super) const KEY: KeyType = KeyType::P256;
-pub(super) const GROUP: Group = Group::X25519;
 
 thread_local! {
     static DONE: RefCell<Vec<Operation>> = const { RefCell::new(Vec::new()) };
 }
 
 #[derive(Debug)]
-struct Counted<T>(T);
-
-type Verifier = &'static dyn SignatureVerificationAlgorithm;
+struct Counted<T>(T, Group);
 
 /// The operations on this thread since the last call.
 pub(super) fn take() -> Vec<Operation> {
     DONE.take()
 }
 
-/// rustls wants its algorithms to live for ever, so this leaks a few hundred bytes.
+/// rustls wants its groups to live for ever, so this leaks a few bytes.
 pub(super) fn provider(mut provider: CryptoProvider) -> CryptoProvider {
-    for group in &mut provider.kx_groups {
-        *group = Box::leak(Box::new(Counted(*group)));
+    for provided in &mut provider.kx_groups {
+        if let Some(group) = Group::from_id(provided.name().into()) {
+            *provided = Box::leak(Box::new(Counted(*provided, group)));
+        }
     }
-    let wrap = |all: &[Verifier]| -> &'static [Verifier] {
-        let wrapped = all
-            .iter()
-            .map(|one| Box::leak(Box::new(Counted(*one))) as Verifier);
-        wrapped.collect::<Vec<_>>().leak()
-    };
-    let algorithms = &mut provider.signature_verification_algorithms;
-    algorithms.all = wrap(algorithms.all);
-    let mapping = algorithms
-        .mapping
-        .iter()
-        .map(|(scheme, all)| (*scheme, wrap(all)));
-    algorithms.mapping = mapping.collect::<Vec<_>>().leak();
     provider
-}
-
-pub(super) fn key(key: Arc<dyn SigningKey>) -> Arc<dyn SigningKey> {
-    Arc::new(Counted(key))
 }
 
 fn note(operation: Operation) {
@@ -60,8 +38,18 @@ fn note(operation: Operation) {
 
 impl SupportedKxGroup for Counted<&'static dyn SupportedKxGroup> {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
-        note(Operation::GenerateKey(Exchange::Group(GROUP)));
-        Ok(Box::new(Counted(self.0.start()?)))
+        note(Operation::GenerateKey(Exchange::Group(self.1)));
+        Ok(Box::new(Counted(self.0.start()?, self.1)))
+    }
+
+    fn start_and_complete(&self, peer: &[u8]) -> Result<CompletedKeyExchange, Error> {
+        if self.1.is_post_quantum() {
+            note(Operation::Respond(self.1));
+        } else {
+            note(Operation::GenerateKey(Exchange::Group(self.1)));
+            note(Operation::Agree(Exchange::Group(self.1)));
+        }
+        self.0.start_and_complete(peer)
     }
 
     fn name(&self) -> NamedGroup {
@@ -71,7 +59,10 @@ impl SupportedKxGroup for Counted<&'static dyn SupportedKxGroup> {
 
 impl ActiveKeyExchange for Counted<Box<dyn ActiveKeyExchange>> {
     fn complete(self: Box<Self>, peer: &[u8]) -> Result<SharedSecret, Error> {
-        note(Operation::Agree(Exchange::Group(GROUP)));
+        note(match self.1.is_post_quantum() {
+            true => Operation::Complete(self.1),
+            false => Operation::Agree(Exchange::Group(self.1)),
+        });
         self.0.complete(peer)
     }
 
@@ -81,46 +72,5 @@ impl ActiveKeyExchange for Counted<Box<dyn ActiveKeyExchange>> {
 
     fn group(&self) -> NamedGroup {
         self.0.group()
-    }
-}
-
-impl SignatureVerificationAlgorithm for Counted<Verifier> {
-    fn verify_signature(
-        &self,
-        key: &[u8],
-        message: &[u8],
-        signature: &[u8],
-    ) -> Result<(), InvalidSignature> {
-        note(Operation::Verify(KEY));
-        self.0.verify_signature(key, message, signature)
-    }
-
-    fn public_key_alg_id(&self) -> AlgorithmIdentifier {
-        self.0.public_key_alg_id()
-    }
-
-    fn signature_alg_id(&self) -> AlgorithmIdentifier {
-        self.0.signature_alg_id()
-    }
-}
-
-impl SigningKey for Counted<Arc<dyn SigningKey>> {
-    fn choose_scheme(&self, offered: &[SignatureScheme]) -> Option<Box<dyn Signer>> {
-        Some(Box::new(Counted(self.0.choose_scheme(offered)?)))
-    }
-
-    fn algorithm(&self) -> SignatureAlgorithm {
-        self.0.algorithm()
-    }
-}
-
-impl Signer for Counted<Box<dyn Signer>> {
-    fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
-        note(Operation::Sign(KEY));
-        self.0.sign(message)
-    }
-
-    fn scheme(&self) -> SignatureScheme {
-        self.0.scheme()
     }
 }

@@ -1,71 +1,82 @@
-//! Part 7: a model of the talk's accelerator, and what today's multiplier instructions gain.
+//! The talk's accelerator against today's software, and what today's multiplier instructions gain.
+
+use std::fmt;
 
 use ecc_core::{Backend, Curve};
 use tls_suites::catalogue::KeyType;
 
-use crate::render::{Chart, Check, Finding, Page, Row, Table, figure, listed};
-use crate::results::{Estimate, Metric, Results, Samples};
+use crate::render::{
+    Chart, Check, Claim, Colour, Page, Row, Table, Verdict, figure, operation_name, range,
+};
+use crate::results::{CellId, Estimate, Metric, Results, Samples};
 use crate::rig::{Job, Operation, Stage, Task};
 
-/// The talk's point multiplications a second.
-#[derive(Clone, Copy)]
-pub(super) struct Published {
-    pub(super) curve: Curve,
-    pub(super) named: f64,
-    pub(super) generic: f64,
-    software: f64,
-}
-
-pub(super) const ACCELERATOR: [Published; 3] = [
-    Published {
-        curve: Curve::Sect163r2,
-        named: 6987.0,
-        generic: 3308.0,
-        software: 322.0,
-    },
-    Published {
-        curve: Curve::Sect193r1,
-        named: 5333.0,
-        generic: 2375.0,
-        software: 294.0,
-    },
-    Published {
-        curve: Curve::Sect233r1,
-        named: 4438.0,
-        generic: 1980.0,
-        software: 223.0,
-    },
+/// The talk's point multiplications a second: in hardware on a named and on a generic curve, and
+/// in the software of its day.
+const PUBLISHED: [(Curve, [f64; 3]); 3] = [
+    (Curve::Sect163r2, [6987.0, 3308.0, 322.0]),
+    (Curve::Sect193r1, [5333.0, 2375.0, 294.0]),
+    (Curve::Sect233r1, [4438.0, 1980.0, 223.0]),
 ];
 const CLOCK_HZ: f64 = 66e6;
-/// The least and the most cycles that the talk gives for its unpipelined multiplier.
-const MULTIPLIER_CYCLES: [f64; 2] = [3.0, 4.0];
+/// The talk gives 3 to 4 for its unpipelined multiplier.
+const MULTIPLIER_CYCLES: f64 = 4.0;
 
-pub(super) fn plan() -> Vec<Stage> {
-    let counts =
-        ACCELERATOR.map(|row| Job::new(count_id(row.curve), Task::FieldOperations(row.curve)));
-    let mut backends = vec![
-        Backend::Portable,
-        Backend::Adx.min(Backend::best()),
-        Backend::best(),
-    ];
-    backends.dedup();
-    let jobs = kernels().flat_map(|(operation, _)| {
-        backends.iter().map(move |backend| {
-            Job::new(
-                id(operation, *backend),
-                Task::Operation(operation, *backend),
-            )
-        })
-    });
-    vec![counts.into(), jobs.collect()]
+enum Id {
+    Operation(Operation, Backend),
+    /// The curve built from its parameters, so that nothing is tuned for it.
+    Generic(Curve),
+    Counts(Curve),
 }
 
-pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
-    vec![
-        model(results, page),
-        software(results, page),
-        kernel_gains(results, page),
-    ]
+impl CellId for Id {}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Operation(operation, backend) => write!(f, "accelerators/{operation}/{backend}"),
+            Self::Generic(curve) => write!(f, "accelerators/{}/generic", curve.name()),
+            Self::Counts(curve) => write!(f, "accelerators/{}/field-operations", curve.name()),
+        }
+    }
+}
+
+pub(super) fn plan() -> Vec<Stage> {
+    let best = Backend::best();
+    let mut backends = vec![Backend::Portable, Backend::Adx.min(best), best];
+    backends.dedup();
+    let mut jobs = Vec::new();
+    for (operation, _) in kernels() {
+        jobs.extend(backends.iter().map(|&backend| {
+            let task = Task::Operation(operation, backend);
+            Job::new(Id::Operation(operation, backend), task)
+        }));
+    }
+    for (curve, _) in PUBLISHED {
+        jobs.push(Job::operation(
+            Id::Generic(curve),
+            Operation::GenericAgree(curve),
+        ));
+        jobs.push(Job::new(Id::Counts(curve), Task::FieldOperations(curve)));
+    }
+    vec![jobs]
+}
+
+pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
+    page.subheading("The slide \"Performance\": named and generic binary curves");
+    page.paragraph(
+        "The published figures are for hardware, at 66 MHz. Ours are for software on one core. A \
+         named curve has a reduction of its own, and a generic one is the same curve given by its \
+         parameters.",
+    );
+    page.chart(chart(results));
+    page.table(model(results)).note(
+        "The bound is a model, not a measurement: 66 MHz divided by four cycles for each \
+         multiplication that we counted. It takes all other steps to be free.",
+    );
+    page.subheading("What today's multiplier instructions gain")
+        .table(kernel_gains(results));
+    vec![outruns_software(results), named_is_faster(results)]
 }
 
 /// Each operation, and the instructions that its kernel is built on.
@@ -75,184 +86,137 @@ fn kernels() -> impl Iterator<Item = (Operation, &'static str)> {
         Operation::ecdh(Curve::P256),
         Operation::ecdh(Curve::P384),
     ];
-    let binary = ACCELERATOR.map(|row| (Operation::ecdh(row.curve), "PCLMULQDQ"));
-    prime
-        .map(|operation| (operation, "MULX/ADX and AVX2"))
-        .into_iter()
-        .chain(binary)
+    let prime = prime.map(|operation| (operation, "MULX, ADX, AVX2"));
+    let binary = PUBLISHED.map(|(curve, _)| (Operation::ecdh(curve), "PCLMULQDQ"));
+    prime.into_iter().chain(binary)
 }
 
-fn id(operation: Operation, backend: Backend) -> String {
-    format!("accelerators/{operation}/{backend}")
+fn named(results: &Results, curve: Curve) -> Samples {
+    let id = Id::Operation(Operation::ecdh(curve), results.machine.backend);
+    results.cell(id).operation()
 }
 
-fn count_id(curve: Curve) -> String {
-    format!("accelerators/{}/field-operations", curve.name())
+fn generic(results: &Results, curve: Curve) -> Samples {
+    results.cell(Id::Generic(curve)).operation()
 }
 
-fn time(results: &Results, operation: Operation, backend: Backend) -> Samples {
-    results.cell(id(operation, backend)).operation()
+fn chart(results: &Results) -> Chart {
+    let rows = PUBLISHED.into_iter().flat_map(|(curve, theirs)| {
+        let ours = |time: Samples, label| time.per_second().estimate().bar(label);
+        let published = |column: usize, label| Row::bar(label, theirs[column]);
+        [
+            ours(named(results, curve), "here, named").colour(Colour::Ecc),
+            ours(generic(results, curve), "here, generic")
+                .colour(Colour::Ecc)
+                .pale(true),
+            published(0, "accelerator, named").colour(Colour::Grey),
+            published(1, "accelerator, generic")
+                .colour(Colour::Grey)
+                .pale(true),
+            published(2, "software of 2003").colour(Colour::Spare(1)),
+        ]
+        .map(|row| row.group(curve.name()))
+    });
+    Chart::rows("ECDH on binary curves", "Operations a second", rows)
 }
 
-fn model(results: &Results, page: &mut Page) -> Finding {
-    let count = |curve, metric| results.cell(count_id(curve)).get(metric).mean();
-    let bounds = |curve| {
-        MULTIPLIER_CYCLES.map(|cycles| CLOCK_HZ / (cycles * count(curve, Metric::Multiplications)))
-    };
+fn model(results: &Results) -> Table {
     let mut table = Table::new([
         "Curve",
         "Multiplications",
         "Squarings",
         "Additions",
         "Inversions",
-        "Model, 3 cycles (op/s)",
-        "Model, 4 cycles (op/s)",
-        "Published (op/s)",
-    ]);
-    let mut bars = Vec::new();
-    for Published { curve, named, .. } in ACCELERATOR {
-        let metrics = [
+        "Bound, a second",
+        "Published",
+    ])
+    .titled("The field operations in one ECDH, and what the accelerator's multiplier allows");
+    for (curve, [published, ..]) in PUBLISHED {
+        let counts = [
             Metric::Multiplications,
             Metric::Squarings,
             Metric::Additions,
             Metric::Inversions,
-        ];
-        let counts = metrics.map(|metric| format!("{:.0}", count(curve, metric)));
-        let [fast, slow] = bounds(curve);
-        table.row(
-            [curve.name().into()]
-                .into_iter()
-                .chain(counts)
-                .chain([fast, slow, named].map(figure)),
-        );
-        let rows = [
-            ("Model, 3 cycles", fast),
-            ("Model, 4 cycles", slow),
-            ("Published", named),
-        ];
-        bars.extend(rows.map(|(name, rate)| Row::bar(name, rate).series(name).group(curve.name())));
+        ]
+        .map(|metric| results.cell(Id::Counts(curve)).get(metric).mean());
+        let bound = CLOCK_HZ / (MULTIPLIER_CYCLES * counts[0]);
+        let counts = counts.map(|count| figure(count).replace(".00", ""));
+        let name = [curve.name().into()].into_iter();
+        table.row(name.chain(counts).chain([bound, published].map(figure)));
     }
-    page.subheading("A model of the accelerator").paragraph(
-        "This is a model, not a measurement. The field operations are counted in one real point \
-         multiplication of ours. The accelerator ran at 66 MHz, with an unpipelined multiplier of \
-         3 or 4 cycles, so it could do no more than clock ÷ (multiplications × cycles) a second. \
-         The bound takes loads, squarings, additions and the division to be free.",
-    );
-    page.chart(Chart::rows(
-        "The model's bound and the published rate",
-        "Point multiplications a second",
-        bars,
-    ))
-    .table(table);
-    let check = |row: Published| match bounds(row.curve)[1] {
-        bound if bound.is_finite() => Check::exactly(row.named <= bound),
-        _ => Check::Unmeasured,
-    };
-    let evidence = format!(
-        "In the model, a 4-cycle multiplier at 66 MHz allows {} operations a second. The published \
-         {} are {} of that.",
-        listed(ACCELERATOR.map(|row| figure(bounds(row.curve)[1]))),
-        listed(ACCELERATOR.map(|row| figure(row.named))),
-        listed(ACCELERATOR.map(|row| format!("{:.0}%", 100.0 * row.named / bounds(row.curve)[1]))),
-    );
-    Finding::judge(
-        "The accelerator's published rates are within its multiplier's bound.",
-        ACCELERATOR.map(check),
-        evidence,
-    )
+    table
 }
 
-fn software(results: &Results, page: &mut Page) -> Finding {
-    let rate = |row: Published| {
-        time(results, Operation::ecdh(row.curve), results.machine.backend)
-            .per_second()
-            .estimate()
-    };
-    let mut table = Table::new([
-        "Curve",
-        "Our software (op/s)",
-        "Published hardware",
-        "Published software",
-    ]);
-    for row in ACCELERATOR {
-        table.row([
-            row.curve.name().into(),
-            rate(row).to_string(),
-            figure(row.named),
-            figure(row.software),
-        ]);
-    }
-    page.subheading("The accelerator against software")
-        .table(table);
-    let evidence = format!(
-        "One core here is {} times as fast as the accelerator, which was {} times as fast as the \
-         software of its day.",
-        listed(ACCELERATOR.map(|row| rate(row).scaled(1.0 / row.named))),
-        listed(ACCELERATOR.map(|row| figure(row.named / row.software))),
-    );
-    let checks = ACCELERATOR.map(|row| Check::below(rate(row), row.named));
-    Finding::judge("The 66 MHz accelerator outruns software.", checks, evidence)
-}
-
-fn kernel_gains(results: &Results, page: &mut Page) -> Finding {
+fn kernel_gains(results: &Results) -> Table {
     let best = results.machine.backend;
-    // A gain counts only if the kernel really ran.
-    let gain = |operation, backend: Backend| match results
-        .cell(id(operation, backend))
-        .label("backend")
-    {
-        "portable" => Estimate::UNMEASURED,
-        _ => time(results, operation, Backend::Portable).over(&time(results, operation, backend)),
-    };
     let mut table = Table::new([
         "Operation",
-        "Kernel",
-        "Portable (op/s)",
-        "With the kernel (op/s)",
-        "Gain",
-        "Gain of the best back end",
-        "Which that is",
+        "Portable code, a second",
+        "Instructions",
+        "Times as fast with them",
+        &format!("With the best back end, {best}"),
     ]);
-    let mut bars = Vec::new();
-    for (operation, kernel) in kernels() {
-        let rate = |backend| {
-            time(results, operation, backend)
-                .per_second()
-                .estimate()
-                .to_string()
+    for (operation, instructions) in kernels() {
+        let cell = |backend| results.cell(Id::Operation(operation, backend));
+        let portable = cell(Backend::Portable).operation();
+        // A gain counts only if a kernel really ran.
+        let gain = |backend| match cell(backend).label("backend") == Backend::Portable.to_string() {
+            true => Estimate::UNMEASURED,
+            false => portable.over(&cell(backend).operation()),
         };
         table.row([
-            operation.to_string(),
-            kernel.into(),
-            rate(Backend::Portable),
-            rate(Backend::Adx),
-            gain(operation, Backend::Adx).to_string(),
-            gain(operation, best).to_string(),
-            results.cell(id(operation, best)).label("backend").into(),
+            operation_name(&operation.to_string()),
+            portable.per_second().estimate().to_string(),
+            instructions.into(),
+            gain(Backend::Adx).to_string(),
+            gain(best).to_string(),
         ]);
-        bars.push(
-            gain(operation, Backend::Adx)
-                .bar(operation.to_string())
-                .series(kernel),
-        );
     }
-    page.subheading("Our kernels against the portable code");
-    page.chart(Chart::rows(
-        "Measured gain of the kernels",
-        "Times as fast as portable code",
-        bars,
-    ))
-    .table(table);
-    let gains = kernels().map(|(operation, _)| {
-        format!(
-            "{} for {operation}",
-            figure(gain(operation, Backend::Adx).mean)
-        )
-    });
-    let evidence = format!("Over portable code, the speed-up is {}.", listed(gains));
-    Finding::measured(
-        "What MULX/ADX, AVX2 and PCLMULQDQ gain.",
-        gain(Operation::ecdh(Curve::P256), Backend::Adx),
-        evidence,
-    )
+    table
+}
+
+fn outruns_software(results: &Results) -> Claim {
+    let leads = PUBLISHED
+        .map(|(curve, [hardware, ..])| named(results, curve).estimate().scaled(hardware / 1e6));
+    Claim {
+        text: "The 66 MHz accelerator is faster than software.",
+        published: "18 to 22 times as fast".into(),
+        measured: range(leads, |lead| figure(lead.mean)) + " times as fast",
+        test: "Its published rate is above ours on all three curves. The talk's software ran at \
+               900 MHz, with no instruction for this arithmetic.",
+        verdict: Verdict::of(leads.map(|lead| Check::above(lead, 1.0))),
+    }
+}
+
+fn named_is_faster(results: &Results) -> Claim {
+    let gains = PUBLISHED.map(|(curve, _)| generic(results, curve).over(&named(results, curve)));
+    Claim {
+        text: "A named binary curve is about twice as fast as a generic one.",
+        published: "2.1 to 2.2 times, in hardware".into(),
+        measured: range(gains, |gain| gain.to_string()) + " times, in software",
+        test: "The ratio rounds to 2 or more on all three curves. This asks whether the finding \
+               carries over to software, and says nothing of the hardware.",
+        verdict: Verdict::of(gains.map(|gain| Check::above(gain, 1.5))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::study::known::Known;
+
+    #[test]
+    fn each_verdict_can_go_either_way() {
+        for (time, slowdown, verdict) in
+            [(3000.0, 2.1, Verdict::Holds), (20.0, 1.2, Verdict::Fails)]
+        {
+            let mut known = Known::new();
+            for (curve, _) in PUBLISHED {
+                let named = Id::Operation(Operation::ecdh(curve), Backend::best());
+                known.set(named, Metric::Operation, time);
+                known.set(Id::Generic(curve), Metric::Operation, time * slowdown);
+            }
+            assert_eq!(known.verdicts(report), [verdict; 2]);
+        }
+    }
 }

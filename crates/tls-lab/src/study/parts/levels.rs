@@ -4,26 +4,34 @@ use ecc_core::Curve;
 use loadgen::Reuse;
 use tls_suites::catalogue::{Engine, KeyType, Suite, Version};
 
-use crate::render::figure;
+use crate::render::Colour;
 use crate::rig::{Chain, Content, Fetch, Operation, Setup};
 
-pub(super) const SETTING: &str = "TLS_RSA_WITH_RC4_128_SHA against TLS_ECDH_ECDSA_WITH_RC4_128_SHA \
-    over TLS 1.0, as in the paper, both on the classic engine.";
-
 /// The median page of the paper's survey.
-pub(super) const MEDIAN_PAGE: u64 = 30 << 10;
+pub(in crate::study) const MEDIAN_PAGE: u64 = 30 << 10;
 
 /// Keys of equal strength.
 #[derive(Clone, Copy)]
-pub(super) struct Level {
-    pub(super) rsa: Key,
-    pub(super) ecc: Key,
+pub(in crate::study) struct Level {
+    pub(in crate::study) rsa: Key,
+    pub(in crate::study) ecc: Key,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Key {
+pub(in crate::study) enum Key {
     Rsa(usize),
     Ecc(Curve),
+}
+
+/// How many connections resume a session.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::study) enum Share {
+    None,
+    /// The paper's shopping cart: two of three.
+    Cart,
+    /// Its financial institution: seven of eight.
+    Bank,
+    All,
 }
 
 pub(super) const LEVELS: [Level; 3] = [
@@ -32,26 +40,33 @@ pub(super) const LEVELS: [Level; 3] = [
     Level::new(2048, Curve::Secp224r1),
 ];
 pub(super) const LOWEST: Level = LEVELS[0];
-pub(super) const HIGHEST: Level = LEVELS[2];
+pub(in crate::study) const HIGHEST: Level = LEVELS[2];
 
 pub(super) fn keys() -> impl Iterator<Item = Key> {
     LEVELS.into_iter().flat_map(Level::keys)
 }
 
-/// The shopping cart: a new session for every three fetches.
-pub(super) fn cart() -> Reuse {
-    reuse((2, 3))
-}
+impl Share {
+    pub(super) const ALL: [Self; 4] = [Self::None, Self::Cart, Self::Bank, Self::All];
 
-pub(super) fn reuse((resumed, of): (u64, u64)) -> Reuse {
-    Reuse::new(resumed, of).expect("the study's shares are at most 1")
-}
+    pub(super) fn reuse(self) -> Reuse {
+        let (resumed, of) = match self {
+            Self::None => (0, 1),
+            Self::Cart => (2, 3),
+            Self::Bank => (7, 8),
+            Self::All => (1, 1),
+        };
+        Reuse::new(resumed, of).expect("each share is at most 1")
+    }
 
-/// A figure of the paper's, which gives only some.
-pub(super) fn published(value: Option<f64>) -> String {
-    match value {
-        Some(value) if value < 1000.0 => value.to_string(),
-        value => figure(value.unwrap_or(f64::NAN)),
+    /// As the paper writes it.
+    pub(super) fn percent(self) -> &'static str {
+        match self {
+            Self::None => "0",
+            Self::Cart => "66",
+            Self::Bank => "87.5",
+            Self::All => "100",
+        }
     }
 }
 
@@ -67,9 +82,8 @@ impl Level {
         [self.rsa, self.ecc]
     }
 
-    /// Such as `1024/160`.
     pub(super) fn name(self) -> String {
-        format!("{}/{}", self.rsa.bits(), self.ecc.bits())
+        format!("{} / {}", self.rsa.name(), self.ecc.name())
     }
 }
 
@@ -81,17 +95,16 @@ impl Key {
         }
     }
 
-    pub(super) fn family(self) -> &'static str {
-        if matches!(self, Self::Rsa(_)) {
-            "RSA"
-        } else {
-            "ECC"
+    /// As the paper writes it.
+    pub(in crate::study) fn name(self) -> String {
+        match self {
+            Self::Rsa(bits) => format!("RSA-{bits}"),
+            Self::Ecc(curve) => format!("ECC-{}", curve.field_bits()),
         }
     }
 
-    /// As the paper writes it.
-    pub(super) fn name(self) -> String {
-        format!("{}-{}", self.family(), self.bits())
+    pub(in crate::study) fn colour(self) -> Colour {
+        Colour::of_key(self.key_type())
     }
 
     pub(super) fn key_type(self) -> KeyType {
@@ -109,18 +122,16 @@ impl Key {
         }
     }
 
-    pub(super) fn fetch(self, bytes: u64) -> Fetch {
+    pub(super) fn fetch(self, bytes: u64, share: Share) -> Fetch {
         let suite = match self {
             Self::Rsa(_) => Suite::TLS_RSA_WITH_RC4_128_SHA,
             Self::Ecc(_) => Suite::TLS_ECDH_ECDSA_WITH_RC4_128_SHA,
         };
-        let setup = Setup::new(
-            Engine::Classic,
-            Version::Tls10,
-            suite,
-            Chain::server(self.key_type()),
-            None,
-        );
-        Fetch::new(setup, Content::File(bytes))
+        let chain = Chain::server(self.key_type());
+        let setup = Setup::new(Engine::Classic, Version::Tls10, suite, chain, None);
+        Fetch {
+            reuse: share.reuse(),
+            ..Fetch::new(setup, Content::File(bytes))
+        }
     }
 }

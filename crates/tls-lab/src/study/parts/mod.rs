@@ -4,77 +4,85 @@ mod accelerators;
 mod cost;
 mod engines;
 mod latency;
-mod levels;
+pub(super) mod levels;
+mod network;
 mod primitives;
-mod reuse;
+pub(super) mod quantum;
+pub(super) mod reuse;
 mod secrecy;
-mod today;
+pub(super) mod today;
 
 use clap::ValueEnum;
+use net_emulator::Network;
 use tool_support::Failure;
 
-pub(crate) use reuse::headline;
-
-use crate::render::{Finding, Page, Table, anatomy};
-use crate::results::Results;
-use crate::rig::{Stage, Store, trace};
+use crate::render::{Claim, Page, anatomy};
+use crate::results::{CellId, Results, Settings};
+use crate::rig::{Fetch, Job, Load, Stage, Store, Task, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(super) enum Part {
-    /// RSA against ECDH, and named against generic curves
+    /// RSA decryption against ECDH
     Primitives,
-    /// The server's cost of a fetch, by page size
+    /// The server's cost of a connection, by page size
     Cost,
-    /// First response, by request rate and page size
+    /// Time to first byte, by request rate and on a 100 Mbit/s link
     Latency,
-    /// Throughput against session reuse
+    /// Throughput against session resumption
     Reuse,
     /// The cost of forward secrecy
     Secrecy,
     /// Messages, bytes and operations of each handshake
     Anatomy,
-    /// A model of the hardware accelerator, and our kernels
+    /// Named against generic curves, the hardware accelerator, and our kernels
     Accelerators,
-    /// TLS 1.3
+    /// Round trips and packet loss
+    Network,
+    /// From RSA and ECDSA to ML-KEM and ML-DSA
+    PostQuantum,
+    /// Certificates and key exchanges in TLS 1.3
     Today,
     /// Our two TLS engines on one suite
     Engines,
 }
 
+/// Shares the study's time among its cells.
+pub(super) struct Planning<'a> {
+    settings: &'a Settings,
+}
+
 impl Part {
     pub(super) fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
-    pub(super) fn title(self) -> &'static str {
-        match self {
-            Self::Primitives => "1. Primitives",
-            Self::Cost => "2. Server cost of a fetch",
-            Self::Latency => "3. First response",
-            Self::Reuse => "4. Throughput against reuse",
-            Self::Secrecy => "5. Forward secrecy",
-            Self::Anatomy => "6. Handshake anatomy",
-            Self::Accelerators => "7. Accelerators",
-            Self::Today => "8. Today: TLS 1.3",
-            Self::Engines => "The two engines",
-        }
+        let value = self.to_possible_value();
+        value.map_or_else(String::new, |value| value.get_name().into())
     }
 
     pub(super) fn plan(self, results: &mut Results, store: &Store) -> Result<Vec<Stage>, Failure> {
-        Ok(match self {
-            Self::Primitives => primitives::plan(&results.settings),
+        let settings = &results.settings.clone();
+        let planning = &Planning { settings };
+        let stages = match self {
+            Self::Primitives => primitives::plan(settings),
             Self::Cost => cost::plan(),
-            Self::Latency => latency::plan(),
+            Self::Latency => latency::plan(planning),
             Self::Reuse => reuse::plan(),
-            Self::Secrecy => secrecy::plan(&results.settings),
+            Self::Secrecy => secrecy::plan(planning),
             Self::Anatomy => trace::plan(trace::Sizes::PAPER, results, store)?,
             Self::Accelerators => accelerators::plan(),
-            Self::Today => today::plan(),
+            Self::Network => network::plan(planning),
+            Self::PostQuantum => quantum::plan(planning),
+            Self::Today => today::plan(planning),
             Self::Engines => engines::plan(),
-        })
+        };
+        // Operations are far steadier than fetches.
+        let shortened = |job: Job| match job.task {
+            Task::Operation(..) => job.seconds(settings.seconds / 5.0),
+            _ => job,
+        };
+        let stage = |jobs: Stage| jobs.into_iter().map(shortened).collect();
+        Ok(stages.into_iter().map(stage).collect())
     }
 
-    pub(super) fn report(self, results: &Results, page: &mut Page) -> Vec<Finding> {
+    pub(super) fn report(self, results: &Results, page: &mut Page) -> Vec<Claim> {
         let report = match self {
             Self::Primitives => primitives::report,
             Self::Cost => cost::report,
@@ -83,6 +91,8 @@ impl Part {
             Self::Secrecy => secrecy::report,
             Self::Anatomy => anatomy::report,
             Self::Accelerators => accelerators::report,
+            Self::Network => network::report,
+            Self::PostQuantum => quantum::report,
             Self::Today => today::report,
             Self::Engines => engines::report,
         };
@@ -90,50 +100,28 @@ impl Part {
     }
 }
 
-/// What the study adds to the method that every report states.
-pub(super) fn method(results: &Results, page: &mut Page) {
-    page.paragraph(
-        "Verdicts on throughput rest on server CPU, since a client on a small machine often \
-         saturates first. \"Fetches/s a core\" is one second divided by that time. To keep up, the \
-         client skips verification and keeps its key share, except where one user's wait is \
-         measured. Single operations are timed by their thread's CPU clock, for a quarter as long \
-         as a fetch cell. A verdict needs the whole interval on one side of the claim.",
-    );
-    let flag = if results.settings.quick {
-        " --quick"
-    } else {
-        ""
-    };
-    page.paragraph(format!(
-        "To measure your own machine, run: tls-lab study{flag} --out DIR"
-    ));
-    if results.settings.quick {
-        page.paragraph(
-            "This was a quick study. It leaves out RSA-15360, runs OpenSSL once, and opens fewer \
-             connections at once for the complex and multi-domain pages.",
-        );
+impl Planning<'_> {
+    /// For a cell that is steady, or on which no verdict rests.
+    fn brief(&self, job: Job) -> Job {
+        job.rounds(if self.settings.quick { 3 } else { 5 })
     }
-    let mut sources = Table::new(["Parts", "Source of the published figures"]);
-    sources.row([
-        "Parts 1 to 4",
-        "Gupta, Stebila, Fung, Chang Shantz, Gura and Eberle, Speeding up Secure Web Transactions \
-         Using Elliptic Curve Cryptography; Gupta, Stebila and Chang Shantz, Integrating Elliptic \
-         Curve Cryptography into the Web's Security Infrastructure. Apache 2.0 on a 900 MHz \
-         UltraSPARC III, over 100 Mb Ethernet.",
-    ]);
-    sources.row([
-        "Part 5",
-        "A 2014 study of forward secrecy in TLS deployments. Apache 2.4 on a 2.1 GHz Opteron, over \
-         40 Mb/s.",
-    ]);
-    sources.row([
-        "Part 6",
-        "Performance Evaluation of the TLS Handshake in the Context of Embedded Devices.",
-    ]);
-    sources.row([
-        "Parts 1 and 7",
-        "Eberle, Gupta, Chang and Gura, Securing the Web with the Next-Generation Public-Key \
-         Cryptosystem, a talk of 2003.",
-    ]);
-    page.table(sources);
+
+    /// For the cells of the headline.
+    fn thorough(&self, job: Job) -> Job {
+        job.rounds(3 * self.settings.repeats)
+    }
+
+    /// What `users` wait for `fetch` in each round, each on a link of their own.
+    fn waits(&self, id: impl CellId, fetch: Fetch, network: Network, users: u32) -> Job {
+        let users = if self.settings.miniature { 3 } else { users };
+        let (load, network) = (Load::Users(users), Some(network));
+        Job::fetch(
+            id,
+            Fetch {
+                load,
+                network,
+                ..fetch
+            },
+        )
+    }
 }

@@ -1,12 +1,13 @@
-//! Part 1: RSA decryption against ECDH (table 4), and named against generic binary curves.
+//! RSA decryption against ECDH: table 4 of the web transactions paper.
+
+use std::fmt;
 
 use ecc_core::Curve;
 
-use super::accelerators::ACCELERATOR;
-use super::levels::{self, Key, Level, published};
-use crate::render::{Chart, Check, Finding, Line, Page, Table, figure, listed};
-use crate::results::{Estimate, Results, Samples, Settings};
-use crate::rig::{Job, OpenSsl, Operation, Stage, Task};
+use super::levels::{self, Key, LOWEST, Level};
+use crate::render::{Chart, Check, Claim, Colour, Page, Row, Table, Verdict, figure, range};
+use crate::results::{CellId, Estimate, Results, Samples, Settings};
+use crate::rig::{Job, OpenSsl, Stage, Task};
 
 /// Each level, with table 4's RSA and ECDH operations a second and its ratio.
 const LEVELS: [(Level, Option<[f64; 3]>); 6] = [
@@ -18,31 +19,40 @@ const LEVELS: [(Level, Option<[f64; 3]>); 6] = [
     (Level::new(15360, Curve::P521), None),
 ];
 
+#[derive(Clone, Copy)]
+enum Library {
+    Ours,
+    OpenSsl,
+}
+
+struct Id(Key, Library);
+
+impl CellId for Id {}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let library = match self.1 {
+            Library::Ours => "ours",
+            Library::OpenSsl => "openssl",
+        };
+        write!(f, "primitives/{}/{library}", self.0.key_type())
+    }
+}
+
 pub(super) fn plan(settings: &Settings) -> Vec<Stage> {
-    let count = LEVELS.len() - usize::from(settings.quick) - usize::from(settings.miniature);
+    // The two largest RSA keys take from many seconds to many minutes to make.
+    let count = LEVELS.len() - if settings.quick { 2 } else { 0 };
     let levels = || LEVELS[..count].iter().map(|(level, _)| *level);
-    let ours = levels()
-        .flat_map(Level::keys)
-        .map(|key| Job::operation(id(key, "ours"), key.operation()));
-    let binary = ACCELERATOR.iter().flat_map(|row| {
-        [
-            Job::operation(binary_id(row.curve, "named"), Operation::ecdh(row.curve)),
-            Job::operation(
-                binary_id(row.curve, "generic"),
-                Operation::GenericAgree(row.curve),
-            ),
-        ]
-    });
-    let mut stages = vec![ours.chain(binary).collect()];
+    let ours = |key: Key| Job::operation(Id(key, Library::Ours), key.operation());
+    let mut stages = vec![levels().flat_map(Level::keys).map(ours).collect()];
     if let Some(openssl) = (!settings.miniature).then(OpenSsl::find).flatten() {
         let job = |key: Key| {
-            let prefix = if matches!(key, Key::Rsa(_)) {
-                "rsa"
-            } else {
-                "ecdhp"
+            let name = match key {
+                Key::Rsa(bits) => format!("rsa{bits}"),
+                Key::Ecc(_) => format!("ecdhp{}", key.bits()),
             };
-            let task = Task::OpenSsl(openssl.clone(), format!("{prefix}{}", key.bits()));
-            Job::new(id(key, "openssl"), task)
+            let task = Task::OpenSsl(openssl.clone(), name);
+            Job::new(Id(key, Library::OpenSsl), task)
         };
         // `openssl speed` has no RSA-1536.
         let known = levels().filter(|level| level.rsa != Key::Rsa(1536));
@@ -51,225 +61,146 @@ pub(super) fn plan(settings: &Settings) -> Vec<Stage> {
     stages
 }
 
-pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
-    page.paragraph(
-        "The server's public-key operation in each of the paper's two suites, at keys of equal \
-         strength. The ratio is how many ECDH operations cost as much as one RSA decryption.",
-    );
+pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
+    page.subheading("Table 4: RSA decryption against ECDH")
+        .paragraph("This is the server's one public-key operation in a full handshake.");
     page.chart(chart(results)).table(table(results));
-    let openssl = results
-        .cell(id(levels::LOWEST.rsa, "openssl"))
-        .label("backend");
-    page.note(match openssl {
-        "–" => "OpenSSL was not measured.".into(),
-        version => format!(
-            "The last columns come from the speed command of {version}, which times RSA signing and \
-             has no RSA-1536. Where its ratio differs from ours, the difference is tuning, not \
-             mathematics."
+    let openssl = results.cell(Id(LOWEST.rsa, Library::OpenSsl));
+    page.note(match openssl.labels.get("backend") {
+        None => "OpenSSL was not measured.".into(),
+        Some(version) => format!(
+            "The last column comes from the speed command of {version}, which times RSA signing \
+             and has no RSA-1536. Where it differs from ours, that is tuning, not mathematics."
         ),
     });
-    let mut findings = vec![faster(results), growing(results)];
-    findings.extend(tuning(results));
-    findings.push(binary_curves(results, page));
-    findings
+    vec![faster(results), growing(results)]
 }
 
-fn id(key: Key, who: &str) -> String {
-    format!("primitives/{}/{who}", key.key_type())
+fn time(results: &Results, key: Key, library: Library) -> Samples {
+    results.cell(Id(key, library)).operation()
 }
 
-fn binary_id(curve: Curve, how: &str) -> String {
-    format!("primitives/{}/{how}", curve.name())
-}
-
-fn time(results: &Results, key: Key, who: &str) -> Samples {
-    results.cell(id(key, who)).operation()
-}
-
-fn ratio(results: &Results, level: Level, who: &str) -> Estimate {
-    time(results, level.rsa, who).over(&time(results, level.ecc, who))
+/// How many times as fast ECDH is.
+fn lead(results: &Results, level: Level, library: Library) -> Estimate {
+    time(results, level.rsa, library).over(&time(results, level.ecc, library))
 }
 
 fn chart(results: &Results) -> Chart {
-    let line = |name: &str, who| {
-        let point = |(level, _): (Level, _)| ratio(results, level, who).at(level.rsa.bits() as f64);
-        Line::new(name, LEVELS.map(point))
-    };
-    let point = |(level, paper): (Level, Option<[f64; 3]>)| {
-        Some(Estimate::exactly(paper?[2]).at(level.rsa.bits() as f64))
-    };
-    let paper = Line::new("Published", LEVELS.into_iter().filter_map(point));
-    let lines = [line("Ours", "ours"), line("OpenSSL", "openssl"), paper];
-    Chart::lines(
-        "ECDH's lead over RSA",
-        "RSA key (bits)",
-        "RSA time ÷ ECDH time",
-        lines,
+    let rows = LEVELS.into_iter().flat_map(|(level, paper)| {
+        let ours = lead(results, level, Library::Ours).bar("here");
+        let theirs = Row::bar("published", paper.map_or(f64::NAN, |row| row[2]));
+        [ours.colour(Colour::Ecc), theirs.colour(Colour::Grey)].map(|row| row.group(level.name()))
+    });
+    Chart::rows(
+        "ECDH's lead at equal strength",
+        "Times as fast as RSA",
+        rows,
     )
     .logarithmic()
 }
 
 fn table(results: &Results) -> Table {
     let mut table = Table::new([
-        "RSA/ECC bits",
-        "Ratio",
-        "Published ratio",
-        "RSA (op/s)",
-        "ECDH (op/s)",
-        "Published RSA",
-        "Published ECDH",
-        "OpenSSL ratio",
-        "OpenSSL RSA",
-        "OpenSSL ECDH",
+        "Keys",
+        "RSA a second",
+        "Published",
+        "ECDH a second",
+        "Published",
+        "ECDH's lead (times)",
+        "Published",
+        "In OpenSSL",
     ]);
     for (level, paper) in LEVELS {
-        let rate = |key, who| time(results, key, who).per_second();
-        let paper = |column: usize| published(paper.map(|row| row[column]));
-        table.row([
-            level.name(),
-            ratio(results, level, "ours").to_string(),
-            paper(2),
-            rate(level.rsa, "ours").estimate().to_string(),
-            rate(level.ecc, "ours").estimate().to_string(),
-            paper(0),
-            paper(1),
-            ratio(results, level, "openssl").to_string(),
-            figure(rate(level.rsa, "openssl").mean()),
-            figure(rate(level.ecc, "openssl").mean()),
-        ]);
+        let rate = |key| time(results, key, Library::Ours).per_second().estimate();
+        let paper = |column: usize| paper.map_or("–".into(), |row| row[column].to_string());
+        if rate(level.rsa).is_measured() {
+            table.row([
+                level.name(),
+                rate(level.rsa).to_string(),
+                paper(0),
+                rate(level.ecc).to_string(),
+                paper(1),
+                lead(results, level, Library::Ours).to_string(),
+                paper(2),
+                figure(lead(results, level, Library::OpenSsl).mean),
+            ]);
+        }
     }
     table
 }
 
-fn faster(results: &Results) -> Finding {
-    let ratios = levels::LEVELS.map(|level| ratio(results, level, "ours"));
-    let evidence = format!(
-        "At {} bits, one RSA decryption costs {} ECDH operations. Published: {}.",
-        listed(levels::LEVELS.map(Level::name)),
-        listed(ratios),
-        listed(LEVELS.iter().filter_map(|(_, paper)| Some((*paper)?[2])))
-    );
-    let checks = ratios.map(|ratio| Check::above(ratio, 1.0));
-    Finding::judge(
-        "ECDH is faster than RSA decryption at equal strength.",
-        checks,
-        evidence,
-    )
-}
-
-fn growing(results: &Results) -> Finding {
-    let lead = |level: Level| {
-        time(results, level.rsa, "ours").zip(&time(results, level.ecc, "ours"), |r, e| r / e)
-    };
-    let mut measured = LEVELS
-        .iter()
-        .map(|(level, _)| *level)
-        .filter(|level| lead(*level).mean().is_finite());
-    let (lowest, top) = (
-        levels::LOWEST,
-        measured.next_back().unwrap_or(levels::HIGHEST),
-    );
-    let steps = [(lowest, levels::HIGHEST), (lowest, top)];
-    let checks = steps.map(|(low, high)| Check::above(lead(high).over(&lead(low)), 1.0));
-    let evidence = format!(
-        "The ratio goes from {} at {} bits to {} at {}.",
-        ratio(results, lowest, "ours"),
-        lowest.name(),
-        ratio(results, top, "ours"),
-        top.name()
-    );
-    Finding::judge(
-        "ECC's lead grows with the level of security.",
-        checks,
-        evidence,
-    )
-}
-
-fn tuning(results: &Results) -> Option<Finding> {
-    let both = |(level, _): (Level, _)| {
-        Some((level, ratio(results, level, "openssl"))).filter(|(_, r)| r.is_measured())
-    };
-    let theirs: Vec<(Level, Estimate)> = LEVELS.into_iter().filter_map(both).collect();
-    let reverses = |(level, theirs): &&(Level, Estimate)| {
-        (theirs.mean - 1.0) * (ratio(results, *level, "ours").mean - 1.0) < 0.0
-    };
-    let reversal = match listed(
-        theirs
-            .iter()
-            .filter(reverses)
-            .map(|(level, _)| level.name()),
-    )
-    .as_str()
-    {
-        "" => "Both have the same winner at every level.".into(),
-        levels => format!("At {levels} they have different winners."),
-    };
-    let evidence = format!(
-        "At {} bits, OpenSSL's RSA-to-ECDH ratios are {}, and ours are {}. {reversal}",
-        listed(theirs.iter().map(|(level, _)| level.name())),
-        listed(theirs.iter().map(|(_, ratio)| figure(ratio.mean))),
-        listed(
-            theirs
-                .iter()
-                .map(|(level, _)| figure(ratio(results, *level, "ours").mean))
-        ),
-    );
-    Some(Finding::measured(
-        "How much of the ratio is tuning.",
-        theirs.first()?.1,
-        evidence,
-    ))
-}
-
-fn binary_curves(results: &Results, page: &mut Page) -> Finding {
-    let time = |curve, how| results.cell(binary_id(curve, how)).operation();
-    let gains = ACCELERATOR.map(|row| time(row.curve, "generic").over(&time(row.curve, "named")));
-    let theirs = ACCELERATOR.map(|row| figure(row.named / row.generic));
-    let mut table = Table::new([
-        "Curve",
-        "Named ÷ generic",
-        "Published",
-        "Named (op/s)",
-        "Generic (op/s)",
-        "Accelerator, named",
-        "Accelerator, generic",
-    ]);
-    let mut bars = Vec::new();
-    for ((row, gain), theirs) in ACCELERATOR.iter().zip(gains).zip(&theirs) {
-        let [named, generic] =
-            ["named", "generic"].map(|how| time(row.curve, how).per_second().estimate());
-        table.row([
-            row.curve.name().into(),
-            gain.to_string(),
-            theirs.clone(),
-            named.to_string(),
-            generic.to_string(),
-            figure(row.named),
-            figure(row.generic),
-        ]);
-        let pair = [("Named", named), ("Generic", generic)];
-        bars.extend(pair.map(|(how, rate)| rate.bar(how).series(how).group(row.curve.name())));
+fn faster(results: &Results) -> Claim {
+    let leads = levels::LEVELS.map(|level| lead(results, level, Library::Ours));
+    Claim {
+        text: "ECDH is faster than RSA decryption of equal strength.",
+        published: "2.4 to 11 times".into(),
+        measured: range(leads, |lead| lead.to_string()) + " times",
+        test: "ECDH is faster at each of the paper's three levels.",
+        verdict: Verdict::of(leads.map(|lead| Check::above(lead, 1.0))),
     }
-    page.subheading("Named against generic binary curves").paragraph(
-        "The accelerator was tuned for its named curves. Our software reduces by Barrett's method \
-         for any polynomial, so a curve takes the same path whether it comes by name or by its \
-         parameters.",
-    );
-    page.chart(Chart::rows(
-        "ECDH on binary curves",
-        "Operations a second",
-        bars,
-    ))
-    .table(table);
-    let evidence = format!(
-        "At 163, 193 and 233 bits a named curve is {} times as fast. Published, in hardware: {}. From 1.5 counts as about twice.",
-        listed(gains),
-        listed(theirs)
-    );
-    let checks = gains.map(|gain| Check::above(gain, 1.5));
-    Finding::judge(
-        "A named binary curve is about twice as fast as a generic one.",
-        checks,
-        evidence,
-    )
+}
+
+fn growing(results: &Results) -> Claim {
+    let leads = |level: Level| {
+        let [rsa, ecc] = level.keys().map(|key| time(results, key, Library::Ours));
+        rsa.zip(&ecc, |rsa, ecc| rsa / ecc)
+    };
+    let grows = |low, high| Check::above(leads(high).over(&leads(low)), 1.0);
+    let mut measured: Vec<Level> = LEVELS.iter().map(|(level, _)| *level).collect();
+    measured.retain(|level| leads(*level).mean().is_finite());
+    let top = measured.last().filter(|top| top.rsa != LOWEST.rsa);
+    let top = *top.unwrap_or(&levels::HIGHEST);
+    let steps = measured.windows(2).map(|pair| grows(pair[0], pair[1]));
+    let falls = steps.filter(|step| *step == Check::False);
+    let [first, last] = [LOWEST, top].map(|level| figure(lead(results, level, Library::Ours).mean));
+    Claim {
+        text: "ECC's lead grows with the level of security.",
+        published: "from 2.4 times to 11 at RSA-2048".into(),
+        measured: format!("from {first} times to {last} at {}", top.rsa.name()),
+        test: "The lead is larger at the highest level measured than at the lowest, and does not \
+               clearly fall at any step between.",
+        verdict: Verdict::of(falls.chain([grows(LOWEST, top)])),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::Metric;
+    use crate::study::known::Known;
+
+    fn verdicts(leads: &[(f64, f64)]) -> Vec<Verdict> {
+        let mut known = Known::new();
+        for ((level, _), (lead, noise)) in LEVELS.iter().zip(leads) {
+            known.set(Id(level.ecc, Library::Ours), Metric::Operation, 1.0);
+            known.noisy(
+                Id(level.rsa, Library::Ours),
+                Metric::Operation,
+                *lead,
+                *noise,
+            );
+        }
+        known.verdicts(report)
+    }
+
+    #[test]
+    fn each_verdict_can_go_either_way() {
+        use Verdict::{Fails, Holds, Partly};
+        let exact = |leads: [f64; 3]| verdicts(&leads.map(|lead| (lead, 0.0)));
+        assert_eq!(exact([2.4, 7.1, 11.0]), [Holds, Holds]);
+        assert_eq!(exact([0.9, 0.5, 0.2]), [Fails, Fails]);
+        assert_eq!(exact([2.0, 0.5, 11.0]), [Partly, Partly]);
+    }
+
+    #[test]
+    fn a_noisy_step_does_not_hide_a_fortyfold_rise() {
+        let leads = [
+            (3.6, 0.1),
+            (5.0, 0.3),
+            (6.0, 0.3),
+            (36.0, 0.1),
+            (153.0, 0.0),
+        ];
+        assert_eq!(verdicts(&leads)[1], Verdict::Holds);
+    }
 }

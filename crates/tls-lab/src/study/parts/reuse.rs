@@ -1,274 +1,230 @@
-//! Part 4: throughput against session reuse (figure 6), and the paper's formula for it.
+//! Throughput against session resumption: figure 6 of the web transactions paper, and its formula.
 
-use super::levels::{self, HIGHEST, Key, LEVELS, LOWEST, Level, MEDIAN_PAGE};
-use crate::render::{CLIENT_BOUND_NOTE, Chart, Check, Finding, Line, Page, Table, listed};
-use crate::results::{Cell, Estimate, Results, Samples};
-use crate::rig::{Fetch, Job, Stage};
+use std::fmt;
 
-/// Resumed connections, out of how many.
-type Share = (u64, u64);
+use super::levels::{self, HIGHEST, Key, LEVELS, LOWEST, Level, MEDIAN_PAGE, Share};
+use crate::render::{CLIENT_BOUND_NOTE, Chart, Check, Claim, Line, Page, Table, Verdict, range};
+use crate::results::{CellId, Estimate, Results, Samples};
+use crate::rig::{Job, Stage};
 
-const NONE: Share = (0, 1);
-const CART: Share = (2, 3);
-const BANK: Share = (7, 8);
-const ALL: Share = (1, 1);
-const SHARES: [Share; 4] = [NONE, CART, BANK, ALL];
-/// The paper's throughput with ECC over that with RSA.
-const PUBLISHED: [(Level, Share, f64); 4] = [
-    (LOWEST, CART, 1.31),
-    (LOWEST, BANK, 1.13),
-    (HIGHEST, CART, 3.79),
-    (HIGHEST, BANK, 2.2),
-];
-/// How near a figure has to come to count as right.
-const CLOSE: f64 = 0.15;
-const CAPACITY: &str = "Fetches a second on one server core";
+const MIDDLES: [Share; 2] = [Share::Cart, Share::Bank];
+/// The paper's throughput with ECC over that with RSA, at each of the middle shares.
+const PUBLISHED: [(Level, [f64; 2]); 2] = [(LOWEST, [1.31, 1.13]), (HIGHEST, [3.79, 2.2])];
 
-pub(super) fn plan() -> Vec<Stage> {
-    let job = |key: Key, share| {
-        Job::fetch(
-            id(key, share),
-            Fetch {
-                reuse: levels::reuse(share),
-                ..key.fetch(MEDIAN_PAGE)
-            },
-        )
-    };
-    vec![
-        levels::keys()
-            .flat_map(|key| SHARES.map(|share| job(key, share)))
-            .collect(),
-    ]
+struct Id(Key, Share);
+
+impl CellId for Id {}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "reuse/{}/{}", self.0.key_type(), self.1.percent())
+    }
 }
 
-pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
-    page.paragraph(format!(
-        "{} The pages are 30 KB, and sessions resume by ID, with no public-key work. Points are \
-         measured. Each dashed curve is the paper's formula, T(r) = 1 / ((1 − r) / T(0) + r / T(1)), \
-         through the two measured ends.",
-        levels::SETTING
-    ));
-    page.chart(chart(results));
-    page.subheading("The change in throughput from RSA to ECC")
-        .table(gains(results));
-    page.subheading("Measured against the formula")
-        .table(cells(results))
-        .note(CLIENT_BOUND_NOTE);
+pub(super) fn plan() -> Vec<Stage> {
+    let jobs =
+        |key| Share::ALL.map(|share| Job::fetch(Id(key, share), key.fetch(MEDIAN_PAGE, share)));
+    vec![levels::keys().flat_map(jobs).collect()]
+}
+
+pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
+    page.subheading("Figure 6: throughput against session resumption");
+    page.paragraph(
+        "A resumed session, which the paper calls reuse, needs no public-key work. In its shopping \
+         cart model 66% of connections resume, and in its bank model 87.5%. Each point is one \
+         second divided by the server's CPU time for a 30 KB page. Each dashed curve is the \
+         paper's formula, T(r) = 1 / ((1 − r) / T(0) + r / T(1)), through the two ends.",
+    );
+    let charts = LEVELS.map(|level| chart(results, level));
+    page.panels("What one server core could serve", charts);
+    page.table(gains(results));
+    let mut detail = Page::new("");
+    detail.table(rates(results)).note(CLIENT_BOUND_NOTE);
+    page.details("Measured rates, and the formula's error", detail);
     vec![
         more_requests(results),
-        as_published(results),
+        as_published(
+            results,
+            0,
+            "ECC-160 gains as much over RSA-1024 as published.",
+        ),
+        as_published(
+            results,
+            1,
+            "ECC-224 gains as much over RSA-2048 as published.",
+        ),
         fades(results),
         formula_holds(results),
     ]
 }
 
-/// The papers' main result, on this machine.
-pub(crate) fn headline(results: &Results) -> Chart {
-    let bars = |(share, name): (Share, &'static str)| {
-        levels::keys().map(move |key| {
-            capacity(results, key, share)
-                .estimate()
-                .bar(key.name())
-                .series(key.family())
-                .group(name)
-        })
-    };
-    let rows = [
-        (NONE, "Every handshake is a full one"),
-        (CART, "Two of three connections resume"),
-    ];
-    let title = "RSA against ECC at equal strength: 30 KB pages over the papers' suites";
-    Chart::rows(title, CAPACITY, rows.into_iter().flat_map(bars))
+pub(in crate::study) fn cost(results: &Results, key: Key, share: Share) -> Samples {
+    results.cell(Id(key, share)).server_cpu()
 }
 
-fn id(key: Key, share: Share) -> String {
-    format!("reuse/{}/{}", key.key_type(), percent(share))
-}
-
-/// As the paper writes it.
-fn percent(share: Share) -> String {
-    if share == CART {
-        "66".into()
-    } else {
-        (100.0 * fraction(share)).to_string()
-    }
-}
-
-fn fraction((resumed, of): Share) -> f64 {
-    resumed as f64 / of as f64
-}
-
-fn cell(results: &Results, key: Key, share: Share) -> &Cell {
-    results.cell(id(key, share))
-}
-
-fn capacity(results: &Results, key: Key, share: Share) -> Samples {
-    cell(results, key, share).server_cpu().per_second()
-}
-
+/// The formula's cost, since a cost is one over a throughput.
 fn formula(results: &Results, key: Key, reuse: f64) -> Samples {
-    let (none, all) = (capacity(results, key, NONE), capacity(results, key, ALL));
-    none.zip(&all, |none, all| 1.0 / ((1.0 - reuse) / none + reuse / all))
+    let [none, all] = [Share::None, Share::All].map(|share| cost(results, key, share));
+    none.zip(&all, |none, all| (1.0 - reuse) * none + reuse * all)
 }
 
-/// The formula's throughput as a share of the measured one.
-fn formula_error(results: &Results, key: Key, share: Share) -> Estimate {
-    formula(results, key, fraction(share)).over(&capacity(results, key, share))
+/// The formula's throughput as a share of the measured one, round by round.
+fn formula_error(results: &Results, key: Key, share: Share) -> Samples {
+    let predicted = formula(results, key, share.reuse().share());
+    cost(results, key, share).zip(&predicted, |cost, predicted| cost / predicted)
 }
 
 fn gain(results: &Results, level: Level, share: Share) -> Estimate {
-    capacity(results, level.ecc, share).over(&capacity(results, level.rsa, share))
+    cost(results, level.rsa, share).over(&cost(results, level.ecc, share))
 }
 
-fn chart(results: &Results) -> Chart {
+fn chart(results: &Results, level: Level) -> Chart {
+    let point = |cost: Samples, reuse: f64| cost.per_second().estimate().at(100.0 * reuse);
     let lines = |key: Key| {
-        let curve = (0..=61).map(|step| f64::from(step) / 61.0);
-        let curve = curve.map(|reuse| formula(results, key, reuse).estimate().at(100.0 * reuse));
-        let points = SHARES.map(|share| {
-            capacity(results, key, share)
-                .estimate()
-                .at(100.0 * fraction(share))
-        });
+        let steps = (0..=61).map(|step| f64::from(step) / 61.0);
+        let curve = steps.map(|reuse| point(formula(results, key, reuse), reuse));
+        let points = Share::ALL.map(|s| point(cost(results, key, s), s.reuse().share()));
         [
             Line::new(key.name(), curve).model(),
             Line::new(key.name(), points).points_only(),
         ]
+        .map(|line| line.colour(key.colour()))
     };
+    let (x, y) = ("Connections resumed (%)", "Requests a CPU second");
     Chart::lines(
-        "Throughput against session reuse",
-        "Session reuse (%)",
-        CAPACITY,
-        levels::keys().flat_map(lines),
+        &level.name(),
+        x,
+        y,
+        level.keys().into_iter().flat_map(lines),
     )
 }
 
 fn gains(results: &Results) -> Table {
-    let mut table = Table::new([
-        "RSA/ECC bits",
-        "0% reuse",
-        "66%",
-        "Published",
-        "87.5%",
-        "Published",
-        "100%",
-    ]);
-    for (level, [cart, bank]) in
-        LEVELS
-            .into_iter()
-            .zip([["+31%", "+13%"], ["–", "–"], ["+279%", "+120%"]])
-    {
-        let ours = |share| gain(results, level, share).change();
-        table.row([
-            level.name(),
-            ours(NONE),
-            ours(CART),
-            cart.into(),
-            ours(BANK),
-            bank.into(),
-            ours(ALL),
-        ]);
+    let shares = Share::ALL.map(|share| format!("{}% resumed", share.percent()));
+    let mut table = Table::new(["Keys".into()].into_iter().chain(shares))
+        .titled("The change in throughput from RSA to ECC");
+    for level in LEVELS {
+        let ours = Share::ALL.map(|share| gain(results, level, share).change());
+        table.row([level.name()].into_iter().chain(ours));
     }
     table
 }
 
-fn cells(results: &Results) -> Table {
+fn rates(results: &Results) -> Table {
     let mut table = Table::new([
-        "Key and reuse",
+        "Key and share resumed",
         "Server CPU (µs)",
-        "Fetches/s a core",
+        "Requests a second, by the clock",
         "Formula's error",
-        "Wall clock (fetches/s)",
     ]);
-    for (key, share) in levels::keys().flat_map(|key| SHARES.map(|share| (key, share))) {
-        let is_middle = [CART, BANK].contains(&share);
+    for (key, share) in levels::keys().flat_map(|key| Share::ALL.map(|share| (key, share))) {
+        let error = formula_error(results, key, share).estimate().change();
         table.row([
-            format!("{}, {}%", key.name(), percent(share)),
-            cell(results, key, share)
-                .server_cpu()
-                .estimate()
-                .to_string(),
-            capacity(results, key, share).estimate().to_string(),
-            if is_middle {
-                formula_error(results, key, share).change()
+            format!("{}, {}%", key.name(), share.percent()),
+            cost(results, key, share).estimate().to_string(),
+            results.cell(Id(key, share)).marked_rate(),
+            if MIDDLES.contains(&share) {
+                error
             } else {
                 "–".into()
             },
-            cell(results, key, share).marked_rate(),
         ]);
     }
     table
 }
 
-fn more_requests(results: &Results) -> Finding {
-    let gains = PUBLISHED.map(|(level, share, _)| gain(results, level, share));
-    let [low_cart, low_bank, high_cart, high_bank] = gains.map(Estimate::change);
-    let evidence = format!(
-        "At 66% and 87.5% reuse, ECC-160 against RSA-1024 gives {low_cart} and {low_bank} \
-         (published: +31% and +13%). ECC-224 against RSA-2048 gives {high_cart} and {high_bank} \
-         (published: +279% and +120%)."
-    );
-    let claim = "ECC serves more requests, even when most sessions are reused.";
-    Finding::judge(claim, gains.map(|gain| Check::above(gain, 1.0)), evidence)
+fn more_requests(results: &Results) -> Claim {
+    let gains = PUBLISHED.map(|(level, _)| MIDDLES.map(|share| gain(results, level, share)));
+    let gains = gains.as_flattened().iter().copied();
+    Claim {
+        text: "ECC serves more requests, even when most sessions resume.",
+        published: "+13% to +279%".into(),
+        measured: range(gains.clone(), Estimate::change),
+        test: "With 66% and 87.5% resumed, at the lowest and the highest level, a second of server \
+               CPU serves more 30 KB pages.",
+        verdict: Verdict::of(gains.map(|gain| Check::above(gain, 1.0))),
+    }
 }
 
-fn as_published(results: &Results) -> Finding {
-    let reached =
-        PUBLISHED.map(|(level, share, theirs)| gain(results, level, share).scaled(1.0 / theirs));
-    let evidence = format!(
-        "We reach {} percent of the published ratio of throughputs, at 66% and 87.5% reuse \
-         for 1024/160 bits and then for 2048/224. From {:.0} percent counts as reached.",
-        listed(reached.map(|share| share.scaled(100.0))),
-        100.0 * (1.0 - CLOSE)
-    );
-    let claim = "ECC's gain is 13% to 31% at the lower level, and 120% to 279% at the higher.";
-    Finding::judge(
-        claim,
-        reached.map(|share| Check::above(share, 1.0 - CLOSE)),
-        evidence,
-    )
+fn as_published(results: &Results, index: usize, text: &'static str) -> Claim {
+    let (level, theirs) = PUBLISHED[index];
+    let ours = MIDDLES.map(|share| gain(results, level, share));
+    let reaches = |i: usize| Check::above(ours[i], 1.0 + 0.75 * (theirs[i] - 1.0));
+    Claim {
+        text,
+        published: range(theirs.map(Estimate::exactly), Estimate::change),
+        measured: range(ours, Estimate::change),
+        test: "The gain is at least three quarters of the published one, with 66% and with 87.5% \
+               resumed.",
+        verdict: Verdict::of([0, 1].map(reaches)),
+    }
 }
 
-fn fades(results: &Results) -> Finding {
-    let lead = |share| {
-        capacity(results, HIGHEST.ecc, share)
-            .zip(&capacity(results, HIGHEST.rsa, share), |e, r| e / r)
-    };
-    let evidence = format!(
-        "ECC-224 against RSA-2048 gives {} at {}% reuse.",
-        listed(SHARES.map(|share| gain(results, HIGHEST, share).change())),
-        listed(SHARES.map(percent))
-    );
-    let check = Check::below(lead(BANK).over(&lead(NONE)), 1.0);
-    Finding::judge(
-        "Reuse makes the choice of key matter less.",
-        [check],
-        evidence,
-    )
+fn fades(results: &Results) -> Claim {
+    let [cart, bank] = MIDDLES.map(|share| {
+        let [rsa, ecc] = HIGHEST.keys().map(|key| cost(results, key, share));
+        // How far apart the two are, whichever is ahead.
+        rsa.zip(&ecc, |rsa, ecc| (rsa / ecc).ln().abs())
+    });
+    let [from, to] = MIDDLES.map(|share| gain(results, HIGHEST, share).change());
+    Claim {
+        text: "The more sessions resume, the less the key matters.",
+        published: "+279% falls to +120%".into(),
+        measured: format!("from {from} to {to}"),
+        test: "ECC-224 and RSA-2048 are closer with 87.5% resumed than with 66%.",
+        verdict: Verdict::of([Check::below(bank.minus(&cart), 0.0)]),
+    }
 }
 
-fn formula_holds(results: &Results) -> Finding {
-    let errors: Vec<Estimate> = levels::keys()
-        .flat_map(|key| [CART, BANK].map(|share| formula_error(results, key, share)))
+fn formula_holds(results: &Results) -> Claim {
+    let cases = levels::keys().flat_map(|key| MIDDLES.map(|share| (key, share)));
+    let errors: Vec<Samples> = cases
+        .map(|(key, share)| formula_error(results, key, share))
         .collect();
-    let sizes: Samples = errors
-        .iter()
-        .map(|error| 100.0 * (error.mean - 1.0).abs())
-        .collect();
-    let worst = errors
-        .iter()
-        .map(|error| 100.0 * (error.mean - 1.0).abs())
-        .fold(0.0, f64::max);
-    let evidence = format!(
-        "At the {} measured middles it is off by {:.1}% on average, and by {worst:.1}% at worst. \
-         An average under {:.0}% counts as right.",
-        errors.len(),
-        sizes.mean(),
-        100.0 * CLOSE
-    );
-    let check = Check::below(sizes.estimate(), 100.0 * CLOSE);
-    Finding::judge(
-        "Throughput at any reuse follows from the two ends.",
-        [check],
-        evidence,
-    )
+    let sum = (errors[1..].iter()).fold(errors[0].clone(), |sum, e| sum.zip(e, |a, b| a + b));
+    let mean = sum.map(|sum| sum / errors.len() as f64).estimate();
+    let is_close = |error| Check::near_one(error, 0.1);
+    let each = errors.iter().map(|error| is_close(error.estimate()));
+    let misses = each.filter(|check| *check == Check::False);
+    Claim {
+        text: "The paper's formula predicts throughput at any share of resumed sessions.",
+        published: "verified at 66% and 87.5%".into(),
+        measured: format!("off by {} on average", mean.change()),
+        test: "The formula is within 10% on average over the six keys at 66% and 87.5%, and is \
+               not clearly further off for any of them.",
+        verdict: Verdict::of(misses.chain([is_close(mean)])),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Verdict::{Fails, Holds};
+    use super::*;
+    use crate::results::Metric;
+    use crate::study::known::Known;
+
+    /// The costs with each key at each share.
+    fn verdicts(rsa: [f64; 4], ecc: [f64; 4]) -> Vec<Verdict> {
+        let mut known = Known::new();
+        for level in LEVELS {
+            for (index, share) in Share::ALL.into_iter().enumerate() {
+                known.set(Id(level.rsa, share), Metric::ServerCpu, rsa[index]);
+                known.set(Id(level.ecc, share), Metric::ServerCpu, ecc[index]);
+            }
+        }
+        known.verdicts(report)
+    }
+
+    #[test]
+    fn each_verdict_can_go_either_way() {
+        let rsa = [2450.0, 850.0, 350.0, 50.0];
+        assert_eq!(verdicts(rsa, [290.0, 130.0, 80.0, 50.0]), [Holds; 5]);
+        let bent = [100.0, 200.0, 200.0, 100.0];
+        assert_eq!(verdicts(bent, [100.0, 300.0, 400.0, 100.0]), [Fails; 5]);
+    }
+
+    #[test]
+    fn no_gain_at_all_does_not_reach_a_small_published_one() {
+        assert_eq!(verdicts([100.0; 4], [100.0; 4])[1], Fails);
+    }
 }

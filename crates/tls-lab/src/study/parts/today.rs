@@ -1,162 +1,156 @@
-//! Part 8: the same question for TLS 1.3.
+//! The papers' question, for TLS 1.3.
+
+use std::fmt;
 
 use tls_suites::catalogue::{Engine, Group, KeyType, Suite, Version};
 
-use crate::render::{
-    CLIENT_BOUND_NOTE, Chart, Check, Finding, Page, Table, listed, more_or_less, ranked,
-};
-use crate::results::{Cell, Estimate, Results};
+use super::Planning;
+use crate::render::{Chart, Check, Claim, Colour, Page, Table, Verdict, group_name, key_name};
+use crate::results::{CellId, Results, Samples};
 use crate::rig::{Chain, Content, Fetch, Job, Setup, Stage};
 
-const KEYS: [(KeyType, &str); 5] = [
-    (KeyType::Rsa(2048), "RSA-2048"),
-    (KeyType::Rsa(3072), "RSA-3072"),
-    (KeyType::P256, "P-256"),
-    (KeyType::P384, "P-384"),
-    (KeyType::Ed25519, "Ed25519"),
+const KEYS: [KeyType; 5] = [
+    KeyType::Rsa(2048),
+    KeyType::Rsa(3072),
+    KeyType::P256,
+    KeyType::P384,
+    KeyType::Ed25519,
 ];
-const GROUPS: [(Group, &str); 3] = [
-    (Group::X25519, "X25519"),
-    (Group::P256, "P-256"),
-    (Group::X25519MlKem768, "X25519MLKEM768"),
-];
-const PAGE: Content = Content::File(10 << 10);
+const GROUPS: [Group; 3] = [Group::X25519, Group::P256, Group::X25519MlKem768];
+pub(super) const PAGE: Content = Content::File(10 << 10);
 
-pub(super) fn plan() -> Vec<Stage> {
-    let job = |key, group, client_certificate| {
-        let setup = Setup::new(
-            Engine::Rustls,
-            Version::Tls13,
-            Suite::TLS_AES_128_GCM_SHA256,
-            Chain::server(key),
-            Some(group),
-        );
-        Job::fetch(
-            id(key, group, client_certificate),
-            Fetch::new(
-                Setup {
-                    client_certificate,
-                    ..setup
-                },
-                PAGE,
-            ),
-        )
-    };
-    let both = |((key, _), (group, _))| [false, true].map(|mutual| job(key, group, mutual));
-    vec![pairs().flat_map(both).collect()]
+struct Id {
+    key: KeyType,
+    group: Group,
+    is_mutual: bool,
 }
 
-pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Finding> {
-    page.paragraph(
-        "TLS 1.3 with TLS_AES_128_GCM_SHA256 on rustls, a full handshake and a 10 KB page. A client \
-         certificate has the same type of key as the server's. A range of places means that the \
-         noise leaves the order open. Resumption saves less here than in the papers: a resumed TLS \
-         1.3 handshake skips the signature, but still does the key exchange.",
-    );
-    for (mutual, title) in [
-        (false, "Without client certificates"),
-        (true, "With client certificates"),
-    ] {
-        page.subheading(title)
-            .chart(chart(results, mutual))
-            .table(table(results, mutual));
+impl CellId for Id {}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mode = if self.is_mutual { "mutual" } else { "one-way" };
+        write!(f, "today/{}/{}/{mode}", self.key, self.group)
     }
-    page.note(CLIENT_BOUND_NOTE);
-    vec![
-        ecc_still_wins(results),
-        post_quantum(results),
-        client_certificates(results),
-    ]
 }
 
-fn pairs() -> impl Iterator<Item = ((KeyType, &'static str), (Group, &'static str))> {
-    KEYS.into_iter()
-        .flat_map(|key| GROUPS.map(|group| (key, group)))
+pub(super) fn plan(planning: &Planning) -> Vec<Stage> {
+    let job = |key, group, is_mutual| {
+        let setup = Setup {
+            client_certificate: is_mutual,
+            ..tls13(Chain::server(key), group)
+        };
+        let id = Id {
+            key,
+            group,
+            is_mutual,
+        };
+        Job::fetch(id, Fetch::new(setup, PAGE))
+    };
+    let mut jobs = Vec::new();
+    for key in KEYS {
+        jobs.extend(GROUPS.map(|group| job(key, group, false)));
+        // A client certificate adds the same work whatever the group.
+        let mutual = &GROUPS[..if planning.settings.quick { 1 } else { 3 }];
+        jobs.extend(mutual.iter().map(|group| job(key, *group, true)));
+    }
+    vec![jobs]
 }
 
-fn id(key: KeyType, group: Group, mutual: bool) -> String {
-    format!(
-        "today/{key}/{group}/{}",
-        if mutual { "mutual" } else { "one-way" }
-    )
-}
-
-fn cell(results: &Results, key: KeyType, group: Group, mutual: bool) -> &Cell {
-    results.cell(id(key, group, mutual))
-}
-
-fn chart(results: &Results, mutual: bool) -> Chart {
-    let bars = pairs().map(|((key, key_name), (group, name))| {
-        let cost = cell(results, key, group, mutual).server_cpu().estimate();
-        cost.bar(name)
-            .series(name)
-            .group(format!("{key_name} certificate"))
-    });
-    let title = format!(
-        "Server cost of a {} TLS 1.3 fetch",
-        if mutual { "mutual" } else { "one-way" }
+pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
+    page.subheading("Certificates and key exchanges").paragraph(
+        "Each connection has a full handshake and a 10 KB page. Resumption saves less than in the \
+         papers: in TLS 1.3 it skips the signature, but not the key exchange.",
     );
-    Chart::rows(&title, "Server CPU (µs a fetch)", bars)
+    let charts = GROUPS.map(|group| chart(results, group));
+    page.panels("Server CPU for one connection", charts);
+    page.table(client_certificates(results))
+        .note("A client's certificate has the same type of key as the server's.");
+    vec![ecc_still_wins(results)]
 }
 
-fn table(results: &Results, mutual: bool) -> Table {
-    let mut table = Table::new([
-        "Place",
-        "Certificate",
-        "Group",
-        "Server CPU (µs)",
-        "Fetches/s a core",
-        "Wall clock (fetches/s)",
-    ]);
-    let rows = pairs().map(|(key, group)| (key.1, group.1, cell(results, key.0, group.0, mutual)));
-    for (place, (key, group, cell)) in ranked(rows.collect(), |(.., cell)| cell.server_cpu()) {
-        let cpu = cell.server_cpu();
-        table.row([
-            place,
-            key.into(),
-            group.into(),
-            cpu.estimate().to_string(),
-            cpu.per_second().estimate().to_string(),
-            cell.marked_rate(),
-        ]);
+pub(super) fn tls13(chain: Chain, group: Group) -> Setup {
+    let suite = Suite::TLS_AES_128_GCM_SHA256;
+    Setup::new(Engine::Rustls, Version::Tls13, suite, chain, Some(group))
+}
+
+pub(in crate::study) fn cost(results: &Results, key: KeyType, group: Group) -> Samples {
+    let is_mutual = false;
+    results
+        .cell(Id {
+            key,
+            group,
+            is_mutual,
+        })
+        .server_cpu()
+}
+
+fn chart(results: &Results, group: Group) -> Chart {
+    let bars = KEYS.map(|key| {
+        let bar = cost(results, key, group).estimate().bar(key_name(key));
+        bar.colour(Colour::of_handshake(key, Some(group)))
+    });
+    let title = format!("With {} key exchange", group_name(group));
+    Chart::rows(&title, "Microseconds", bars)
+}
+
+fn client_certificates(results: &Results) -> Table {
+    let header = ["Certificate".into()].into_iter();
+    let mut table = Table::new(header.chain(GROUPS.map(group_name)))
+        .titled("What client certificates add to server CPU");
+    for key in KEYS {
+        let changes = GROUPS.map(|group| {
+            let is_mutual = true;
+            let mutual = results
+                .cell(Id {
+                    key,
+                    group,
+                    is_mutual,
+                })
+                .server_cpu();
+            mutual.over(&cost(results, key, group)).change()
+        });
+        table.row([key_name(key)].into_iter().chain(changes));
     }
     table
 }
 
-fn ecc_still_wins(results: &Results) -> Finding {
-    let cost = |key| cell(results, key, Group::X25519, false).server_cpu();
-    let gains = [2048, 3072].map(|bits| cost(KeyType::Rsa(bits)).over(&cost(KeyType::P256)));
-    let evidence = format!(
-        "With X25519, a P-256 certificate serves {} times as many full handshakes as RSA-2048, and \
-         {} times as many as RSA-3072, its equal in strength. Published for TLS 1.2: 1.71 against \
-         RSA-2048 (405 and 237 requests a second).",
-        gains[0], gains[1]
-    );
-    let claim = "An ECC certificate is cheaper than an RSA one, in TLS 1.3 too.";
-    Finding::judge(claim, gains.map(|gain| Check::above(gain, 1.0)), evidence)
+fn ecc_still_wins(results: &Results) -> Claim {
+    let cost = |key| cost(results, key, Group::P256);
+    let gain = cost(KeyType::Rsa(2048)).over(&cost(KeyType::P256));
+    Claim {
+        text: "An ECDSA certificate serves more requests than an RSA one, in TLS 1.3 too.",
+        published: "+71% in the forward secrecy paper".into(),
+        measured: gain.change(),
+        test: "With a P-256 key exchange and no resumption, a second of server CPU serves more \
+               requests with ECDSA P-256 than with RSA-2048. The paper predates TLS 1.3.",
+        verdict: Verdict::of([Check::above(gain, 1.0)]),
+    }
 }
 
-fn post_quantum(results: &Results) -> Finding {
-    let cost = |group| cell(results, KeyType::P256, group, false).server_cpu();
-    let ratio = cost(Group::X25519MlKem768).over(&cost(Group::X25519));
-    let evidence = format!(
-        "With a P-256 certificate, X25519MLKEM768 costs the server {}.",
-        more_or_less(ratio, "X25519")
-    );
-    Finding::measured("What post-quantum key exchange costs.", ratio, evidence)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::Metric;
+    use crate::study::known::Known;
 
-fn client_certificates(results: &Results) -> Finding {
-    let ratio = |key| -> Estimate {
-        let [one_way, mutual] =
-            [false, true].map(|mutual| cell(results, key, Group::X25519, mutual).server_cpu());
-        mutual.over(&one_way)
-    };
-    let changes = KEYS.map(|(key, name)| format!("{} with {name}", ratio(key).change()));
-    let evidence = format!("They change server CPU by {}.", listed(changes));
-    Finding::measured(
-        "What client certificates cost.",
-        ratio(KeyType::P256),
-        evidence,
-    )
+    #[test]
+    fn the_verdict_can_go_either_way() {
+        for (ecdsa, verdict) in [(1.0, Verdict::Holds), (3.0, Verdict::Fails)] {
+            let mut known = Known::new();
+            for (key, cost) in [(KeyType::Rsa(2048), 2.0), (KeyType::P256, ecdsa)] {
+                let (group, is_mutual) = (Group::P256, false);
+                known.set(
+                    Id {
+                        key,
+                        group,
+                        is_mutual,
+                    },
+                    Metric::ServerCpu,
+                    cost,
+                );
+            }
+            assert_eq!(known.verdicts(report), [verdict]);
+        }
+    }
 }
