@@ -37,13 +37,14 @@ const RENDERERS: report::Renderers = report::Renderers {
         Kind::Compare => compare::page(results),
         Kind::Speed => speed::page(results),
         Kind::Anatomy => anatomy::page(results),
+        Kind::Browser => browser::page(results),
     },
     headline: |results| match results.kind {
         Kind::Study => Some(study::headline(results)),
         Kind::Compare => compare::headline(results),
-        Kind::Speed | Kind::Anatomy => None,
+        Kind::Speed | Kind::Anatomy | Kind::Browser => None,
     },
-    other: |json| scan::page_from_json(json).or_else(|| browser::report_from_json(json)),
+    other: scan::page_from_json,
 };
 
 /// Measures what a choice of TLS public-key cryptography costs a server and its users.

@@ -1,18 +1,17 @@
 //! The configurations to time: each certificate with each version and group.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::fs;
+use std::path::{Path, PathBuf};
 
+use https_server::CertificateFiles;
 use pki::{DevelopmentCa, Identity, Profile};
-use rustls::ServerConfig;
-use rustls::server::NoServerSessionStorage;
-use rustls::sign::SingleCertAndKey;
-use tls_suites::ProviderBuilder;
 use tls_suites::catalogue::{Group, KeyType, Version};
 use tool_support::{Failure, Outcome, warn};
 
-use super::results::{Configuration, MAX_CONFIGURATIONS};
 use crate::options::{KeyPassword, as_str};
+use crate::results::Configuration;
+
+const MAX_CONFIGURATIONS: usize = 64;
 
 #[derive(clap::Args)]
 #[group(id = "matrix")]
@@ -44,7 +43,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE", requires = "cert")]
     key: Vec<PathBuf>,
     #[command(flatten)]
-    password: KeyPassword,
+    pub(super) password: KeyPassword,
 }
 
 pub(super) struct Matrix {
@@ -54,58 +53,87 @@ pub(super) struct Matrix {
 }
 
 pub(super) struct Port {
-    pub(super) facts: Configuration,
     pub(super) identity: Identity,
-    pub(super) tls: Arc<ServerConfig>,
+    pub(super) files: CertificateFiles,
+    pub(super) version: Version,
+    pub(super) group: Group,
 }
 
 impl Matrix {
-    pub(super) fn new(args: &Args, host: &str) -> Result<Self, Failure> {
+    /// Certificates that it issues go in `folder`, which must be private.
+    pub(super) fn new(args: &Args, host: &str, folder: &Path) -> Result<Self, Failure> {
         let exchanges = args.exchanges()?;
-        let mut matrix = Self {
-            ports: Vec::new(),
-            roots: Vec::new(),
+        let (mut ports, mut roots) = (Vec::new(), Vec::new());
+        let fitting = |key: KeyType| {
+            let all = exchanges.iter().copied();
+            all.filter(move |(version, _)| key.versions().contains(version))
         };
-        for identity in args.own_identities(host)? {
-            for &exchange in &exchanges {
-                matrix.add(identity.clone(), exchange)?;
-            }
+        for (index, identity) in args.own_identities(host)?.into_iter().enumerate() {
+            ports.extend(
+                fitting(identity.key().key_type()).map(|(version, group)| Port {
+                    identity: identity.clone(),
+                    files: CertificateFiles {
+                        cert: args.cert[index].clone(),
+                        key: args.key.get(index).cloned(),
+                    },
+                    version,
+                    group,
+                }),
+            );
         }
         for key_type in distinct(&args.key_type).filter(|_| args.cert.is_empty()) {
             refuse_weak(key_type, key_type.legacy_reason())?;
             let ca = DevelopmentCa::open_for(host, key_type).map_err(Failure::usage)?;
             let localhost = ca.localhost(key_type).map_err(Failure::usage)?;
-            for &exchange in &exchanges {
-                matrix.add(reissue(&ca, &localhost, host)?, exchange)?;
+            for (version, group) in fitting(key_type) {
+                let identity = reissue(&ca, &localhost, host)?;
+                let file = folder.join(format!("{}.pem", ports.len()));
+                fs::write(&file, identity.to_pem().as_bytes()).map_err(Failure::usage)?;
+                ports.push(Port {
+                    identity,
+                    files: CertificateFiles {
+                        cert: file,
+                        key: None,
+                    },
+                    version,
+                    group,
+                });
             }
-            matrix.roots.push(ca);
+            roots.push(ca);
         }
-        Ok(matrix)
+        match ports.len() {
+            0 => Err(Failure::usage(
+                "nothing that was named works with that --tls; add TLS 1.3",
+            )),
+            1..=MAX_CONFIGURATIONS => Ok(Self { ports, roots }),
+            _ => Err(Failure::usage(format!(
+                "that makes over {MAX_CONFIGURATIONS} configurations; choose fewer"
+            ))),
+        }
     }
+}
 
-    fn add(&mut self, identity: Identity, (version, group): (Version, Group)) -> Outcome {
-        if self.ports.len() == MAX_CONFIGURATIONS {
-            let message =
-                format!("that makes over {MAX_CONFIGURATIONS} configurations; choose fewer");
-            return Err(Failure::usage(message));
+impl Port {
+    pub(super) fn configuration(&self) -> Configuration {
+        Configuration {
+            key_type: self.identity.key().key_type().to_string(),
+            version: self.version.to_string(),
+            group: self.group.to_string(),
+            chain_bytes: self.identity.chain().iter().map(|c| c.der().len()).sum(),
         }
-        let tls = server_config(&identity, version, group).map_err(Failure::usage)?;
-        let facts = Configuration {
-            key_type: identity.key().key_type().to_string(),
-            version: version.to_string(),
-            group: group.to_string(),
-            chain_bytes: identity.chain().iter().map(|c| c.der().len()).sum(),
-        };
-        self.ports.push(Port {
-            facts,
-            identity,
-            tls: tls.into(),
-        });
-        Ok(())
     }
 }
 
 impl Args {
+    pub(super) fn inputs(&self) -> Vec<&Path> {
+        let all = self
+            .cert
+            .iter()
+            .chain(&self.key)
+            .chain(&self.password.key_password_file);
+        all.map(PathBuf::as_path).collect()
+    }
+
     fn exchanges(&self) -> Result<Vec<(Version, Group)>, Failure> {
         let mut pairs = Vec::new();
         for version in distinct(&self.tls) {
@@ -119,11 +147,6 @@ impl Args {
                         .then_some((version, group)),
                 );
             }
-        }
-        if pairs.is_empty() {
-            return Err(Failure::usage(
-                "no --group works with that --tls; add TLS 1.3",
-            ));
         }
         Ok(pairs)
     }
@@ -160,24 +183,6 @@ fn reissue(ca: &DevelopmentCa, model: &Identity, host: &str) -> Result<Identity,
             "{error}; give --host an IP address, or bring a --cert"
         ))
     })
-}
-
-fn server_config(
-    identity: &Identity,
-    version: Version,
-    group: Group,
-) -> Result<ServerConfig, Box<dyn std::error::Error>> {
-    let provider = ProviderBuilder::new().groups([group]).build()?;
-    let resolver = SingleCertAndKey::from(identity.certified_key()?);
-    let mut config = ServerConfig::builder_with_provider(provider.into())
-        .with_protocol_versions(version.to_rustls().as_slice())?
-        .with_no_client_auth()
-        .with_cert_resolver(Arc::new(resolver));
-    config.session_storage = Arc::new(NoServerSessionStorage {});
-    config.send_tls13_tickets = 0;
-    // Real servers have ALPN, without which browsers do not use False Start in TLS 1.2.
-    config.alpn_protocols = vec![b"http/1.1".into()];
-    Ok(config)
 }
 
 fn refuse_weak(what: impl std::fmt::Display, reason: Option<&str>) -> Outcome {

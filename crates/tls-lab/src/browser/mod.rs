@@ -6,25 +6,24 @@
 mod chromium;
 mod matrix;
 mod report;
-mod results;
-mod serve;
+mod round;
+mod site;
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
-use tool_support::{
-    Failure, Outcome, check_writable, note, print, warn, write_atomically, write_json,
-};
+use tool_support::{Failure, Outcome, note, warn};
 
 use self::chromium::Chromium;
-use self::matrix::Matrix;
-pub(crate) use self::report::from_json as report_from_json;
-use self::results::{Batch, Results};
+use self::matrix::{Matrix, Port};
+pub(crate) use self::report::page;
+use self::round::Batch;
+use crate::results::{Cell, Kind, Results, Settings};
+use crate::rig::{Delivery, Store};
 
 const HEADLESS_VISITS: u32 = 3;
 /// How long a headless browser may take over starting, or over one round.
@@ -56,40 +55,59 @@ pub(crate) struct Args {
     host: Option<String>,
     #[command(flatten)]
     matrix: matrix::Args,
-    /// Also write the result as JSON; - makes it the only output
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    delivery: Delivery,
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let program = args
-        .headless
-        .then(|| chromium::find(args.chromium.as_deref()));
+    let program = (args.headless).then(|| chromium::find(args.chromium.as_deref()));
     let program = program.transpose()?;
     let host = args.host()?;
-    let matrix = Matrix::new(&args.matrix, &host)?;
-    std::fs::create_dir_all(&args.out).map_err(|error| {
-        Failure::usage(format!(
-            "cannot create the folder {}: {error}",
-            args.out.display()
-        ))
-    })?;
-    check_writable(args.out.join("report.html"))?;
-    args.json.iter().try_for_each(check_writable)?;
-    if cfg!(debug_assertions) {
+    let keys = tempfile::tempdir().map_err(Failure::usage)?;
+    let matrix = Matrix::new(&args.matrix, &host, keys.path())?;
+    let (sender, batches) = mpsc::channel(64);
+    let (port, _servers) = site::start(&args, &host, &matrix, sender)?;
+    let mut results = Results::new(Kind::Browser, Settings::default());
+    let outputs = &mut args.delivery.outputs(&args.matrix.inputs());
+    let store = args
+        .delivery
+        .claim(outputs, Some(&args.out), Kind::Browser)?;
+    store.begin(&mut results, true)?;
+    if !results.machine.optimised {
         warn("this is a debug build, whose servers are slow; build with --release to measure");
     }
-    // The servers run on a worker, so that writing the report never delays a handshake.
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let runtime = builder.worker_threads(1).enable_all().build();
-    runtime.map_err(Failure::usage)?.block_on(async {
-        let mut session = Session::start(&args, matrix, host).await?;
-        let outcome = match &program {
-            Some(program) => session.drive(program).await,
-            None => session.await_visitors().await,
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let outcome = runtime.map_err(Failure::usage)?.block_on(async {
+        let listen_for = |kind| signal(kind).map_err(Failure::usage);
+        let mut session = Session {
+            args: &args,
+            matrix: &matrix,
+            url: match host.parse::<IpAddr>() {
+                Ok(ip) => format!("http://{}/", SocketAddr::new(ip, port)),
+                Err(_) => format!("http://{host}:{port}/"),
+            },
+            batches,
+            stop_signals: [
+                listen_for(SignalKind::interrupt())?,
+                listen_for(SignalKind::terminate())?,
+            ],
+            results: &mut results,
         };
-        outcome.and(session.finish())
-    })
+        match &program {
+            Some(program) => session.drive(program, &host).await,
+            None => session.await_visitors(&store).await,
+        }
+    });
+    if results.cells.iter().map(Cell::connections).sum::<usize>() == 0 {
+        return outcome.and(Err(Failure::failed(
+            "no browser completed a connection; check that it trusts the certificates",
+        )));
+    }
+    results.complete = outcome.is_ok();
+    let page = page(&results);
+    outcome.and(store.close(&results, &page.to_html(), &page.to_text()))
 }
 
 impl Args {
@@ -106,12 +124,11 @@ impl Args {
 
 struct Session<'a> {
     args: &'a Args,
-    matrix: Arc<Matrix>,
-    host: String,
+    matrix: &'a Matrix,
     url: String,
     batches: mpsc::Receiver<(String, Batch)>,
     stop_signals: [Signal; 2],
-    results: Results,
+    results: &'a mut Results,
 }
 
 enum Event {
@@ -120,29 +137,8 @@ enum Event {
     Stop,
 }
 
-impl<'a> Session<'a> {
-    async fn start(args: &'a Args, matrix: Matrix, host: String) -> Result<Self, Failure> {
-        let listen_for = |kind| signal(kind).map_err(Failure::usage);
-        let matrix = Arc::new(matrix);
-        let (port, batches) = serve::start(args.listen, &host, &matrix, args.rounds).await?;
-        Ok(Self {
-            args,
-            url: match host.parse::<IpAddr>() {
-                Ok(ip) => format!("http://{}/", SocketAddr::new(ip, port)),
-                Err(_) => format!("http://{host}:{port}/"),
-            },
-            host,
-            batches,
-            stop_signals: [
-                listen_for(SignalKind::interrupt())?,
-                listen_for(SignalKind::terminate())?,
-            ],
-            results: Results::new(matrix.ports.iter().map(|port| port.facts.clone())),
-            matrix,
-        })
-    }
-
-    async fn await_visitors(&mut self) -> Outcome {
+impl Session<'_> {
+    async fn await_visitors(&mut self, store: &Store) -> Outcome {
         note(format_args!(
             "open {} in each browser; Ctrl-C ends the run",
             self.url
@@ -153,13 +149,13 @@ impl<'a> Session<'a> {
                 root.ca_path().display()
             ));
         }
-        while self.args.visits != Some(self.results.visits) {
+        while self.args.visits != Some(self.visits() as u32) {
             match self.next_event().await {
                 Event::Round => {}
                 Event::Stop => break,
                 Event::VisitEnded => {
-                    note(format_args!("visit {} has ended", self.results.visits));
-                    self.save()?;
+                    note(format_args!("visit {} has ended", self.visits()));
+                    store.publish(self.results, &page(self.results).to_html())?;
                 }
             }
         }
@@ -167,14 +163,14 @@ impl<'a> Session<'a> {
     }
 
     /// Each visit has a new profile, so that its first connections are cold.
-    async fn drive(&mut self, program: &Path) -> Outcome {
-        let visits = self.args.visits.unwrap_or(HEADLESS_VISITS);
+    async fn drive(&mut self, program: &Path, host: &str) -> Outcome {
+        let visits = self.args.visits.unwrap_or(HEADLESS_VISITS) as usize;
         for visit in 1..=visits {
             note(format_args!("visit {visit} of {visits}"));
-            let mut browser = Chromium::start(program, &self.url, &self.host, &self.matrix)?;
-            self.results.chains_verified = browser.verifies_chains();
+            let mut browser = Chromium::start(program, &self.url, host, self.matrix)?;
+            self.results.chains_unverified = !browser.verifies_chains();
             let mut last_heard = Instant::now();
-            while last_heard.elapsed() < PATIENCE && self.results.visits < visit {
+            while last_heard.elapsed() < PATIENCE && self.visits() < visit {
                 tokio::select! {
                     event = self.next_event() => match event {
                         Event::Stop => return Ok(()),
@@ -183,7 +179,7 @@ impl<'a> Session<'a> {
                     () = sleep(Duration::from_millis(500)) => browser.check_running()?,
                 }
             }
-            if self.results.visits < visit {
+            if self.visits() < visit {
                 return Err(browser.failure(&format!("sent nothing for {PATIENCE:?}")));
             }
         }
@@ -200,7 +196,8 @@ impl<'a> Session<'a> {
         let Some((browser, batch)) = received else {
             return Event::Stop;
         };
-        if !self.results.add(&browser, &batch) {
+        let all: Vec<_> = self.matrix.ports.iter().map(Port::configuration).collect();
+        if !batch.add_to(self.results, &browser, &all) {
             warn("the limit on samples has been reached, so the run ends here");
             Event::Stop
         } else if batch.last {
@@ -210,33 +207,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn save(&self) -> Outcome {
-        if self.results.is_empty() {
-            return Ok(());
-        }
-        let path = |name| self.args.out.join(name);
-        write_json(path("results.json"), &self.results)?;
-        write_atomically(path("results.csv"), report::csv(&self.results))?;
-        write_atomically(path("report.html"), report::page(&self.results).to_html())
-    }
-
-    fn finish(&self) -> Outcome {
-        if self.results.is_empty() {
-            return Err(Failure::failed(
-                "no browser completed a connection; check that it trusts the certificates",
-            ));
-        }
-        self.save()?;
-        if let Some(path) = &self.args.json {
-            write_json(path, &self.results)?;
-        }
-        if self.args.json.as_deref() != Some(Path::new("-")) {
-            print(report::text(&self.results))?;
-        }
-        note(format_args!(
-            "wrote {}",
-            self.args.out.join("report.html").display()
-        ));
-        Ok(())
+    /// Each visit is one repeat of the experiment.
+    fn visits(&self) -> usize {
+        self.results.settings.repeats
     }
 }

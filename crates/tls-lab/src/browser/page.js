@@ -71,8 +71,7 @@ async function round(ports, configurations, cold) {
 }
 
 async function post(batch) {
-  const headers = { "Content-Type": "application/json" };
-  const sent = fetch("/round", { method: "POST", headers, body: JSON.stringify(batch) });
+  const sent = fetch("/round", { headers: { "X-Round": JSON.stringify(batch) } });
   // The server may stop as soon as it has the last round.
   const response = await (batch.last ? sent.catch(() => ({ ok: true })) : sent);
   if (!response.ok) throw new Error(`the server answered ${response.status}`);

@@ -1,155 +1,96 @@
-//! The results as a page, as text and as CSV.
+//! The times as a page.
 
-use tool_support::Failure;
-
-use super::results::{Browser, KIND, Results, SCHEMA, Timings};
-use crate::render::{Chart, Page, Row, Table, figure};
+use crate::render::{Chart, Colour, Page, Row, Table, figure, group_name, key_name};
+use crate::results::{Cell, Metric, Results};
 
 const PERCENTILES: [f64; 5] = [0.10, 0.25, 0.50, 0.75, 0.90];
-
-/// One of the four kinds of time that a configuration has.
-struct Series {
-    cache: &'static str,
-    measure: &'static str,
-    title: &'static str,
-    times: fn(&Timings) -> &[f64],
-}
-
-#[rustfmt::skip]
-const SERIES: [Series; 4] = [
-    Series { cache: "warm", measure: "tls", title: "TLS", times: |t| &t.warm.tls_ms },
-    Series { cache: "warm", measure: "tcp_tls", title: "TCP + TLS", times: |t| &t.warm.tcp_tls_ms },
-    Series { cache: "cold", measure: "tls", title: "TLS", times: |t| &t.cold.tls_ms },
-    Series { cache: "cold", measure: "tcp_tls", title: "TCP + TLS", times: |t| &t.cold.tcp_tls_ms },
+const TIMES: [(Metric, &str); 4] = [
+    (Metric::WarmTls, "TLS set-up, warm"),
+    (Metric::WarmTcpTls, "TCP + TLS set-up, warm"),
+    (Metric::ColdTls, "TLS set-up, cold"),
+    (Metric::ColdTcpTls, "TCP + TLS set-up, cold"),
 ];
 
-/// The page for a saved `results.json`, or `None` if it holds another command's results.
-pub(crate) fn from_json(json: &str) -> Option<Result<Page, Failure>> {
-    let value: serde_json::Value = serde_json::from_str(json).ok()?;
-    (value["kind"] == KIND).then(|| {
-        if value["schema"] != SCHEMA {
-            let message =
-                format!("these browser results are not of schema {SCHEMA}; update tls-lab");
-            return Err(Failure::usage(message));
-        }
-        let results = serde_json::from_value(value)
-            .map_err(|error| Failure::usage(format!("the browser results are damaged: {error}")))?;
-        Ok(page(&results))
-    })
-}
-
-pub(super) fn page(results: &Results) -> Page {
+pub(crate) fn page(results: &Results) -> Page {
     let mut page = Page::new("TLS set-up times in the browser");
-    page.paragraph(
-        "Each time is that of a new connection with a full handshake, as the browser's Resource \
-         Timing API reports it. A box spans the 25th to the 75th percentile, its line is the \
-         median, and its whiskers reach the 10th and the 90th.",
-    );
-    page.paragraph(
-        "A cold connection is a browser's first to a configuration, when it has yet to verify \
-         the certificate. Each first visit gives just one, and the very first also starts the \
-         browser's verifier, so cold times need many visits to settle. All later connections are \
-         warm.",
-    );
-    if !results.chains_verified {
-        page.paragraph(UNVERIFIED);
-    }
-    for browser in &results.browsers {
-        page.heading(&browser.name).table(table(browser));
-        page.note(
-            "Times are medians in milliseconds. A retry is a HelloRetryRequest: the browser had \
-             sent no key for that group, which costs a round trip. A browser that uses False \
-             Start counts TLS 1.2 as set up after one round trip.",
+    if results.chains_unverified {
+        page.warning(
+            "The browser was given the servers' keys to accept, because NSS's certutil is not \
+             installed. Cold times therefore leave out verifying the chain.",
         );
-        for series in &SERIES {
-            page.chart(chart(browser, series));
+    }
+    page.paragraph(
+        "Each time is that of a new connection with a full handshake, as the browser reports it. \
+         A cold connection is its first, when it has yet to verify the certificate. A first visit \
+         gives just one, so cold times need many visits to settle.",
+    );
+    for cells in (results.cells).chunk_by(|a, b| a.label("browser") == b.label("browser")) {
+        page.heading(cells[0].label("browser")).table(table(cells));
+        for pair in TIMES.chunks(2) {
+            let title =
+                "Boxes span the 25th to the 75th percentile, and whiskers the 10th to the 90th";
+            page.panels(title, pair.iter().map(|time| chart(cells, *time)));
         }
     }
+    page.note(
+        "A retry is a HelloRetryRequest: the browser had sent no key for that group, which costs \
+         a round trip. With False Start, a browser counts TLS 1.2 as set up after one round trip.",
+    );
     page
 }
 
-pub(super) fn text(results: &Results) -> String {
-    let section = |b: &Browser| format!("{}, median set-up in ms\n{}", b.name, table(b).to_text());
-    let mut sections: Vec<String> = results.browsers.iter().map(section).collect();
-    sections.extend((!results.chains_verified).then(|| UNVERIFIED.into()));
-    sections.join("\n\n")
+/// The certificate, the key exchange and their colour. Unknown names stay as they were saved.
+fn names(cell: &Cell) -> (String, String, Colour) {
+    let [key, group] = ["key_type", "group"].map(|name| cell.label(name));
+    let colour = |key| Colour::of_handshake(key, group.parse().ok());
+    (
+        key.parse().map_or(key.into(), key_name),
+        group.parse().map_or(group.into(), group_name),
+        key.parse().map_or(Colour::Grey, colour),
+    )
 }
 
-/// No cell can need quoting: names come from fixed lists, and the rest are numbers.
-pub(super) fn csv(results: &Results) -> String {
-    let mut csv = String::from(
-        "browser,key_type,version,group,cache,measure,count,p10_ms,p25_ms,p50_ms,p75_ms,p90_ms\n",
-    );
-    for Browser {
-        name,
-        configurations,
-    } in &results.browsers
-    {
-        for (timings, series) in configurations
-            .iter()
-            .flat_map(|t| SERIES.iter().map(move |s| (t, s)))
-        {
-            let (c, times) = (&timings.configuration, (series.times)(timings));
-            let Some(cells) = percentiles(times) else {
-                continue;
-            };
-            csv += &format!(
-                "{name},{},{},{},{},{},{},{}\n",
-                c.key_type,
-                c.version,
-                c.group,
-                series.cache,
-                series.measure,
-                times.len(),
-                cells.map(|ms| format!("{ms:.3}")).join(",")
-            );
-        }
-    }
-    csv
-}
-
-const UNVERIFIED: &str = "The browser was given the servers' keys to accept, because NSS's certutil \
-                          is not installed. Cold times therefore leave out verifying the chain.";
-
-fn table(browser: &Browser) -> Table {
-    let times = SERIES
-        .iter()
-        .map(|s| format!("{} {}", s.cache, s.title.replace(' ', "")));
-    let header = ["certificate", "TLS", "group"]
-        .map(String::from)
-        .into_iter();
-    let mut table = Table::new(header.chain(times).chain(["count".into(), "notes".into()]));
-    for timings in &browser.configurations {
-        let c = &timings.configuration;
-        let median =
-            |s: &Series| figure(percentiles((s.times)(timings)).map_or(f64::NAN, |p| p[2]));
-        let count = timings.cold.tcp_tls_ms.len() + timings.warm.tcp_tls_ms.len();
+fn table(cells: &[Cell]) -> Table {
+    let mut table = Table::new([
+        "Certificate",
+        "TLS",
+        "Key exchange",
+        "Warm TLS",
+        "With TCP",
+        "Cold TLS",
+        "With TCP",
+        "Count",
+        "Notes",
+    ])
+    .titled("Medians, in milliseconds");
+    for cell in cells {
+        let (key, group, _) = names(cell);
+        let medians = TIMES.map(|(metric, _)| {
+            figure(percentiles(cell.values(metric)).map_or(f64::NAN, |all| all[2]))
+        });
+        let [retries, failed] = [Metric::HelloRetries, Metric::Failed].map(|m| cell.get(m).mean());
         let notes = [
-            (timings.hello_retries > 0).then(|| "retry".to_owned()),
-            (timings.failed > 0).then(|| format!("failed {}", timings.failed)),
+            (retries > 0.0).then(|| "retry".to_owned()),
+            (failed > 0.0).then(|| format!("failed {failed}")),
         ];
         let notes: Vec<String> = notes.into_iter().flatten().collect();
-        let names = [&c.key_type, &c.version, &c.group].into_iter().cloned();
-        let ending = [count.to_string(), notes.join(", ")];
-        table.row(names.chain(SERIES.iter().map(median)).chain(ending));
+        let start = [key, cell.label("version").into(), group].into_iter();
+        table.row(
+            start
+                .chain(medians)
+                .chain([cell.connections().to_string(), notes.join(", ")]),
+        );
     }
     table
 }
 
-fn chart(browser: &Browser, series: &Series) -> Chart {
-    let rows = browser.configurations.iter().filter_map(|timings| {
-        let (c, times) = (&timings.configuration, (series.times)(timings));
-        let row = Row::box_plot(
-            format!("{} (n = {})", c.group, times.len()),
-            percentiles(times)?,
-        );
-        Some(
-            row.group(format!("{} certificate, TLS {}", c.key_type, c.version))
-                .series(&c.key_type),
-        )
+fn chart(cells: &[Cell], (metric, title): (Metric, &str)) -> Chart {
+    let rows = cells.iter().filter_map(|cell| {
+        let (key, group, colour) = names(cell);
+        let row = Row::box_plot(group, percentiles(cell.values(metric))?).colour(colour);
+        Some(row.group(format!("{key}, TLS {}", cell.label("version"))))
     });
-    let title = format!("{} set-up, {}", series.title, series.cache);
-    Chart::rows(&title, "set-up time (ms)", rows)
+    Chart::rows(title, "Milliseconds", rows)
 }
 
 /// Interpolates between the nearest ranks, as spreadsheets do.

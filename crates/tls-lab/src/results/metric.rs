@@ -70,4 +70,16 @@ metrics! {
     RoundTrip = "network_rtt_ms",
     /// The share of them that were lost.
     Loss = "network_loss_percent",
+    /// A browser's TLS handshake, when it has yet to verify the certificate.
+    ColdTls = "cold_tls_ms",
+    /// The same with the TCP connect.
+    ColdTcpTls = "cold_tcp_tls_ms",
+    /// A browser's later TLS handshakes.
+    WarmTls = "warm_tls_ms",
+    /// The same with the TCP connect.
+    WarmTcpTls = "warm_tcp_tls_ms",
+    /// How many of a browser's handshakes needed a HelloRetryRequest.
+    HelloRetries = "hello_retries",
+    /// How many of its connections failed.
+    Failed = "failed",
 }

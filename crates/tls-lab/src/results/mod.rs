@@ -1,6 +1,7 @@
 //! What the experiments measured. These types are the JSON format, field for field, and every
 //! report is a function of them alone.
 
+mod browser;
 mod choice;
 mod comparison;
 mod csv;
@@ -20,6 +21,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tool_support::{Failure, Outcome, OutputKind};
 
+pub(crate) use browser::Configuration;
 pub(crate) use choice::{Aspect, Choice, curve_name, key_name, server_name};
 pub(crate) use comparison::{Calibration, Case, Change, Comparison, ServerFacts, Workload};
 use folder::Outline;
@@ -57,6 +59,9 @@ pub(crate) struct Results {
     /// The server that was started for each choice of a comparison.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) servers: BTreeMap<String, ServerFacts>,
+    /// Whether a browser was told to accept the servers' keys without verifying their chains.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) chains_unverified: bool,
     pub(crate) cells: Vec<Cell>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) handshakes: Vec<Handshake>,
@@ -69,6 +74,7 @@ pub(crate) enum Kind {
     Compare,
     Speed,
     Anatomy,
+    Browser,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -137,6 +143,7 @@ impl Kind {
             Self::Compare => |json| is("compare", json),
             Self::Speed => |json| is("speed", json),
             Self::Anatomy => |json| is("anatomy", json),
+            Self::Browser => |json| is("browser", json),
         };
         OutputKind {
             name: "measurement",
@@ -180,6 +187,7 @@ impl Results {
             other_work: None,
             changes: Vec::new(),
             servers: BTreeMap::new(),
+            chains_unverified: false,
             cells: Vec::new(),
             handshakes: Vec::new(),
         }
@@ -200,7 +208,11 @@ impl Results {
                 path.display()
             )));
         }
-        let mut results: Self = serde_json::from_value(value).map_err(|e| refuse(&e))?;
+        let read = match value["browsers"].is_array() {
+            true => browser::Nested::deserialize(value).map(|old| old.into_results(MOST_CELLS)),
+            false => Self::deserialize(value),
+        };
+        let mut results = read.map_err(|e| refuse(&e))?;
         let planned = results
             .settings
             .comparison

@@ -106,15 +106,18 @@ impl Store {
         (self.folder.as_ref()).map_or(Ok(()), |folder| folder.save(results))
     }
 
+    /// Writes the results and their report to the folder.
+    pub(crate) fn publish(&self, results: &Results, html: &str) -> Outcome {
+        self.save(results)?;
+        (self.folder.as_ref()).map_or(Ok(()), |folder| folder.publish(html, &results.to_csv()?))
+    }
+
     /// Writes the report and `--json`, prints `summary` unless the JSON went to stdout, and gives
     /// the command's outcome.
     pub(crate) fn close(self, results: &Results, html: &str, summary: &str) -> Outcome {
         // Nothing is lost if this fails.
         let _ = fs::remove_dir_all(&self.work);
-        if let Some(folder) = &self.folder {
-            folder.save(results)?;
-            folder.publish(html, &results.to_csv()?)?;
-        }
+        self.publish(results, html)?;
         if let Some(json) = &self.json {
             json.write_json(results)?;
         }

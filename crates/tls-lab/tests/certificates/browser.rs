@@ -1,27 +1,15 @@
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
+use test_kit::Process;
 
 use crate::{Desk, LAB};
 
-/// Ends the program even if the test fails.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-fn post(address: &str, host: &str, media_type: &str, body: &str) -> String {
+fn post(address: &str, host: &str, header: &str, round: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
     let request = format!(
-        "POST /round HTTP/1.1\r\nHost: {host}\r\nUser-Agent: <b>Firefox/1\r\n\
-         Content-Type: {media_type}\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
+        "GET /round HTTP/1.1\r\nHost: {host}\r\nUser-Agent: <b>Firefox/1\r\n{header}: {round}\r\n\r\n"
     );
     stream.write_all(request.as_bytes()).unwrap();
     let mut status_line = [0; 12];
@@ -34,40 +22,36 @@ fn post(address: &str, host: &str, media_type: &str, body: &str) -> String {
 fn posted_rounds_are_bounded_and_become_a_report_without_addresses() {
     let desk = Desk::new();
     let args = "browser --key-type p256 --group x25519 --visits 1 --out out";
-    let mut command = desk.command(LAB, args);
-    let mut lab = Running(
-        command
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap(),
-    );
-    let stderr = BufReader::new(lab.0.stderr.take().unwrap());
-    let mut lines = stderr.lines().map(Result::unwrap);
-    let greeting = lines.find(|line| line.starts_with("open ")).unwrap();
+    let mut lab = Process::logged(&mut desk.command(LAB, args)).unwrap();
+    let greeting = lab.wait_for_line("open ").unwrap();
     let address = greeting.split('/').nth(2).expect(&greeting);
     let round = |cold: bool, tls_ms: f64| {
         let sample =
             json!({"configuration": 1, "tls_ms": tls_ms, "tcp_tls_ms": 9, "hello_retry": false});
         json!({"cold": cold, "last": !cold, "samples": [sample], "failed": []}).to_string()
     };
-    const JSON: &str = "application/json";
-    for (host, media_type, body, status) in [
-        (address, JSON, round(true, 7.0), "204"),
-        (address, JSON, round(true, -1.0), "400"),
-        (address, JSON, round(true, 1.0) + &" ".repeat(17_000), "413"),
-        (address, "text/plain", round(true, 1.0), "415"),
-        ("other.test", JSON, round(true, 1.0), "421"),
+    const ROUND: &str = "X-Round";
+    for (host, header, body, status) in [
+        (address, ROUND, round(true, 7.0), "204"),
+        (address, ROUND, round(true, -1.0), "400"),
+        (
+            address,
+            ROUND,
+            round(true, 1.0) + &"0".repeat(17_000),
+            "431",
+        ),
+        (address, "Accept", round(true, 1.0), "400"),
+        ("other.test", ROUND, round(true, 1.0), "421"),
     ] {
-        assert_eq!(post(address, host, media_type, &body), status);
+        assert_eq!(post(address, host, header, &body), status);
     }
-    post(address, address, JSON, &round(false, 2.0));
-    assert!(lab.0.wait().unwrap().success());
+    post(address, address, ROUND, &round(false, 2.0));
+    lab.finish().unwrap();
 
     let results: Value = serde_json::from_str(&desk.read("out/results.json")).unwrap();
-    let timings = &results["browsers"][0]["configurations"][1];
-    assert_eq!(timings["cold"]["tls_ms"], json!([7.0]));
-    assert_eq!(timings["warm"]["tls_ms"], json!([2.0]));
+    let timings = &results["cells"][1]["samples"];
+    assert_eq!(timings["cold_tls_ms"], json!([7.0]));
+    assert_eq!(timings["warm_tls_ms"], json!([2.0]));
     for name in ["out/report.html", "out/results.json", "out/results.csv"] {
         let text = desk.read(name);
         assert!(
@@ -102,28 +86,56 @@ fn chromium_verifies_and_times_every_configuration() {
     let desk = Desk::new();
     let json = desk.lab("browser --headless --visits 1 --rounds 2 --out out --json -");
     let results: Value = serde_json::from_str(&json).unwrap();
-    assert_eq!(results["chains_verified"], true);
-    let all = results["browsers"][0]["configurations"].as_array().unwrap();
+    assert!(results["chains_unverified"].is_null());
+    let all = results["cells"].as_array().unwrap();
     assert_eq!(all.len(), 14);
-    for timings in all {
-        assert_eq!(timings["failed"], 0, "{timings}");
+    for cell in all {
+        let (timings, labels) = (&cell["samples"], &cell["labels"]);
+        assert_eq!(timings["failed"][0], 0.0, "{timings}");
         assert_eq!(
-            timings["warm"]["tls_ms"].as_array().unwrap().len(),
+            timings["warm_tls_ms"].as_array().unwrap().len(),
             2,
             "{timings}"
         );
-        let has_no_key_share = timings["version"] == "1.3" && timings["group"] == "secp384r1";
+        let has_no_key_share = labels["version"] == "1.3" && labels["group"] == "secp384r1";
         assert!(
-            !has_no_key_share || timings["hello_retries"] != 0,
+            !has_no_key_share || timings["hello_retries"][0] != 0.0,
             "{timings}"
         );
     }
     assert!(
         all.iter()
-            .any(|timings| timings["cold"]["tls_ms"][0].is_f64())
+            .any(|cell| cell["samples"]["cold_tls_ms"][0].is_f64())
     );
     let report = desk.read("out/report.html");
     for title in ["TCP + TLS set-up, warm", "TCP + TLS set-up, cold"] {
         assert!(report.contains(title), "{title}");
     }
+}
+
+#[test]
+fn results_of_the_first_release_open_whole() {
+    let desk = Desk::new();
+    let old = include_str!("../experiments/stored/0.1.0-browser.json");
+    std::fs::write(desk.path("old.json"), old).unwrap();
+    let markdown = desk.lab("report old.json --out out --markdown -");
+    for row in [
+        "## Headless Chromium on Linux",
+        "| ECDSA P-256 | 1.3 | X25519 | 0.810 | 0.935 | 5.32 | 5.53 | 4 |  |",
+        "| RSA-2048 | 1.3 | P-384 | 2.45 | 2.65 | 21.2 | 21.4 | 4 | retry |",
+    ] {
+        assert!(markdown.contains(row), "{row} in {markdown}");
+    }
+    assert!(
+        desk.read("out/results.csv")
+            .contains("/x25519,chain_bytes,863,")
+    );
+}
+
+#[test]
+fn a_users_own_report_is_not_replaced() {
+    let desk = Desk::new();
+    std::fs::write(desk.path("report.html"), "mine").unwrap();
+    desk.refused("browser --key-type p256 --out .", 2, "--force");
+    assert_eq!(desk.read("report.html"), "mine");
 }

@@ -1,10 +1,9 @@
 //! What the page posts, and what is kept of it. No address and no text of a visitor's is kept.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-pub(super) const SCHEMA: u32 = 1;
-pub(super) const KIND: &str = "browser";
-pub(super) const MAX_CONFIGURATIONS: usize = 64;
+use crate::results::{Cell, Configuration, Metric, Results};
+
 const MAX_SAMPLES: usize = 500_000;
 const MAX_MILLISECONDS: f64 = 60_000.0;
 
@@ -44,111 +43,30 @@ impl Batch {
             && batch.failed.iter().all(|&index| index < configurations);
         is_sound.then_some(batch)
     }
-}
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Configuration {
-    pub(super) key_type: String,
-    pub(super) version: String,
-    pub(super) group: String,
-    pub(super) chain_bytes: usize,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Results {
-    pub(super) schema: u32,
-    pub(super) kind: String,
-    pub(super) visits: u32,
-    /// False if the browser was told to accept the keys without verifying their chains.
-    pub(super) chains_verified: bool,
-    pub(super) browsers: Vec<Browser>,
-    #[serde(skip)]
-    blank: Vec<Timings>,
-    #[serde(skip)]
-    samples: usize,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Browser {
-    pub(super) name: String,
-    pub(super) configurations: Vec<Timings>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Timings {
-    #[serde(flatten)]
-    pub(super) configuration: Configuration,
-    pub(super) failed: u32,
-    pub(super) hello_retries: u32,
-    pub(super) cold: Times,
-    pub(super) warm: Times,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Times {
-    pub(super) tls_ms: Vec<f64>,
-    pub(super) tcp_tls_ms: Vec<f64>,
-}
-
-impl Results {
-    pub(super) fn new(configurations: impl Iterator<Item = Configuration>) -> Self {
-        let blank = configurations.map(|configuration| Timings {
-            configuration,
-            failed: 0,
-            hello_retries: 0,
-            cold: Times::default(),
-            warm: Times::default(),
-        });
-        Self {
-            schema: SCHEMA,
-            kind: KIND.into(),
-            visits: 0,
-            chains_verified: true,
-            browsers: Vec::new(),
-            blank: blank.collect(),
-            samples: 0,
-        }
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.samples == 0
-    }
-
-    /// Adds a batch from [`Batch::parse`]. Returns false, and adds nothing, once it is full.
-    pub(super) fn add(&mut self, browser: &str, batch: &Batch) -> bool {
-        if self.samples + batch.samples.len() > MAX_SAMPLES {
+    /// Returns false, and adds nothing, once `results` are full.
+    pub(super) fn add_to(
+        &self,
+        results: &mut Results,
+        browser: &str,
+        all: &[Configuration],
+    ) -> bool {
+        let counts = results.cells.iter().map(Cell::connections);
+        if counts.sum::<usize>() + self.samples.len() > MAX_SAMPLES {
             return false;
         }
-        self.samples += batch.samples.len();
-        self.visits = self.visits.saturating_add(batch.last.into());
-        let all = self.timings_of(browser);
-        for &index in &batch.failed {
-            all[index].failed = all[index].failed.saturating_add(1);
+        for (index, configuration) in all.iter().enumerate() {
+            let cell = configuration.cell(results, browser, index);
+            let [tls, tcp_tls] = Metric::browser_times(self.cold);
+            for sample in self.samples.iter().filter(|s| s.configuration == index) {
+                cell.extend(tls, sample.tls_ms.map(to_microsecond));
+                cell.extend(tcp_tls, [to_microsecond(sample.tcp_tls_ms)]);
+                cell.count(Metric::HelloRetries, sample.hello_retry.into());
+            }
+            cell.count(Metric::Failed, self.failed.contains(&index).into());
         }
-        for sample in &batch.samples {
-            let timings = &mut all[sample.configuration];
-            timings.hello_retries += u32::from(sample.hello_retry);
-            let times = if batch.cold {
-                &mut timings.cold
-            } else {
-                &mut timings.warm
-            };
-            times.tls_ms.extend(sample.tls_ms.map(to_microsecond));
-            times.tcp_tls_ms.push(to_microsecond(sample.tcp_tls_ms));
-        }
+        results.settings.repeats += usize::from(self.last);
         true
-    }
-
-    fn timings_of(&mut self, browser: &str) -> &mut [Timings] {
-        let index = self.browsers.iter().position(|b| b.name == browser);
-        let index = index.unwrap_or_else(|| {
-            self.browsers.push(Browser {
-                name: browser.into(),
-                configurations: self.blank.clone(),
-            });
-            self.browsers.len() - 1
-        });
-        &mut self.browsers[index].configurations
     }
 }
 
@@ -187,6 +105,7 @@ fn to_microsecond(milliseconds: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::results::{Kind, Settings};
 
     fn batch(samples: &str, failed: &str) -> Option<Batch> {
         let json =
@@ -220,16 +139,15 @@ mod tests {
 
     #[test]
     fn full_results_take_no_more() {
-        let configuration = Configuration {
-            key_type: String::new(),
-            version: String::new(),
-            group: String::new(),
-            chain_bytes: 0,
-        };
-        let mut results = Results::new([configuration].into_iter());
+        let (mut results, all) = (
+            Results::new(Kind::Browser, Settings::default()),
+            [Configuration::default()],
+        );
+        let cell = all[0].cell(&mut results, "b", 0);
+        cell.extend(Metric::WarmTcpTls, vec![1.0; MAX_SAMPLES - 2]);
         let one = batch(&sample(0, "1", "2"), "").unwrap();
-        let taken = (0..2 * MAX_SAMPLES).filter(|_| results.add("b", &one));
-        assert_eq!(taken.count(), MAX_SAMPLES);
+        let taken = (0..9).filter(|_| one.add_to(&mut results, "b", &all));
+        assert_eq!(taken.count(), 2);
     }
 
     #[test]
