@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use loadgen::HttpVersion;
 use net_emulator::{Network, Preset};
 
 use super::{HYBRID, STEPS, Step};
@@ -22,6 +23,7 @@ enum Change {
     LargerWindow,
     Resumption,
     Compression,
+    Http3,
 }
 
 #[derive(Clone, Copy)]
@@ -46,11 +48,12 @@ impl fmt::Display for Id {
 }
 
 impl Change {
-    const ALL: [Self; 4] = [
+    const ALL: [Self; 5] = [
         Self::None,
         Self::LargerWindow,
         Self::Resumption,
         Self::Compression,
+        Self::Http3,
     ];
 
     /// In a cell's id, and for readers.
@@ -60,6 +63,7 @@ impl Change {
             Self::LargerWindow => ["larger-window", "First window of 32 packets"],
             Self::Resumption => ["resumed", "Resumed session"],
             Self::Compression => ["compressed", "Compressed chain"],
+            Self::Http3 => ["http3", "Over HTTP/3"],
         }
     }
 }
@@ -86,6 +90,7 @@ pub(super) fn plan(planning: &Planning) -> Vec<Job> {
                     Change::LargerWindow => network.initcwnd = WINDOWS[1],
                     Change::Resumption => fetch.reuse = Share::All.reuse(),
                     Change::Compression => fetch.setup.cert_compression = true,
+                    Change::Http3 => fetch.setup.http = HttpVersion::Http3,
                 }
             }
         }
@@ -109,11 +114,37 @@ pub(super) fn report(results: &Results, page: &mut Page) {
     page.chart(sweep);
     let title = "What wins it back: time to first byte on 4G, in milliseconds";
     let wait = |id| figure(results.cell(id).get(Metric::FirstResponse).mean());
-    page.table(changes(title, &Change::ALL, wait));
+    page.table(changes(title, &Change::ALL[..4], wait));
     let shrinking = [Change::None, Change::Resumption, Change::Compression];
     let bytes = |id| figure(results.cell(id).handshake_bytes());
     page.table(changes("The handshake's bytes", &shrinking, bytes));
     page.note("Keys and signatures look random, so compression saves little of an ML-DSA chain.");
+    page.subheading("HTTP/3 and QUIC's three-times limit").paragraph(
+        "QUIC needs no TCP connect, which saves a round trip. But until the client has answered, \
+         a server may send only three times what it received: about 7 KB after a hello with \
+         ML-KEM. A longer handshake gives that round trip back.",
+    );
+    page.table(quic(results));
+}
+
+fn quic(results: &Results) -> Table {
+    let mut table = Table::new([
+        "Step",
+        "Over TCP (ms)",
+        "Round trips",
+        "Over HTTP/3 (ms)",
+        "Round trips",
+    ])
+    .titled("Time to first byte on 4G, with an empty page");
+    for &step in &STEPS[1..] {
+        let figures = [Change::None, Change::Http3].map(|change| {
+            let cell = results.cell(Id::Changed(step, change));
+            let wait = cell.get(Metric::FirstResponse).mean();
+            [wait, wait / Network::from(Preset::Mobile4g).rtt_ms].map(figure)
+        });
+        table.row([step.name()].into_iter().chain(figures.concat()));
+    }
+    table
 }
 
 fn sweep(results: &Results) -> Chart {
