@@ -12,6 +12,8 @@ enum Source {
     CondaForge(&'static str, &'static [&'static str]),
     /// A command and its version, for `go install`.
     Go(&'static str),
+    /// A Go module of our own, from the workspace's root.
+    GoFolder(&'static str),
 }
 
 const SERVERS: Source = Source::CondaForge("servers", &["nginx=1.31", "caddy=2.11", "openssl=3.6"]);
@@ -36,6 +38,11 @@ const PEERS: &[(&str, &str, Source)] = &[
         "h2spec",
         Source::Go("github.com/summerwind/h2spec/cmd/h2spec@v2.2.1+incompatible"),
     ),
+    (
+        "QUIC_PEER",
+        "quic-peer",
+        Source::GoFolder("crates/https-server/tests/quic-peer"),
+    ),
 ];
 
 /// Each peer's variable and program. A variable that is already set is left to stand.
@@ -50,10 +57,10 @@ pub(crate) fn install() -> Result<Vec<(&'static str, PathBuf)>, Stop> {
 fn install_program(variable: &str, name: &str, source: Source) -> Result<PathBuf, Stop> {
     let prefix = target_folder().join("peers").join(match source {
         Source::CondaForge(environment, _) => environment,
-        Source::Go(_) => "go",
+        Source::Go(_) | Source::GoFolder(_) => "go",
     });
     let program = prefix.join("bin").join(name);
-    if !program.exists() {
+    if !program.exists() || matches!(source, Source::GoFolder(_)) {
         let mut installer = source.installer(&prefix);
         run(installer.stdout(io::stderr())).map_err(|_| {
             let tool = installer.get_program().display();
@@ -82,6 +89,11 @@ impl Source {
                 install
                     .args(["install", command])
                     .env("GOBIN", prefix.join("bin"));
+                install
+            }
+            Self::GoFolder(folder) => {
+                let mut install = Self::Go(".").installer(prefix);
+                install.current_dir(target_folder().with_file_name(folder));
                 install
             }
         }

@@ -3,7 +3,6 @@
 //! This crate is the inside of `https-server`, `loadgen` and `tls-lab`, and changes with them.
 
 mod exit;
-mod files;
 mod flag_file;
 mod input;
 mod outputs;
@@ -12,7 +11,6 @@ mod text;
 mod units;
 
 pub use exit::{Failure, Outcome, exit_code};
-pub use files::{check_writable, write_json, write_output, write_output as write_atomically};
 pub use flag_file::{FlagFile, Section, Setting};
 pub use input::{read_bytes, read_password, read_text};
 pub use outputs::{Output, OutputKind, Outputs, write_together};
