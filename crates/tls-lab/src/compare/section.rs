@@ -322,11 +322,10 @@ impl View<'_> {
         }
         page.table(table);
         for (id, facts) in &self.results.servers {
-            let mut lines = Table::new(["Line"]);
-            for line in facts.configuration.lines() {
-                lines.row([line]);
-            }
-            page.folded_table(format!("The configuration of {}", self.name(id)), lines);
+            page.folded_code(
+                format!("The configuration of {}", self.name(id)),
+                &facts.configuration,
+            );
         }
     }
 

@@ -225,7 +225,7 @@ impl<'a> View<'a> {
 
 impl Pair<'_> {
     pub(super) fn ratio(&self, results: &Results) -> Estimate {
-        let [from, to] = [&self.from, &self.to].map(|id| results.cell(id).get(self.metric));
+        let [from, to] = [&self.from, &self.to].map(|id| results.cell_named(id).get(self.metric));
         to.over(&from)
     }
 

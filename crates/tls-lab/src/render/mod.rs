@@ -17,7 +17,7 @@ pub(crate) use crate::results::{figure, key_name};
 pub(crate) use chart::{Chart, Colour, Line, Point, Row};
 pub(crate) use claim::{Check, Claim, Verdict, more_or_less, range, tally};
 pub(crate) use names::{group_name, operation_name};
-pub(crate) use sections::{CLIENT_BOUND_NOTE, caveats, method, ranked};
+pub(crate) use sections::{CLIENT_BOUND_NOTE, caveats, method};
 pub(crate) use table::Table;
 pub(crate) use timeline::timeline;
 

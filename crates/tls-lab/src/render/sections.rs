@@ -3,7 +3,7 @@
 use tool_support::OutputKind;
 
 use super::{Page, Table};
-use crate::results::{Cell, Metric, Results, Samples, figure, listed, places};
+use crate::results::{Cell, Metric, Results, figure, listed};
 
 pub(crate) const CLIENT_BOUND_NOTE: &str = "† The client was the busier side, so the measured rate \
     is only a lower bound on what the server can do.";
@@ -67,20 +67,6 @@ pub(crate) fn caveats(results: &Results, page: &mut Page) {
 
 pub(crate) fn method(results: &Results, page: &mut Page) {
     page.heading("Method").append(Page::method_of(results));
-}
-
-/// Sorts `items` from the cheapest, each with the places that the noise leaves open to it.
-pub(crate) fn ranked<T>(mut items: Vec<T>, cost: impl Fn(&T) -> Samples) -> Vec<(String, T)> {
-    items.retain(|item| cost(item).mean().is_finite());
-    items.sort_by(|a, b| cost(a).mean().total_cmp(&cost(b).mean()));
-    let costs: Vec<Samples> = items.iter().map(cost).collect();
-    let words = places(&costs)
-        .into_iter()
-        .map(|(best, worst)| match best == worst {
-            true => best.to_string(),
-            false => format!("{best}–{worst}"),
-        });
-    words.zip(items).collect()
 }
 
 fn setting(results: &Results) -> Table {

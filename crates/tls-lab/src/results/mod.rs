@@ -31,7 +31,6 @@ pub(crate) use machine::Machine;
 use machine::parse_backend;
 pub use machine::runnable_backend;
 pub use metric::Metric;
-pub(crate) use statistics::places;
 pub use statistics::{Estimate, Samples};
 pub(crate) use waits::{NETWORK_FAULT, Visit, Waits, network_name};
 pub(crate) use words::{figure, listed, with_decimals};
@@ -128,9 +127,7 @@ pub(crate) struct Cell {
 /// cell by a name that the plan does not give.
 pub(crate) trait CellId: std::fmt::Display {}
 
-impl<T: CellId + ?Sized> CellId for &T {}
-impl CellId for str {}
-impl CellId for String {}
+impl<T: CellId> CellId for &T {}
 
 impl Kind {
     /// `--json` replaces only the results of the same command.
@@ -237,7 +234,11 @@ impl Results {
 
     /// The cell `id`, which is empty if it was not measured.
     pub(crate) fn cell(&self, id: impl CellId) -> &Cell {
-        let id = id.to_string();
+        self.cell_named(&id.to_string())
+    }
+
+    /// The same, by the text that a [`CellId`] gave.
+    pub(crate) fn cell_named(&self, id: &str) -> &Cell {
         self.cells
             .iter()
             .find(|cell| cell.id == id)

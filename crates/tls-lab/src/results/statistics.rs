@@ -193,17 +193,6 @@ impl fmt::Display for Estimate {
     }
 }
 
-/// The best and the worst place, from 1, that the noise leaves open to each of `costs`.
-pub(crate) fn places(costs: &[Samples]) -> Vec<(usize, usize)> {
-    let dearer = |a: &Samples, b: &Samples| a.minus(b).exceeds(0.0) == Some(true);
-    let place = |own| {
-        let better = costs.iter().filter(|other| dearer(own, other)).count();
-        let worse = costs.iter().filter(|other| dearer(other, own)).count();
-        (1 + better, costs.len() - worse)
-    };
-    costs.iter().map(place).collect()
-}
-
 fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
@@ -264,8 +253,9 @@ mod tests {
     }
 
     #[test]
-    fn what_the_noise_cannot_separate_shares_its_places() {
-        let costs = [[10.0, 12.0, 11.0], [12.0, 10.0, 11.5], [50.0, 51.0, 52.0]].map(samples);
-        assert_eq!(places(&costs), [(1, 2), (1, 2), (3, 3)]);
+    fn only_a_difference_clear_of_the_noise_orders_two_costs() {
+        let [a, b, c] = [[10.0, 12.0, 11.0], [12.0, 10.0, 11.5], [50.0, 51.0, 52.0]].map(samples);
+        let is_dearer = [b, c].map(|other| other.minus(&a).exceeds(0.0));
+        assert_eq!(is_dearer, [None, Some(true)]);
     }
 }

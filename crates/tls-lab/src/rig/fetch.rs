@@ -112,7 +112,7 @@ impl Fetch {
                 })))
             }
             Load::ShareOf(id, share) => {
-                let rate = share * bench.results.cell(id).get(Metric::Rate).mean();
+                let rate = share * bench.results.cell_named(id).get(Metric::Rate).mean();
                 if !rate.is_finite() {
                     return Err(Stop::Failed(format!("it needs the rate of {id}")));
                 }
@@ -199,7 +199,8 @@ impl Fetch {
     fn remote_plan(&self, remote: &Remote) -> Result<Plan, Failure> {
         let size = self.content.bytes().to_string();
         let mut plan = Plan::new(url(&remote.url.replace("{size}", &size))?);
-        plan.server_cpu.clone_from(&remote.cpu);
+        // One user would need very long turns to move a coarse counter, and only the wait matters.
+        plan.server_cpu = remote.cpu.clone().filter(|_| self.load != Load::OneUser);
         plan.tls.legacy = remote.legacy;
         plan.tls.trust = remote.trust.clone();
         plan.tls.identity = remote

@@ -33,7 +33,7 @@ pub(crate) fn measure(stages: &[Stage], results: &mut Results, store: &Store) ->
             .iter()
             .flat_map(|stage| stage.iter().skip(1).map(|job| [&stage[0], job]));
         let is_loose = |[first, job]: &[&Job; 2]| {
-            let cost = |job: &Job| results.cell(&job.id).get(job.task.main_metric());
+            let cost = |job: &Job| results.cell_named(&job.id).get(job.task.main_metric());
             results.settings.is_loose(cost(job).over(&cost(first)))
         };
         pairs
@@ -132,7 +132,7 @@ impl Run<'_> {
         };
         let mut jobs: Vec<&Job> = stage
             .iter()
-            .filter(|job| results.cell(&job.id).repeats() == done)
+            .filter(|job| results.cell_named(&job.id).repeats() == done)
             .collect();
         let is_due = self.due(done, stage.len(), results);
         jobs.retain(|job| is_due(job) && has_time(results, done, 0.0));
@@ -232,7 +232,7 @@ impl Run<'_> {
             _ => Vec::new(),
         };
         let is_in_step = move |id: &String| {
-            let cell = results.cell(id);
+            let cell = results.cell_named(id);
             cell.is_sound() && cell.repeats() == done
         };
         wanted.retain(|cells| cells.iter().all(is_in_step));
@@ -256,11 +256,11 @@ impl Run<'_> {
 /// The rounds that a stage has done. If a cell fell behind, the others give up their later rounds,
 /// since values are paired by their place.
 fn align(stage: &Stage, results: &mut Results) -> usize {
-    let rounds = |job: &Job| results.cell(&job.id).repeats();
+    let rounds = |job: &Job| results.cell_named(&job.id).repeats();
     let most = stage.iter().map(rounds).max().unwrap_or(0);
     let behind = stage
         .iter()
-        .filter(|job| results.cell(&job.id).is_sound())
+        .filter(|job| results.cell_named(&job.id).is_sound())
         .filter(|job| rounds(job) < job.least_rounds(&results.settings));
     let done = behind.map(rounds).min().unwrap_or(most);
     for job in stage {

@@ -348,3 +348,22 @@ fn versions_of_http_and_early_data_are_choices() {
     assert_eq!(quic["samples"]["body_bytes"][0], 1024.0);
     bench.refuses("compare --http 3 --tls 1.2", "HTTP/3 needs TLS 1.3");
 }
+
+#[test]
+fn turns_grow_for_a_coarse_counter() {
+    let bench = Bench::new();
+    let (server, url) = their_server(&bench, &["--metrics", "127.0.0.1:0"]);
+    let metrics = format!(
+        "--server-metrics http://{}/metrics",
+        server.metrics_addr().unwrap()
+    );
+    let ran = bench.expect(
+        0,
+        &format!("compare {url} {metrics} --cacert pki/ca.pem {BRIEF} --out out"),
+    );
+    assert!(
+        ran.stdout.contains("Cores for") && !ran.stdout.contains("not measured"),
+        "{}",
+        ran.stdout
+    );
+}
