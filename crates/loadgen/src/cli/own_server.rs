@@ -171,6 +171,10 @@ fn flags(args: &RunArgs, plan: &Plan, workers: usize) -> Vec<OsString> {
         .collect();
     flags.extend(tls.early_data.then(|| "--early-data".into()));
     flags.extend((plan.http.version == HttpVersion::Http3).then(|| "--http3".into()));
+    if plan.network.emulated.is_some() {
+        // The fetch's own timeout decides when a slow or lossy link is too slow.
+        flags.extend(["--handshake-timeout=1h", "--header-timeout=1h"].map(Into::into));
+    }
     flags.extend(tls.legacy.then(|| "--legacy".into()));
     flags.extend(
         tls.client_ca

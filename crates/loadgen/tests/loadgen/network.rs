@@ -9,9 +9,9 @@ use std::process::Command;
 use std::thread;
 
 use https_server::child::Child;
-use loadgen::{Emulated, Length, Load, Plan, Trust};
+use loadgen::{BodyCheck, Emulated, HttpVersion, Length, Load, Plan, Trust};
 use net_emulator::Testbed;
-use pki::Profile;
+use pki::{ChainShape, Profile};
 use serde_json::Value;
 use test_kit::{Process, eventually};
 use tls_suites::catalogue::KeyType;
@@ -113,7 +113,7 @@ fn url_of(server: &Child, size: &str) -> String {
 fn each_handshake_takes_its_round_trips() {
     User::new().expect_round_trips(&[
         ("", "--plain", 2),
-        ("", "--tls 1.3", 3),
+        ("", "--tls 1.3 --size 30k", 3),
         ("", "--tls 1.3 --reuse 1", 3),
         ("", "--tls 1.3 --http 2", 3),
         ("", "--tls 1.2", 4),
@@ -249,4 +249,65 @@ fn nothing_outlives_sigkill() {
     });
     loadgen.signal(test_kit::Signal::KILL).unwrap();
     eventually("all have ended", || processes() == 0);
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn http3_and_early_data_each_save_one() {
+    User::new().expect_round_trips(&[
+        ("", "--http 3 --size 30k", 2),
+        ("", "--http 3 --reuse 1", 2),
+        ("", "--http 3 --reuse 1 --early-data --size 30k", 1),
+        ("", "--reuse 1 --early-data --size 30k", 2),
+        // More than three times what the client has sent, though within TCP's first window.
+        ("", "--http 3 --key-type mldsa65", 3),
+        ("", "--key-type mldsa65", 3),
+    ]);
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn every_body_arrives_whole_through_loss_with_an_ml_dsa_87_chain() {
+    let folder = Folder::new();
+    let chain = ChainShape::web(KeyType::MLDSA87)
+        .issue(&Profile::server(["localhost"]))
+        .unwrap();
+    folder.write("chain.pem", chain.identity.to_pem());
+    fs::create_dir(folder.path("site")).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    folder.write(
+        "site/file",
+        Vec::from_iter((0..20_000).map(|_| random.u8(..))),
+    );
+    let testbed = Testbed::create_with(PROGRAM).unwrap();
+    let mut command = testbed.command(PROGRAM);
+    command.current_dir(folder.path(""));
+    let flags = "--http3 --workers 1 --cert chain.pem --root site --handshake-timeout 2m --header-timeout 2m";
+    let server = Child::spawn_command(command, flags.split_whitespace()).unwrap();
+
+    for version in [HttpVersion::Http11, HttpVersion::Http3] {
+        let mut plan = Plan::new(
+            format!("https://localhost:{}/file", server.addr().port())
+                .parse()
+                .unwrap(),
+        );
+        // Enough for some to lose each part of the handshake, such as half of the server's hello.
+        (plan.load, plan.length) = (Load::Parallel(20), Length::Fetches(60));
+        plan.tls.trust = Trust::Roots(vec![chain.root.der().clone()]);
+        (plan.http.version, plan.http.body_check) = (version, Some(BodyCheck::Checksum));
+        plan.timeout = test_kit::PATIENCE;
+        plan.network.emulated = Some(Emulated {
+            network: "rtt=20ms,loss=5%".parse().unwrap(),
+            testbed: Some(testbed.clone()),
+        });
+        let run = loadgen::run(&plan).unwrap();
+        assert_eq!(
+            (run.fetches.ok, run.body_bytes),
+            (60, 60 * 20_000),
+            "{:?}",
+            run.error_examples
+        );
+        assert!(run.handshake_bytes.full.received > 25_000);
+        assert!((3.0..7.0).contains(&run.network.unwrap().loss_percent));
+    }
 }
