@@ -238,6 +238,7 @@ impl View<'_> {
             "First byte (ms)",
             "Change",
             "Client CPU (µs)",
+            "Round trips",
             "Handshake bytes up",
             "Bytes down",
         ];
@@ -256,7 +257,7 @@ impl View<'_> {
                 figure(bytes)
             }
         };
-        for (id, _) in self
+        for (id, choice) in self
             .comparison
             .all()
             .filter(|(id, _)| self.results.cell(Case::Alone(id)).is_sound())
@@ -276,13 +277,18 @@ impl View<'_> {
             ];
             let bytes = [Metric::HandshakeSent, Metric::HandshakeReceived]
                 .map(|metric| of(id, metric).mean());
-            table.row(
-                start
-                    .into_iter()
-                    .chain(bytes.into_iter().chain([other(id)]).map(whole)),
-            );
+            let retries = of(id, Metric::RetryShare).mean().max(0.0).round();
+            let counts = [
+                choice.round_trips(bytes[0], bytes[1]) + retries,
+                bytes[0],
+                bytes[1],
+                other(id),
+            ];
+            table.row(start.into_iter().chain(counts.map(whole)));
         }
-        page.heading("What it costs a user").table(table);
+        page.heading("What it costs a user").table(table).note(
+            "Round trips are those to the first byte on a real network, worked out from the handshake's bytes.",
+        );
     }
 
     fn traffic(&self, page: &mut Page) {

@@ -88,10 +88,8 @@ impl<'a> View<'a> {
             let drawn = self.most_different(first);
             page.chart(self.size_chart(waits, network, &drawn));
             let timeline = |id: &&str| {
-                let cell = self.waiting(id, first);
-                let bytes = [Metric::HandshakeSent, Metric::HandshakeReceived]
-                    .map(|metric| cell.get(metric).mean());
-                crate::render::timeline(&self.name(id), &cell.flights, bytes, self.colour(id))
+                self.waiting(id, first)
+                    .timeline(&self.name(id), self.colour(id))
             };
             page.panels("One new user's connection", drawn.iter().map(timeline));
         }

@@ -6,11 +6,10 @@ use serde::{Deserialize, Serialize};
 use tls_suites::catalogue::KeyType;
 
 use super::CellId;
+use super::round_trips::tcp_stalls;
 
 /// How the name of each exchange that is not of TLS 1.2 starts.
 pub(crate) const TLS13: &str = "TLS 1.3";
-/// Ten full packets, which is what TCP may send before its first acknowledgement (RFC 6928).
-const FIRST_WINDOW: usize = 10 * 1448;
 
 /// The cell that times an operation.
 pub(crate) enum OperationId<'a> {
@@ -103,7 +102,7 @@ impl Handshake {
     /// With TCP's own, the request's, and one for each window that a side's handshake fills. The
     /// window doubles each time.
     pub(crate) fn round_trips_to_first_byte(&self) -> usize {
-        let stalls = |party: &Party| (party.bytes_sent / FIRST_WINDOW + 1).ilog2() as usize;
+        let stalls = |party: &Party| tcp_stalls(party.bytes_sent as f64) as usize;
         (self.round_trips).saturating_add(2 + stalls(&self.client) + stalls(&self.server))
     }
 

@@ -66,6 +66,8 @@ metrics! {
     HandshakeSent = "handshake_sent_bytes",
     /// What it receives in that handshake.
     HandshakeReceived = "handshake_received_bytes",
+    /// The share of handshakes in which the server asked for another key share.
+    RetryShare = "hello_retry_share",
     /// The mean round trip that packets met on an emulated network.
     RoundTrip = "network_rtt_ms",
     /// The share of them that were lost.

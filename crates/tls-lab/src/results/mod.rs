@@ -9,6 +9,7 @@ mod folder;
 mod handshake;
 mod machine;
 mod metric;
+mod round_trips;
 mod statistics;
 mod upgrade;
 mod waits;

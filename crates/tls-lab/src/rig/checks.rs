@@ -108,6 +108,10 @@ impl Fetch {
                 .values
                 .insert(Metric::ServerCpu, 1e6 * seconds / fetches);
         }
+        if self.load == Load::OneUser {
+            let share = run.handshakes.hello_retries as f64 / fetches;
+            sample.values.insert(Metric::RetryShare, share);
+        }
         sample.cpu_unmeasured = run.server_cpu_unmeasured.map(|why| why.to_string());
         let bytes = match run.handshakes.full {
             0 => run.handshake_bytes.resumed,

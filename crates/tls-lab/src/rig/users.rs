@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use loadgen::{Arrivals, Emulated, Plan, RunResult, Turns};
-use net_emulator::{Flight, Network, Report, Testbed, Trace};
+use net_emulator::{Direction, Flight, Network, Report, Testbed, Trace};
 use tool_support::Failure;
 
 use super::fetch::Aimed;
@@ -239,9 +239,15 @@ fn luckiest(traces: &[Trace]) -> Vec<Flight> {
             .filter(|packet| packet.arrived_ms.is_none())
             .count()
     };
-    traces
+    let mut flights = traces
         .iter()
         .min_by_key(losses)
         .map(Trace::flights)
-        .unwrap_or_default()
+        .unwrap_or_default();
+    // Nobody waits for the client's goodbye.
+    let last = flights
+        .iter()
+        .rposition(|flight| flight.direction == Direction::Down);
+    flights.truncate(last.map_or(0, |last| last + 1));
+    flights
 }

@@ -29,6 +29,7 @@ fn report(saved: &Value) -> (String, String) {
 #[test]
 fn one_run_is_drawn_by_its_percentiles() {
     let mut run = run();
+    run["valid"] = true.into();
     run["settings"]["url"] = "<script>".into();
     let (markdown, chart) = report(&run);
     assert!(

@@ -38,12 +38,14 @@ fn each_choice_gets_its_waits_on_each_network() {
     fs::write(bench.path("matrix.toml"), matrix).unwrap();
     let line = format!("compare --config matrix.toml --key-type p256 {BRIEF} --out out");
     let stdout = bench.expect(0, &line).stdout;
+    let stdout = Vec::from_iter(stdout.split_whitespace()).join(" ");
     for words in [
         "A new user waits ",
         "A new user then waits ",
         "What a user waits on 4G",
         "Last byte, p95",
         "A returning user",
+        "Round trips",
     ] {
         assert!(stdout.contains(words), "{words}: {stdout}");
     }
