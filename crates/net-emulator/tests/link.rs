@@ -79,6 +79,7 @@ fn signal(pid: u32, signal: Signal) {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn the_first_flight_is_the_initial_window_of_each_link() {
     let testbed = Testbed::create_with(HELPER).unwrap();
     let server = serve(testbed.tcp_listener().unwrap(), 160_000);
@@ -113,6 +114,7 @@ fn the_first_flight_is_the_initial_window_of_each_link() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn both_ends_run_the_congestion_control_that_is_reported() {
     for (network, name) in [("lan", "cubic"), ("lan,cc=reno", "reno")] {
         let (testbed, link) = open(network);
@@ -131,6 +133,7 @@ fn both_ends_run_the_congestion_control_that_is_reported() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn a_body_survives_loss_jitter_and_a_short_queue() {
     let (testbed, link) = open("rtt=10ms,jitter=3ms,loss=3%,down=8mbit,queue=5");
     let server = serve(testbed.tcp_listener().unwrap(), 300_000);
@@ -146,6 +149,7 @@ fn a_body_survives_loss_jitter_and_a_short_queue() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn the_seed_chooses_the_lost_datagrams_and_the_report_counts_them() {
     let survivors = |network| {
         let (testbed, link) = open(network);
@@ -170,6 +174,7 @@ fn the_seed_chooses_the_lost_datagrams_and_the_report_counts_them() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn each_client_has_a_queue_of_its_own() {
     let (testbed, link) = open("up=8kbit,queue=2");
     let server = testbed.udp_socket().unwrap();
@@ -187,6 +192,7 @@ fn each_client_has_a_queue_of_its_own() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn a_server_outside_is_reached_through_a_relay_that_says_so() {
     let server = serve(TcpListener::bind("127.0.0.1:0").unwrap(), 100_000);
     let echo = UdpSocket::bind("127.0.0.1:0").unwrap();
@@ -211,6 +217,7 @@ fn a_server_outside_is_reached_through_a_relay_that_says_so() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn another_machine_is_refused() {
     if !test_kit::is_in_own_network() {
         return;
@@ -222,6 +229,7 @@ fn another_machine_is_refused() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn an_emulator_that_was_held_up_says_so() {
     let (testbed, link) = open("rtt=20ms");
     let server = testbed.udp_socket().unwrap();
@@ -256,6 +264,7 @@ fn an_emulator_that_was_held_up_says_so() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn a_dead_emulator_is_an_error() {
     let (_testbed, link) = open("lan");
     signal(link.pid(), Signal::KILL);
@@ -269,6 +278,7 @@ fn a_dead_emulator_is_an_error() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn programs_keep_their_id_and_end_with_the_testbed() {
     let (testbed, link) = open("lan");
     let mut programs = [testbed.command("sh"), link.command("sh")].map(|mut command| {
@@ -289,6 +299,7 @@ fn programs_keep_their_id_and_end_with_the_testbed() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn links_may_follow_each_other_without_end() {
     let testbed = Testbed::create_with(HELPER).unwrap();
     let server = serve(testbed.tcp_listener().unwrap(), 10);
