@@ -1,4 +1,7 @@
 //! One HTTP/1 request and its response.
+//!
+//! hyper's client in its place took 16% more client CPU for a new TLS connection with 30 KB, and
+//! 26% (1 KB) to 49% (30 KB) more on a kept one, measured in paired runs.
 
 mod parser;
 
