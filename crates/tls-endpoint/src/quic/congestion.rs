@@ -37,6 +37,14 @@ struct Unblocking {
     least_window: u64,
 }
 
+impl Unblocking {
+    fn make_room(&mut self, in_flight: u64) {
+        // quinn sends a packet only if it leaves the window short of full. The cap is for a peer
+        // that acknowledges next to nothing.
+        self.least_window = (in_flight + self.mtu + 1).min(4 * self.initial_window());
+    }
+}
+
 impl Controller for Unblocking {
     fn window(&self) -> u64 {
         match self.acknowledged {
@@ -46,9 +54,7 @@ impl Controller for Unblocking {
     }
 
     fn on_congestion_event(&mut self, now: Instant, sent: Instant, is_persistent: bool, lost: u64) {
-        // A peer that acknowledges next to nothing must not be able to raise it without end.
-        let unacknowledged = self.sent.saturating_sub(self.acknowledged);
-        self.least_window = (unacknowledged + self.mtu).min(4 * self.initial_window());
+        self.make_room(self.sent.saturating_sub(self.acknowledged));
         self.cubic
             .on_congestion_event(now, sent, is_persistent, lost);
     }
@@ -71,6 +77,8 @@ impl Controller for Unblocking {
     }
 
     fn on_end_acks(&mut self, now: Instant, in_flight: u64, is_idle: bool, largest: Option<u64>) {
+        // A probe may have carried only a part of the ServerHello, with no loss to report.
+        self.make_room(in_flight);
         self.cubic.on_end_acks(now, in_flight, is_idle, largest);
     }
 
