@@ -1,6 +1,6 @@
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -40,6 +40,16 @@ impl StagedFile {
         match stage(&target, contents, access) {
             Ok(file) => Ok(Self { file, path: target }),
             Err(error) => Err(Error::Write(path.to_owned(), error)),
+        }
+    }
+
+    /// Gives it the owner, group and mode of the file that it replaces, as far as this user may.
+    /// If not even the group can be kept, the mode stays as it is.
+    pub fn copy_access(&self, old: &fs::Metadata) -> io::Result<()> {
+        let (file, group) = (self.file.as_file(), Some(old.gid()));
+        match fchown(file, Some(old.uid()), group).or_else(|_| fchown(file, None, group)) {
+            Ok(()) => file.set_permissions(old.permissions()),
+            Err(_) => Ok(()),
         }
     }
 

@@ -9,14 +9,14 @@
 //! The secret is that of the hour `start`. It moves along the one-way chain as tickets expire, so
 //! that the file opens no ticket which has.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::{MetadataExt as _, chown};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use file_io::{Access, Existing, StagedFile};
+use subtle::ConstantTimeEq as _;
 use zeroize::Zeroizing;
 
 use super::TicketerError;
@@ -26,6 +26,10 @@ const VERSION: &str = "1";
 const MAX_LEN: u64 = 8192;
 /// Often enough that a suspended machine, or a failed write, does not leave the file far behind.
 const KEEPER_INTERVAL: Duration = Duration::from_secs(60);
+/// The keeper moves the file by an hour for each such span of real time at most. So it catches up
+/// after a suspension, but a clock that is briefly a year ahead does not take the file with it.
+const SHORTEST_HOUR: Duration = Duration::from_secs(SECONDS_AN_HOUR / 2);
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Reads the file, after writing `fresh` to it if there is none.
 pub(super) fn open(path: &Path, fresh: &Seed) -> Result<Seed, TicketerError> {
@@ -41,53 +45,89 @@ pub(super) fn open(path: &Path, fresh: &Seed) -> Result<Seed, TicketerError> {
 }
 
 /// Makes the file's secret that of `hour`, unless it is there already. The result depends only on
-/// the file and the clock, so servers that share it or hold copies need not take turns.
+/// the file and the clock, so servers that hold copies stay in step.
 ///
 /// A file that could not be moved is an error even before it has to be.
 pub(super) fn move_forward(path: &Path, hour: u32) -> Result<(), TicketerError> {
-    let mut seed = read(path)?;
-    let is_behind = seed.hour < hour;
+    let _lock = lock_folder(path).map_err(failed("update", path))?;
+    let found = read(path)?;
+    replace(path, &found, hour).map_err(failed("update", path))
+}
+
+fn replace(path: &Path, found: &Seed, hour: u32) -> io::Result<()> {
+    // A rename would get around the file's own permissions.
+    let old = File::options().write(true).open(path)?.metadata()?;
+    if old.permissions().readonly() {
+        return Err(io::Error::other("it is read-only"));
+    }
+    let mut seed = Seed {
+        secret: found.secret.clone(),
+        ..*found
+    };
     while seed.hour < hour {
         seed.advance();
     }
-    let replace = || {
-        // A rename would get around the file's own permissions.
-        let old = File::options().write(true).open(path)?.metadata()?;
-        if old.permissions().readonly() {
-            return Err(io::Error::other("it is read-only"));
-        }
-        let staged = stage(path, &seed)?;
-        if is_behind {
-            staged.commit(Existing::Replace).map_err(cause)?;
-            // Servers that run as other users must still be able to read it.
-            if chown(path, Some(old.uid()), Some(old.gid()))
-                .or_else(|_| chown(path, None, Some(old.gid())))
-                .is_ok()
-            {
-                fs::set_permissions(path, old.permissions())?;
-            }
-        }
-        Ok(())
-    };
-    replace().map_err(failed("update", path))
+    let staged = stage(path, &seed)?;
+    if seed.hour == found.hour {
+        return Ok(());
+    }
+    // Servers that run as other users must still be able to read it.
+    staged.copy_access(&old)?;
+    // An operator who replaces a leaked file takes no lock, and the old chain must not come back.
+    let is_same =
+        |now: Seed| now.hour == found.hour && bool::from(now.secret[..].ct_eq(&found.secret[..]));
+    if !read(path).is_ok_and(is_same) {
+        return Err(io::Error::other("it changed meanwhile"));
+    }
+    staged.commit(Existing::Replace).map_err(cause)
 }
 
-/// Keeps moving the file forward, in an idle server too, until the sender is dropped.
-pub(super) fn spawn_keeper(path: &Path, hours_kept: u32) -> Result<Sender<()>, TicketerError> {
+/// Keeps servers that share the file from putting an earlier hour over a later one. The lock is on
+/// the folder, since the file is replaced. A file system without locks has the second look alone.
+fn lock_folder(path: &Path) -> io::Result<Option<File>> {
+    let target = fs::canonicalize(path)?;
+    let Some(folder) = target.parent().and_then(|folder| File::open(folder).ok()) else {
+        return Ok(None);
+    };
+    let start = Instant::now();
+    while let Err(TryLockError::WouldBlock) = folder.try_lock() {
+        if start.elapsed() > LOCK_PATIENCE {
+            return Ok(None);
+        }
+        std::thread::sleep(LOCK_PATIENCE / 200);
+    }
+    Ok(Some(folder))
+}
+
+/// Keeps moving the file on from the hour `reached`, in an idle server too, until the sender is
+/// dropped.
+pub(super) fn spawn_keeper(
+    path: &Path,
+    mut reached: u32,
+    hours_kept: u32,
+) -> Result<Sender<()>, TicketerError> {
     let absolute: PathBuf = std::path::absolute(path).map_err(failed("update", path))?;
     let (sender, dropped) = mpsc::channel();
     let keep = move || {
-        let mut reached = None;
+        let mut moved_at = Instant::now();
         while dropped.recv_timeout(KEEPER_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            let hour = Some(hour_of(unix_time()).saturating_sub(hours_kept));
-            if hour != reached {
-                reached = hour.filter(|&hour| move_forward(&absolute, hour).is_ok());
+            let wanted = hour_of(unix_time()).saturating_sub(hours_kept);
+            if let Some(hour) = next_step(reached, wanted, moved_at.elapsed())
+                && move_forward(&absolute, hour).is_ok()
+            {
+                (reached, moved_at) = (hour, Instant::now());
             }
         }
     };
     let thread = std::thread::Builder::new().name("ticket keys".into());
     thread.spawn(keep).map_err(failed("update", path))?;
     Ok(sender)
+}
+
+/// How far towards the hour that the wall clock wants the file may go, after `elapsed` real time.
+fn next_step(reached: u32, wanted: u32, elapsed: Duration) -> Option<u32> {
+    let allowed = reached.saturating_add((elapsed.as_secs() / SHORTEST_HOUR.as_secs()) as u32);
+    Some(wanted.min(allowed)).filter(|&hour| hour > reached)
 }
 
 fn stage(path: &Path, seed: &Seed) -> io::Result<StagedFile> {
@@ -161,5 +201,32 @@ fn field<'a>(text: &'a str, name: &str) -> Result<Option<&'a str>, &'static str>
     match (values.next(), values.next()) {
         (first, None) => Ok(first),
         _ => Err("it has the same field twice"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_keeper_follows_the_clock_but_not_a_jump() {
+        let step = |wanted, minutes: u64| next_step(100, wanted, Duration::from_secs(60 * minutes));
+        assert_eq!(
+            [step(100, 59), step(101, 60), step(99, 600)],
+            [None, Some(101), None]
+        );
+        assert_eq!([step(9000, 1), step(9000, 61)], [None, Some(102)]);
+    }
+
+    #[test]
+    fn a_file_that_was_replaced_meanwhile_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("keys");
+        let leaked = open(&path, &Seed::generate(100).unwrap()).unwrap();
+        fs::remove_file(&path).unwrap();
+        open(&path, &Seed::generate(100).unwrap()).unwrap();
+        let fresh = fs::read(&path).unwrap();
+        assert!(replace(&path, &leaked, 110).is_err());
+        assert_eq!(fs::read(&path).unwrap(), fresh);
     }
 }

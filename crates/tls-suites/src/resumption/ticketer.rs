@@ -73,14 +73,22 @@ impl Ticketer {
     fn from_file_at(path: &Path, lifetime: Duration, now: u64) -> Result<Self, TicketerError> {
         let mut ticketer = Self::with_seed(lifetime, now, |fresh| key_file::open(path, &fresh))?;
         let hours = hours_kept(lifetime);
-        let moved = key_file::move_forward(path, hour_of(now).saturating_sub(hours));
-        ticketer.file_problem = moved.err().map(|error| {
-            format!(
-                "{error}; whoever reads it later can open every ticket issued since it was \
-                 written, so make it and its folder writable, or replace it every day"
-            )
-        });
-        ticketer.keeper = Some(key_file::spawn_keeper(path, hours)?);
+        let oldest = hour_of(now).saturating_sub(hours);
+        ticketer.file_problem = if ticketer.schedule_at(now).first_hour() > hour_of(now) + 1 {
+            Some(format!(
+                "the ticket key file {} starts in the future, so its key will not change until \
+                 then; set the clock right, or delete the file to have a new one made",
+                path.display()
+            ))
+        } else {
+            key_file::move_forward(path, oldest).err().map(|error| {
+                format!(
+                    "{error}; whoever reads it later can open every ticket issued since it was \
+                     written, so make it and its folder writable, or replace it every day"
+                )
+            })
+        };
+        ticketer.keeper = Some(key_file::spawn_keeper(path, oldest, hours)?);
         Ok(ticketer)
     }
 
@@ -281,6 +289,13 @@ mod tests {
         assert_eq!(fs::read_to_string(&path).unwrap(), STORED_FILE);
         // Setting the clock back is what a thief of the file would do.
         assert!(!opens(7) && !opens(0));
+        open_after(9000, &path);
+        assert!(
+            open_after(8, &path)
+                .file_problem()
+                .unwrap()
+                .contains("in the future")
+        );
     }
 
     #[test]
