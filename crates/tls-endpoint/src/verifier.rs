@@ -166,6 +166,13 @@ impl Verifier {
         if !self.checks_signatures() {
             return Ok(HandshakeSignatureValid::assertion());
         }
+        let may_sign = leaf
+            .as_ref()
+            .is_some_and(|leaf| leaf.allows(KeyUse::Signature));
+        if matches!(self.rule, Rule::Chain(_)) && !may_sign {
+            let why = OtherError(Arc::new(refuse("its key may not sign")));
+            return Err(CertificateError::Other(why).into());
+        }
         let key = leaf.as_ref().and_then(|leaf| leaf.public_key().ok());
         let key = key.ok_or(CertificateError::BadEncoding)?;
         let scheme = scheme

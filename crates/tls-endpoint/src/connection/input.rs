@@ -2,6 +2,7 @@
 //!
 //! That makes the count of a handshake's bytes exact. It also lets a client read ahead: rustls
 //! reads 4 KiB at a time, which makes eight system calls of a 30 KB page, and this makes one.
+//! On an open connection, a tokio-rustls client takes 23% more CPU for such a page (`stream_cost`).
 
 use std::cell::Cell;
 use std::io::{self, Read};

@@ -78,7 +78,11 @@ impl<'a> Builder<'a> {
 
     pub(super) fn site(&self, site: &Site) -> Result<Built, Error> {
         let rules = site.client_rules();
-        let stores = |maker| self.settings.sessions.scoped(maker, rules);
+        let stores = |maker| {
+            self.settings
+                .sessions
+                .scoped(maker, rules, self.settings.choice.legacy)
+        };
         let (mut tcp, mut quic) = (Vec::new(), Vec::new());
         for variant in &self.rustls {
             let mut config = self.rustls(site, variant)?;

@@ -52,10 +52,10 @@ pub(super) struct View {
 
 impl SessionStores {
     /// A view that sees only sessions made under these rules for client certificates. Resumption
-    /// skips those rules, so a session from a laxer site or server, or from before a CA was
+    /// skips those rules, so a session from a laxer site or `legacy` server, or from before a CA was
     /// withdrawn, must not be found. The engines bind a session to its server name themselves.
-    pub(super) fn scoped(&self, maker: Maker, rules: ClientRules) -> View {
-        let mut scope = [maker as u8; 17];
+    pub(super) fn scoped(&self, maker: Maker, rules: ClientRules, legacy: bool) -> View {
+        let mut scope = [maker as u8 | u8::from(legacy) << 7; 17];
         scope[1..].copy_from_slice(&rules.0);
         let seal = Seal {
             scope,

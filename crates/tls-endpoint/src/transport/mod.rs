@@ -2,6 +2,10 @@
 //!
 //! Both engines run inside the same [`TlsStream`], so they buffer alike and make the same system
 //! calls, and a measured difference between them is the engines' own.
+//!
+//! tokio-rustls takes about 6% more CPU for a resumed connection with 30 KB, on either side, since
+//! this sends the last flight, the data and the close together and asks the reactor less. On an open
+//! connection a server gains 1 to 5%. The example `stream_cost` measures it.
 
 mod socket;
 mod stream;

@@ -147,6 +147,22 @@ fn a_server_with_an_rsa_pss_key_is_reached() {
 
 #[test]
 #[ignore = "needs OpenSSL 3.6"]
+fn a_server_whose_key_may_not_sign_is_refused() {
+    let usage = "-addext subjectAltName=DNS:localhost -addext keyUsage=keyEncipherment";
+    let folder = Folder::new("", &format!("-newkey rsa:2048 {usage}"));
+    let (_server, address) = folder.serve("-www");
+    let trust = Trust::Roots(vec![folder.certificate("ca.pem").der().clone()]);
+    for engine in ENGINES {
+        let client = ClientSettings {
+            trust: trust.clone(),
+            ..client_on(engine)
+        };
+        assert_says(shake_with(address, &client), "certificate was refused");
+    }
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.6"]
 fn an_expired_client_ca_is_refused_on_both_engines() {
     let leaf_flags = format!("{P256} -addext extendedKeyUsage=clientAuth");
     for (ca_flags, is_valid) in [

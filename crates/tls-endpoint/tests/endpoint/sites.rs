@@ -122,3 +122,26 @@ fn a_wildcard_stands_for_one_label() {
         [Some(1), Some(2), None, None, None]
     );
 }
+
+#[test]
+fn a_weak_clients_session_does_not_resume_without_legacy() {
+    for engine in ENGINES {
+        let mut settings = server_settings(&[KeyType::P256]);
+        (settings.choice.engine, settings.choice.legacy) = (Some(engine.0), true);
+        settings.sites[0].client_auth = demand_certificate(&CA);
+        let identity = client_identity(KeyType::Rsa(1024));
+        let mut visitor = Visitor::new(&ClientSettings {
+            identity,
+            legacy: true,
+            ..client_on(engine)
+        });
+        visitor
+            .visit(&Server::new(&settings).unwrap(), false)
+            .unwrap();
+        settings.choice.legacy = false;
+        assert_says(
+            visitor.visit(&Server::new(&settings).unwrap(), true),
+            "did not take",
+        );
+    }
+}
