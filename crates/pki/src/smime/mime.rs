@@ -52,16 +52,16 @@ impl<'a> Entity<'a> {
         })
     }
 
-    /// In lower case, without its parameters.
+    /// In lower case, without its parameters or a comment after it.
     pub(super) fn media_type(&self) -> String {
         let value = self.header("content-type").unwrap_or_default();
-        let media_type = value.split(';').next().unwrap_or_default();
+        let media_type = value.split([';', '(']).next().unwrap_or_default();
         media_type.trim().to_ascii_lowercase()
     }
 
     /// The content, if it is beside the signature, and the signature's BER.
     pub(super) fn signed_parts(&self) -> Result<(Option<&'a [u8]>, Secret), Rejection> {
-        if let [0x30, 0x80..=0x84, ..] = self.whole {
+        if is_ber(self.whole) {
             return Ok((None, self.whole.to_vec().into()));
         }
         match self.media_type().as_str() {
@@ -238,6 +238,10 @@ fn attachment(media_type: &str, file_name: &str, cms: &[u8]) -> String {
          Content-Disposition: attachment; filename=\"{file_name}\"\r\n\r\n{}",
         *pem::encode_base64(cms, "\r\n")
     )
+}
+
+pub(super) fn is_ber(bytes: &[u8]) -> bool {
+    matches!(bytes, [0x30, 0x80..=0x84, ..])
 }
 
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {

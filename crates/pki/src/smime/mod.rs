@@ -176,7 +176,13 @@ impl<'a> Verifying<'a> {
             (None, Some(inside)) => (inside.to_vec(), signers::verify(self, &signed, inside)?),
             (None, None) => return Err(Rejection::ContentNeeded),
         };
-        sender::check(&entity, &content, &signers)?;
+        // What looks like a header inside a bare signature is part of its content.
+        let envelope: &[u8] = if mime::is_ber(&message) {
+            b""
+        } else {
+            &message
+        };
+        sender::check(&Entity::parse(envelope), &content, &signers)?;
         Ok(Verified { content, signers })
     }
 

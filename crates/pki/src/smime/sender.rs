@@ -53,8 +53,10 @@ fn claims(value: &[u8]) -> Vec<String> {
     let parsed = MessageParser::new()
         .with_address_headers()
         .parse_headers(&header);
+    // The parser drops some comments, so the text counts as it is written too.
+    let written = String::from_utf8_lossy(value);
     let Some(from) = parsed.as_ref().and_then(|message| message.from()) else {
-        return posing(&String::from_utf8_lossy(value)).collect();
+        return posing(&written).collect();
     };
     let groups = from.as_group().into_iter().flatten();
     let names = groups.filter_map(|group| group.name.as_deref());
@@ -63,6 +65,7 @@ fn claims(value: &[u8]) -> Vec<String> {
     addresses
         .map(Into::into)
         .chain(names.flat_map(posing))
+        .chain(posing(&written))
         .collect()
 }
 

@@ -111,6 +111,10 @@ fn mailbox(name: &str, base: &str) -> Relation {
         return Relation::Unclear;
     };
     Relation::from(match base.split_once('@') {
+        // Most mail systems take these for one mailbox, and RFC 5280 for two.
+        Some((only_user, _)) if user != only_user && name.eq_ignore_ascii_case(base) => {
+            return Relation::Unclear;
+        }
         Some((only_user, only_host)) => user == only_user && host.eq_ignore_ascii_case(only_host),
         None if base.starts_with('.') => is_under(host, base),
         None => base.is_empty() || host.eq_ignore_ascii_case(base),
@@ -161,6 +165,7 @@ mod tests {
         for (name, base, expected) in [
             ("u@a.test", "u@A.test", Inside),
             ("v@a.test", "u@a.test", Outside),
+            ("U@a.test", "u@a.test", Unclear),
             ("u@a.test", "a.test", Inside),
             ("u@m.a.test", "a.test", Outside),
             ("u@m.a.test", ".a.test", Inside),

@@ -121,6 +121,7 @@ fn a_false_sender_fails_wherever_and_however_it_is_written() {
         ("From: =?utf-8?q?ceo=40bank.test?= <me@x.test>", false),
         ("From: Team: me@x.test, ceo@bank.test;", false),
         ("From: <bank.test>", false),
+        ("From: Boss (ceo@bank.test):;", false),
         ("From : ceo@bank.test", false),
         ("From: me@x.test\r\nFrom: ceo@bank.test", false),
         (&format!("{many}From: ceo@bank.test"), false),
@@ -136,6 +137,7 @@ fn a_false_sender_fails_wherever_and_however_it_is_written() {
                 without_envelope(signed_text(&author, &inside))
             ),
             signed_text(&author, &wrapped),
+            signed_text(&author, &wrapped.replacen("rfc822", "rfc822 (x)", 1)),
         ] {
             match Verifying::new(ca.chain()).verify(message.as_bytes()) {
                 Ok(_) => assert!(is_true, "{headers}"),
@@ -144,6 +146,15 @@ fn a_false_sender_fails_wherever_and_however_it_is_written() {
             }
         }
     }
+}
+
+#[test]
+fn a_bare_signature_of_notes_has_no_sender() {
+    let (ca, author) = author();
+    let signing = Signing::new(&author).encoding(Encoding::Der).opaque(true);
+    let notes = b"my notes\r\nFrom: bob@x.test\r\n";
+    let verified = Verifying::new(ca.chain()).verify(&signing.sign(notes).unwrap());
+    assert_eq!(verified.unwrap().content, notes);
 }
 
 #[test]
