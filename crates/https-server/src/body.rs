@@ -88,12 +88,15 @@ impl Piece {
 pub(crate) struct Content {
     current: Piece,
     later: std::vec::IntoIter<Piece>,
+    /// Of all pieces together, which every layer asks for.
+    len: u64,
     disk_read: Option<JoinHandle<io::Result<Bytes>>>,
 }
 
 impl From<Piece> for Content {
     fn from(current: Piece) -> Self {
         Self {
+            len: current.len(),
             current,
             ..Self::default()
         }
@@ -103,6 +106,7 @@ impl From<Piece> for Content {
 impl From<Vec<Piece>> for Content {
     fn from(pieces: Vec<Piece>) -> Self {
         Self {
+            len: pieces.iter().map(Piece::len).sum(),
             later: pieces.into_iter(),
             ..Self::default()
         }
@@ -111,7 +115,7 @@ impl From<Vec<Piece>> for Content {
 
 impl Content {
     pub(crate) fn len(&self) -> u64 {
-        self.pieces().map(Piece::len).sum()
+        self.len
     }
 
     /// The memory that is held for this response alone.
@@ -157,6 +161,7 @@ impl Content {
             return Poll::Ready(Err(io::Error::other("the file shrank while it was sent")));
         }
         self.current.range.start += chunk.len() as u64;
+        self.len -= chunk.len() as u64;
         Poll::Ready(Ok(chunk))
     }
 }

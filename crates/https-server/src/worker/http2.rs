@@ -128,6 +128,12 @@ impl<'a> Streams<'a> {
             if !self.send_bodies(cx) && !has_answered {
                 return Poll::Pending;
             }
+            // h2 wakes this task for what was queued, so a second round now would be done twice.
+            // Only the first response is worth it, to leave with the ticket and the settings.
+            if self.connection.requests.get() > 1 {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
         }
     }
 
