@@ -65,7 +65,7 @@ impl<'a> View<'a> {
                 Some(false) => format!("{} ms less", milliseconds(-change.mean)),
                 None => match change.margin() {
                     Some(margin) => format!(
-                        "as long to within {} ms",
+                        "about as long (to within {} ms)",
                         milliseconds(change.mean.abs() + margin + 0.05)
                     ),
                     None => "about as long".into(),
