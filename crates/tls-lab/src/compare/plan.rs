@@ -16,6 +16,8 @@ use crate::rig::{
 };
 
 const MOST_CELLS: usize = 1000;
+/// Not zero: an empty response takes a shorter path through a server than any other.
+const SMALL_SIZE: u64 = 1 << 10;
 /// Large enough for the cost of the bytes to stand out from the noise.
 const CALIBRATION_SIZE: u64 = 128 << 10;
 const CALIBRATION_REQUESTS: f64 = 16.0;
@@ -235,9 +237,11 @@ fn calibrate(demand: &Demand, has_every_size: bool) -> Result<(Calibration, Vec<
         sizes.iter().flatten().max().copied(),
     );
     let (small, middle, large) = match most {
-        Some(most) if has_every_size => {
-            (Some(0), Some(USUAL_SIZE), Some(most.max(CALIBRATION_SIZE)))
-        }
+        Some(most) if has_every_size => (
+            Some(SMALL_SIZE),
+            Some(USUAL_SIZE),
+            Some(most.max(CALIBRATION_SIZE)),
+        ),
         _ => (least, sizes[sizes.len() / 2], most.filter(|_| most > least)),
     };
     let keeps_alive = demand.requests.iter().any(|requests| *requests > 1.0);
