@@ -19,7 +19,6 @@ pub(crate) use claim::{Check, Claim, Verdict, more_or_less, range, tally};
 pub(crate) use names::{group_name, operation_name};
 pub(crate) use sections::{CLIENT_BOUND_NOTE, caveats, method};
 pub(crate) use table::Table;
-pub(crate) use timeline::timeline;
 
 /// A document under construction.
 #[derive(Clone, Debug)]
