@@ -295,6 +295,11 @@ impl Workload {
         let (Self::InTurn(urls) | Self::AtRandom(urls) | Self::Page(urls)) = self;
         urls
     }
+
+    /// Whether `url` is part of a page from another origin, and so must get no credential.
+    pub(crate) fn is_foreign(&self, url: &Url) -> bool {
+        matches!(self, Self::Page(urls) if urls[0].origin() != url.origin())
+    }
 }
 
 impl HttpOptions {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use http::Uri;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 
-use crate::{HttpVersion, Plan, Url, Workload};
+use crate::{HttpVersion, Plan, Url};
 
 const USER_AGENT: &str = concat!("loadgen/", env!("CARGO_PKG_VERSION"));
 
@@ -114,8 +114,7 @@ pub(super) fn tunnel_request(url: &Url, plan: &Plan) -> Vec<u8> {
 }
 
 fn headers_for(url: &Url, plan: &Plan, to_proxy: bool) -> HeaderMap {
-    let is_foreign =
-        matches!(&plan.workload, Workload::Page(urls) if urls[0].origin() != url.origin());
+    let is_foreign = plan.workload.is_foreign(url);
     let mut headers = only(plan, |name| {
         if name == header::PROXY_AUTHORIZATION && plan.network.proxy.is_some() {
             return to_proxy;

@@ -95,7 +95,7 @@ impl Origin {
         let loopback = url.is_loopback() && address.ip().is_loopback();
         let tls = configs
             .filter(|_| url.is_https())
-            .map(|configs| configs.peer(url, loopback))
+            .map(|configs| configs.peer(url, loopback, plan.workload.is_foreign(url)))
             .transpose()?;
         let tunnel = (network.proxy.is_some() && url.is_https()).then(|| tunnel_request(url, plan));
         Ok(Self {

@@ -17,12 +17,13 @@ pub(super) struct Peer {
     pub(super) has_answered: Arc<AtomicBool>,
 }
 
-/// Makes each client once: one for loopback hosts, which trust more, and one for the rest.
+/// Makes each kind of client once. Loopback hosts are trusted more, and a page's other origins are
+/// shown no certificate.
 pub(super) struct Configs<'a> {
     settings: &'a TlsOptions,
     protocols: &'a [Protocol],
     engine: Engine,
-    made: [Option<Client>; 2],
+    made: [[Option<Client>; 2]; 2],
 }
 
 impl<'a> Configs<'a> {
@@ -37,7 +38,7 @@ impl<'a> Configs<'a> {
                 HttpVersion::Http3 => &[Protocol::Http3],
                 HttpVersion::Http10 | HttpVersion::Http11 => &[],
             },
-            made: [None, None],
+            made: Default::default(),
         })
     }
 
@@ -45,12 +46,23 @@ impl<'a> Configs<'a> {
         self.engine
     }
 
-    pub(super) fn peer(&mut self, url: &Url, loopback: bool) -> Result<Peer, Error> {
+    pub(super) fn peer(
+        &mut self,
+        url: &Url,
+        loopback: bool,
+        is_foreign: bool,
+    ) -> Result<Peer, Error> {
         let name = self.settings.name_for(url.host()).map_err(Error::new)?;
-        let made = &mut self.made[usize::from(loopback)];
+        let made = &mut self.made[usize::from(loopback)][usize::from(is_foreign)];
         let client = match made.take() {
             Some(client) => client,
-            None => Client::new(self.settings, self.protocols, loopback).map_err(Error::new)?,
+            None => {
+                let settings = TlsOptions {
+                    identity: self.settings.identity.clone().filter(|_| !is_foreign),
+                    ..self.settings.clone()
+                };
+                Client::new(&settings, self.protocols, loopback).map_err(Error::new)?
+            }
         };
         *made = Some(client.clone());
         Ok(Peer {

@@ -63,6 +63,18 @@ fn a_client_certificate_is_shown_and_sessions_still_resume() {
 }
 
 #[test]
+fn a_page_shows_the_certificate_to_its_own_origin_only() {
+    let folder = Folder::new();
+    let [own, other] = [(); 2].map(|()| Server::start(&folder, Mode::ClientCertificates));
+    folder.issue_client();
+    folder.write("page", format!("{}\n{}", own.url("/"), other.url("/")));
+    folder.result(1, "--urls page --page --fetches 1 --cert client.pem");
+    assert_eq!(own.seen().requests.len(), 1);
+    assert!(other.seen().requests.is_empty());
+    folder.result(0, "--urls page --fetches 2 --cert client.pem");
+}
+
+#[test]
 fn only_the_light_client_keeps_its_key_share() {
     let folder = Folder::new();
     for (flags, shares) in [("--cacert ca.pem --group x25519", 6), ("--light-client", 1)] {
