@@ -7,6 +7,10 @@ use crate::results::{Cell, Metric, figure};
 
 /// A long body is many flights. Those past this many are drawn as one.
 const MOST_FLIGHTS: usize = 12;
+/// A handshake strays from the mean by this many bytes, since ECDSA signatures vary in length.
+const SLACK: f64 = 4.0;
+/// No alert is longer.
+const CLOSING_BYTES: u32 = 80;
 
 impl Cell {
     /// One of its connections. The chart is empty unless they crossed an emulated link.
@@ -43,8 +47,8 @@ pub(crate) fn timeline(
         let (content, colour) = match flight.kind {
             PacketKind::Open => ("TCP connect".into(), Colour::Grey),
             _ if !is_tcp => ("QUIC".into(), colour),
-            _ if *left >= bytes => ("TLS".into(), colour),
-            _ if *left > 0.0 => (format!("TLS and {payload}"), colour),
+            _ if *left + SLACK >= bytes => ("TLS".into(), colour),
+            _ if *left > SLACK => (format!("TLS and {payload}"), colour),
             _ => (payload.into(), Colour::Spare(0)),
         };
         *left -= bytes;
@@ -64,6 +68,13 @@ pub(crate) fn timeline(
 }
 
 fn shortened(flights: &[Flight]) -> Vec<Flight> {
+    // What follows the response only closes the connection.
+    let is_reply =
+        |flight: &Flight| flight.direction == Direction::Down && flight.bytes > CLOSING_BYTES;
+    let flights = &flights[..flights
+        .iter()
+        .rposition(is_reply)
+        .map_or(0, |last| last + 1)];
     let (first, rest) = flights.split_at(flights.len().min(MOST_FLIGHTS));
     let body = rest.iter().filter(|f| f.direction == Direction::Down);
     let rest = body.copied().reduce(|all, next| Flight {
@@ -89,7 +100,10 @@ mod tests {
             (Down, 100),
             (Up, 140),
         ];
-        let sizes = sizes.into_iter().chain([(Down, 1024); 26]);
+        let sizes = sizes
+            .into_iter()
+            .chain([(Down, 1024); 26])
+            .chain([(Up, 24), (Down, 24)]);
         let flight = |(direction, bytes)| Flight {
             direction,
             kind: match bytes {
@@ -112,5 +126,11 @@ mod tests {
         ] {
             assert!(svg.contains(label), "{label}");
         }
+        let short = [&flights[..7], &flights[32..]].concat();
+        assert!(
+            !timeline("", &short, [0.0; 2], Colour::Ecc)
+                .to_svg()
+                .contains(", 24 B")
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Results whose figures a test chooses, so that the right verdict is known.
 
 use crate::render::{Claim, Page, Verdict};
-use crate::results::{CellId, Kind, Metric, Results, Settings};
+use crate::results::{CellId, Kind, Metric, NETWORK_FAULT, Results, Settings};
 
 pub(super) struct Known(Results);
 
@@ -19,6 +19,11 @@ impl Known {
         let rounds = [1.0 - noise, 1.0, 1.0 + noise].map(|factor| value * factor);
         let cell = self.0.cell_mut(&id.to_string());
         cell.samples.insert(metric.name().into(), rounds.into());
+    }
+
+    pub(super) fn starve(&mut self, id: impl CellId) {
+        let labels = &mut self.0.cell_mut(&id.to_string()).labels;
+        labels.insert(NETWORK_FAULT.into(), "late".into());
     }
 
     pub(super) fn verdicts(&self, report: fn(&Results, &mut Page) -> Vec<Claim>) -> Vec<Verdict> {

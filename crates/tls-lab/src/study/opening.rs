@@ -45,11 +45,24 @@ pub(super) fn sentences(results: &Results) -> Vec<String> {
     let gain = rsa.over(&ecc);
     let sentences = [
         costs("An ECDSA certificate", ECDSA, RSA, "RSA-2048"),
-        costs("Post-quantum key exchange (ML-KEM)", HYBRID, ECDSA, "X25519 alone"),
-        costs("A post-quantum certificate (ML-DSA-65)", ML_DSA_65, HYBRID, "ECDSA")
-            .map(|sentence| sentence + &wait.unwrap_or_default()),
+        costs(
+            "Post-quantum key exchange (ML-KEM)",
+            HYBRID,
+            ECDSA,
+            "X25519 alone",
+        ),
+        costs(
+            "A post-quantum certificate (ML-DSA-65)",
+            ML_DSA_65,
+            HYBRID,
+            "ECDSA with ML-KEM",
+        )
+        .map(|sentence| sentence + &wait.unwrap_or_default()),
         gain.is_measured().then(|| {
-            format!("In 2004, ECC served 3.8 times as many requests as RSA-2048. Here it is {gain} times.")
+            format!(
+                "In 2004, ECC served 3.8 times as many requests as RSA-2048. Here it is {gain} \
+                 times."
+            )
         }),
     ];
     sentences.into_iter().flatten().collect()

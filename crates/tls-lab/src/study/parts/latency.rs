@@ -5,8 +5,8 @@ use std::fmt;
 use net_emulator::Network;
 use tool_support::format_size;
 
-use super::Planning;
 use super::levels::{self, HIGHEST, Key, LEVELS, LOWEST, Level, MEDIAN_PAGE, Share};
+use super::{Planning, unless_starved};
 use crate::render::{
     CLIENT_BOUND_NOTE, Chart, Check, Claim, Line, Page, Table, Verdict, figure, range,
 };
@@ -87,10 +87,11 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
     page.folded_table("Every rate", rate_table(results));
     let title = "One user's median time to first byte by page size, with full handshakes";
     page.folded_table(title, size_table(results));
+    let basis = |level: Level| level.keys().map(|key| Id(key, Case::IdleOnEthernet));
     vec![
         saturates_later(results),
-        comparable_when_idle(results),
-        quicker_when_idle(results),
+        unless_starved(comparable_when_idle(results), results, basis(LOWEST)),
+        unless_starved(quicker_when_idle(results), results, basis(HIGHEST)),
     ]
 }
 

@@ -16,8 +16,8 @@ use clap::ValueEnum;
 use net_emulator::Network;
 use tool_support::Failure;
 
-use crate::render::{Claim, Page, anatomy};
-use crate::results::{CellId, Results, Settings};
+use crate::render::{Claim, Page, Verdict, anatomy};
+use crate::results::{CellId, NETWORK_FAULT, Results, Settings};
 use crate::rig::{Fetch, Job, Load, Stage, Store, Task, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -97,6 +97,23 @@ impl Part {
             Self::Engines => engines::report,
         };
         report(results, page)
+    }
+}
+
+/// Waits that a starved emulator or client has lengthened can neither prove nor refute anything.
+fn unless_starved(
+    claim: Claim,
+    results: &Results,
+    basis: impl IntoIterator<Item = impl CellId>,
+) -> Claim {
+    let is_starved = |id| results.cell(id).labels.contains_key(NETWORK_FAULT);
+    if claim.verdict == Verdict::Unmeasured || !basis.into_iter().any(is_starved) {
+        return claim;
+    }
+    Claim {
+        measured: format!("{}, on too busy a machine", claim.measured),
+        verdict: Verdict::Inconclusive,
+        ..claim
     }
 }
 

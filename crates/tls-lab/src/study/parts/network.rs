@@ -5,9 +5,9 @@ use std::fmt;
 use net_emulator::{Network, Preset};
 use tls_suites::catalogue::{Engine, Group, KeyType, Suite, Version};
 
-use super::Planning;
 use super::levels::Share;
 use super::today::tls13;
+use super::{Planning, unless_starved};
 use crate::render::{
     Chart, Check, Claim, Colour, Line, Page, Point, Table, Verdict, figure, range,
 };
@@ -167,7 +167,19 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
         cell.timeline(&visit.name(), Colour::Ecc)
     });
     page.panels("One connection", timelines);
-    claims(results)
+    let without_loss = |kind| Id::Lossy(kind, 0);
+    let bases = [
+        Vec::from(LOSSES.map(|loss| Id::Lossy(Kind::Ecdsa, loss))),
+        vec![Id::Lossy(Kind::Ecdsa, 5)],
+        [Kind::Ecdsa, Kind::Hybrid, Kind::MlDsa]
+            .map(without_loss)
+            .into(),
+        [Kind::Ecdsa, Kind::TooBig].map(without_loss).into(),
+    ];
+    let claims = claims(results).into_iter().zip(bases);
+    claims
+        .map(|(claim, basis)| unless_starved(claim, results, basis))
+        .collect()
 }
 
 /// The paper's link, without loss.
@@ -298,7 +310,7 @@ mod tests {
     use super::*;
     use crate::study::known::Known;
 
-    fn verdicts(times: impl Fn(Kind) -> [[f64; 2]; 4]) -> Vec<Verdict> {
+    fn known(times: impl Fn(Kind) -> [[f64; 2]; 4]) -> Known {
         let mut known = Known::new();
         for kind in Kind::ALL {
             for (loss, [median, tail]) in LOSSES.into_iter().zip(times(kind)) {
@@ -306,13 +318,24 @@ mod tests {
                 known.set(Id::Lossy(kind, loss), Metric::EstablishedP95, tail);
             }
         }
-        known.verdicts(report)
+        known
     }
 
     #[test]
     fn each_verdict_can_go_either_way() {
-        assert_eq!(verdicts(Kind::published), [Verdict::Holds; 4]);
+        assert_eq!(known(Kind::published).verdicts(report), [Verdict::Holds; 4]);
         let slow = |kind| [[if kind == Kind::Ecdsa { 68.0 } else { 80.0 }, 300.0]; 4];
-        assert_eq!(verdicts(slow), [Verdict::Fails; 4]);
+        assert_eq!(known(slow).verdicts(report), [Verdict::Fails; 4]);
+    }
+
+    #[test]
+    fn a_late_emulator_decides_nothing() {
+        use Verdict::{Holds, Inconclusive};
+        let mut known = known(Kind::published);
+        known.starve(Id::Lossy(Kind::Ecdsa, 5));
+        assert_eq!(
+            known.verdicts(report),
+            [Inconclusive, Inconclusive, Holds, Holds]
+        );
     }
 }

@@ -7,9 +7,9 @@ use std::fmt;
 use net_emulator::{Network, Preset};
 use tls_suites::catalogue::{Group, KeyType};
 
-use super::Planning;
 use super::network::fast_link;
 use super::today::{PAGE, tls13};
+use super::{Planning, unless_starved};
 use crate::render::{Chart, Check, Claim, Colour, Page, Table, Verdict, figure, key_name};
 use crate::results::{CellId, Estimate, Metric, Results, Samples};
 use crate::rig::{Chain, Content, Fetch, Job, Load, Setup, Stage};
@@ -137,7 +137,12 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
     });
     page.panels("One connection on 4G", timelines);
     window::report(results, page);
-    claims(results)
+    let claims = claims(results).into_iter();
+    let claims = claims.zip([Case::FastLink, Case::Wait(Preset::Mobile3g)]);
+    let basis = |case| [RSA, ML_DSA_44].map(|step| Id(step, case));
+    claims
+        .map(|(claim, case)| unless_starved(claim, results, basis(case)))
+        .collect()
 }
 
 fn network_name(preset: Preset) -> String {
