@@ -56,9 +56,9 @@ fn table(cells: &[Cell]) -> Table {
         "TLS",
         "Key exchange",
         "Warm TLS",
-        "With TCP",
+        "Warm TCP + TLS",
         "Cold TLS",
-        "With TCP",
+        "Cold TCP + TLS",
         "Count",
         "Notes",
     ])

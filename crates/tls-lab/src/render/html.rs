@@ -118,7 +118,7 @@ fn table(table: &Table) -> String {
     let classes: Vec<&str> = (table.numeric_columns().into_iter().enumerate())
         .map(|(column, is_numeric)| match is_numeric {
             true => "number",
-            false if table.has_prose(column) => "long",
+            false if table.has_prose(column) || table.header.len() == 2 => "long",
             false => "short",
         })
         .collect();
@@ -140,7 +140,11 @@ fn table(table: &Table) -> String {
         html += "</tr>\n";
     }
     let needed: usize = (0..classes.len()).map(|c| least_width(table, c)).sum();
-    let exceeded = WIDTHS.iter().find(|(width, _)| needed > *width);
+    // A name and its value read better wrapped than as a card.
+    let is_pairs = classes.len() == 2;
+    let exceeded = WIDTHS
+        .iter()
+        .find(|(width, _)| needed > *width && !is_pairs);
     let title = match table.title.as_str() {
         "" => String::new(),
         title => paragraph("caption", title),

@@ -94,6 +94,12 @@ fn a_family_keeps_its_colour_and_no_other_series_gets_it() {
 }
 
 #[test]
+fn a_long_title_is_wrapped_in_a_chart_of_its_own() {
+    let svg = Chart::rows(&"word ".repeat(20), "", [Row::bar("", 1.0)]).to_svg();
+    assert_eq!(svg.matches(r#"<text class="title""#).count(), 2);
+}
+
+#[test]
 fn markdown_folds_details_and_marks_warnings() {
     let mut detail = Page::new("");
     detail.paragraph("inside");

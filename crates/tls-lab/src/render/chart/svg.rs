@@ -7,6 +7,7 @@ use tool_support::escape_html;
 
 use super::colour::Ink;
 use super::{Chart, Plot, lines, rows};
+use crate::render::text::wrap;
 
 pub(in crate::render) const CHART_STYLE: &str = include_str!("chart.css");
 
@@ -34,24 +35,35 @@ impl Chart {
     pub(crate) fn to_svg(&self) -> String {
         const WIDTH: f64 = 720.0;
         const MARGIN: f64 = 20.0;
+        const TITLE_CHARACTERS: usize = 70;
         let drawing = self.draw(Width::Wide);
+        let (mut heading, mut y) = (String::new(), 10.0);
+        for line in wrap(&self.title, TITLE_CHARACTERS) {
+            y += 20.0;
+            let line = escape_html(&line);
+            let _ = write!(
+                heading,
+                r#"<text class="title" x="{MARGIN}" y="{y}">{line}</text>"#
+            );
+        }
         let mut legend = String::new();
         let mut x = MARGIN;
         for (marker, name) in self.legend_entries() {
             let _ = write!(
                 legend,
-                r#"<g transform="translate({},52)">{marker}<text x="11" y="4">{name}</text></g>"#,
+                r#"<g transform="translate({},{})">{marker}<text x="11" y="4">{name}</text></g>"#,
                 x + 5.0,
+                y + 22.0,
             );
             x += 32.0 + text_width(&name);
         }
-        let top = if legend.is_empty() { 44.0 } else { 68.0 };
+        let top = y + if legend.is_empty() { 14.0 } else { 38.0 };
         let height = top + drawing.height + 12.0;
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}">
 <title>{title}</title><style>{CHART_STYLE}</style>
 <rect class="paper" width="100%" height="100%" rx="8"/>
-<text class="title" x="{MARGIN}" y="30">{title}</text>{legend}
+{heading}{legend}
 <svg x="{x:.0}" y="{top}" width="{width:.0}" height="{inner}" overflow="visible">{body}</svg>
 </svg>
 "#,
