@@ -38,7 +38,7 @@ struct Constants {
 
 const fn build(constants: Constants) -> BinaryCurve {
     BinaryCurve {
-        field: Field::new(constants.polynomial),
+        field: Field::named(constants.polynomial),
         a: from_hex(constants.a),
         b: from_hex(constants.b),
         generator: Point {

@@ -50,11 +50,11 @@ impl<'a> Arithmetic<'a> {
     }
 
     fn mul(self, a: &Words, b: &Words) -> Words {
-        self.field.shape.kernels().mul(self.field, self.adx, a, b)
+        self.field.shape.kernels.mul(self.field, self.adx, a, b)
     }
 
     fn square(self, a: &Words, times: usize) -> Words {
-        (self.field.shape.kernels()).square(self.field, self.adx, a, times)
+        (self.field.shape.kernels).square(self.field, self.adx, a, times)
     }
 
     fn count(self, counter: fn(&Tally) -> &Cell<u64>, operations: usize) {
@@ -69,7 +69,7 @@ impl Element<'_> {
     pub fn to_words(self) -> Words {
         // With F = f · x^s, the remainder of a · x^s by F is x^s times that of a by f.
         let field = self.arithmetic.field;
-        let shift = 64 * field.shape.len() - field.degree;
+        let shift = 64 * field.shape.len - field.degree;
         let mut power = Words::default();
         super::flip(&mut power, shift);
         let shifted = self.arithmetic.mul(&self.words, &power);
@@ -143,10 +143,7 @@ impl Element<'_> {
         if tally.is_some() {
             return ladder.run(self);
         }
-        let ends = field
-            .shape
-            .kernels()
-            .ladder(field, adx, &self.words, &ladder);
+        let ends = field.shape.kernels.ladder(field, adx, &self.words, &ladder);
         ends.map(|end| end.map(|words| self.sibling(&words)))
     }
 }

@@ -1,60 +1,15 @@
 //! Multiplication and squaring, unrolled for each size of field.
 
+use core::marker::PhantomData;
 use core::ops::{Add, Mul};
 
 use super::Field;
 use super::ladder::{Ladder, Operand, Projective};
-use super::pair::Pair;
+use super::pair::{Pair, pack};
+use super::reduction::{Columns, Reduction};
 use crate::cpu::Adx;
 use crate::ct::Mask;
-use crate::modulus::{MAX_WORDS, Words};
-
-macro_rules! shapes {
-    ($(($len:literal, $tail:literal)),*) => {
-        const SIZES: &[(usize, usize)] = &[$(($len, $tail)),*];
-        static KERNELS: &[&dyn Kernels] =
-            &[$(&Unrolled::<$len, { usize::div_ceil($len, 2) }, $tail>),*];
-    };
-}
-// Words in an element, and in the modulus's tail, cheapest first. Those with a short tail are cut
-// to the standard fields, and the rest take any polynomial.
-shapes!(
-    (3, 1),
-    (3, 3),
-    (4, 2),
-    (5, 1),
-    (5, 5),
-    (7, 2),
-    (9, 1),
-    (9, 9)
-);
-
-/// One of the sizes that have kernels.
-#[derive(Clone, Copy)]
-pub(super) struct Shape(usize);
-
-impl Shape {
-    /// For a polynomial with these two highest exponents.
-    pub(super) const fn fitting(degree: usize, second: usize) -> Self {
-        let mut index = 0;
-        loop {
-            let (len, tail) = SIZES[index];
-            if degree < 64 * len && second + 64 * len - degree < 64 * tail {
-                return Self(index);
-            }
-            index += 1;
-        }
-    }
-
-    /// The words in an element.
-    pub(super) const fn len(self) -> usize {
-        SIZES[self.0].0
-    }
-
-    pub(super) fn kernels(self) -> &'static dyn Kernels {
-        KERNELS[self.0]
-    }
-}
+use crate::modulus::Words;
 
 /// The operations whose speed matters. They use PCLMULQDQ if given the token.
 pub(super) trait Kernels: Sync {
@@ -65,8 +20,8 @@ pub(super) trait Kernels: Sync {
 
 type Ends = [Projective<Words>; 2];
 
-/// For elements of `N` words in `H` pairs, and a tail of `T` words.
-struct Unrolled<const N: usize, const H: usize, const T: usize>;
+/// For elements of `N` words in `H` pairs.
+pub(super) struct Unrolled<const N: usize, const H: usize, R: Reduction>(pub(super) R);
 
 /// Evaluates `body` with the words `a` as an element for the right back end.
 macro_rules! with_element {
@@ -74,18 +29,18 @@ macro_rules! with_element {
         match $adx {
             #[cfg(target_arch = "x86_64")]
             Some(adx) => {
-                let $a = Packed::<super::pair::Xmm, N, H, T>::new($field, adx, $a);
+                let $a = Packed::<super::pair::Xmm, N, H, R>::new($field, adx, $a);
                 $body
             }
             _ => {
-                let $a = Packed::<[u64; 2], N, H, T>::new($field, (), $a);
+                let $a = Packed::<[u64; 2], N, H, R>::new($field, (), $a);
                 $body
             }
         }
     };
 }
 
-impl<const N: usize, const H: usize, const T: usize> Kernels for Unrolled<N, H, T> {
+impl<const N: usize, const H: usize, R: Reduction> Kernels for Unrolled<N, H, R> {
     fn mul(&self, field: &Field, adx: Option<Adx>, a: &Words, b: &Words) -> Words {
         with_element!(field, adx, |a| (a * a.sibling(b)).words())
     }
@@ -105,41 +60,23 @@ impl<const N: usize, const H: usize, const T: usize> Kernels for Unrolled<N, H, 
 
 /// An element. If `N` is odd, the last word of the last pair means nothing.
 #[derive(Clone, Copy)]
-struct Packed<'a, P: Pair, const N: usize, const H: usize, const T: usize> {
+struct Packed<'a, P: Pair, const N: usize, const H: usize, R: Reduction> {
     pairs: [P; H],
     field: &'a Field,
     token: P::Token,
+    reduction: PhantomData<R>,
 }
 
-/// A product whose pair `k + 1` starts at word `k`, so that neighbours overlap.
-type Columns<P> = [P; 2 * MAX_WORDS + 3];
-
-/// Repeats a block for each constant index below a bound.
-macro_rules! unroll {
-    ($index:ident < $bound:expr, $body:block) => {
-        unroll!($index < $bound, $body, 0 1 2 3 4 5 6 7 8)
-    };
-    ($index:ident < $bound:expr, $body:block, $($value:literal)*) => {$({
-        const $index: usize = $value;
-        if const { $index < $bound } $body
-    })*};
-}
-
-impl<'a, P: Pair, const N: usize, const H: usize, const T: usize> Packed<'a, P, N, H, T> {
+impl<'a, P: Pair, const N: usize, const H: usize, R: Reduction> Packed<'a, P, N, H, R> {
     #[inline(always)]
     fn new(field: &'a Field, token: P::Token, words: &Words) -> Self {
-        let pairs = Self::pack(token, words);
+        let pairs = pack(token, words);
         Self {
             pairs,
             field,
             token,
+            reduction: PhantomData,
         }
-    }
-
-    #[inline(always)]
-    fn pack(token: P::Token, words: &Words) -> [P; H] {
-        let word = |i: usize| words.get(i).copied().unwrap_or(0);
-        core::array::from_fn(|i| P::new(token, [word(2 * i), word(2 * i + 1)]))
     }
 
     #[inline(always)]
@@ -158,7 +95,7 @@ impl<'a, P: Pair, const N: usize, const H: usize, const T: usize> Packed<'a, P, 
         P::run(
             token,
             #[inline(always)]
-            move || Self::reduce(field, token, Self::karatsuba(token, a, b)),
+            move || R::reduce::<P, N, H>(field, token, Self::karatsuba(token, a, b)),
         )
     }
 
@@ -170,7 +107,7 @@ impl<'a, P: Pair, const N: usize, const H: usize, const T: usize> Packed<'a, P, 
             move || {
                 let mut sum = [P::new(token, [0; 2]); _];
                 unroll!(I < N, { sum[2 * I + 1] = a[I / 2].square(I) });
-                Self::reduce(field, token, sum)
+                R::reduce::<P, N, H>(field, token, sum)
             },
         )
     }
@@ -191,34 +128,6 @@ impl<'a, P: Pair, const N: usize, const H: usize, const T: usize> Packed<'a, P, 
         });
         sum
     }
-
-    /// Barrett reduction, whose estimate of the quotient is exact for polynomials.
-    #[inline(always)]
-    fn reduce(field: &Field, token: P::Token, mut sum: Columns<P>) -> [P; H] {
-        let mut estimate = sum;
-        let high = gather::<P, H>(&sum, N);
-        let reciprocal = Self::pack(token, &field.reciprocal);
-        accumulate::<P, N, T, N, { 2 * MAX_WORDS }>(&mut estimate, &high, &reciprocal);
-        let quotient = gather::<P, H>(&estimate, N);
-        accumulate::<P, N, T, 0, N>(&mut sum, &quotient, &Self::pack(token, &field.tail));
-        gather(&sum, 0)
-    }
-}
-
-/// Adds those products of `A` words by `B` words that reach the words from `FROM` up to `TO`.
-#[inline(always)]
-fn accumulate<P: Pair, const A: usize, const B: usize, const FROM: usize, const TO: usize>(
-    sum: &mut Columns<P>,
-    a: &[P],
-    b: &[P],
-) {
-    unroll!(I < A, {
-        unroll!(J < B, {
-            if const { FROM <= I + J + 1 && I + J < TO } {
-                sum[I + J + 1] = sum[I + J + 1].xor(a[I / 2].mul(I, b[J / 2], J));
-            }
-        });
-    });
 }
 
 /// A pair with the sum of words `i` and `j` in the place of word `i`.
@@ -233,18 +142,7 @@ fn word_sum<P: Pair>(pairs: &[P], i: usize, j: usize) -> P {
     pairs[i / 2].xor(aligned)
 }
 
-/// The words from `start`, with the overlaps added up.
-#[inline(always)]
-fn gather<P: Pair, const H: usize>(sum: &Columns<P>, start: usize) -> [P; H] {
-    let mut pairs = [sum[0]; H];
-    for (i, pair) in pairs.iter_mut().enumerate() {
-        let k = start + 2 * i;
-        *pair = sum[k + 1].xor(sum[k].straddle(sum[k + 2]));
-    }
-    pairs
-}
-
-impl<P: Pair, const N: usize, const H: usize, const T: usize> Operand for Packed<'_, P, N, H, T> {
+impl<P: Pair, const N: usize, const H: usize, R: Reduction> Operand for Packed<'_, P, N, H, R> {
     #[inline(always)]
     fn sibling(self, words: &Words) -> Self {
         Self::new(self.field, self.token, words)
@@ -265,7 +163,7 @@ impl<P: Pair, const N: usize, const H: usize, const T: usize> Operand for Packed
     }
 }
 
-impl<P: Pair, const N: usize, const H: usize, const T: usize> Add for Packed<'_, P, N, H, T> {
+impl<P: Pair, const N: usize, const H: usize, R: Reduction> Add for Packed<'_, P, N, H, R> {
     type Output = Self;
 
     #[inline(always)]
@@ -275,7 +173,7 @@ impl<P: Pair, const N: usize, const H: usize, const T: usize> Add for Packed<'_,
     }
 }
 
-impl<P: Pair, const N: usize, const H: usize, const T: usize> Mul for Packed<'_, P, N, H, T> {
+impl<P: Pair, const N: usize, const H: usize, R: Reduction> Mul for Packed<'_, P, N, H, R> {
     type Output = Self;
 
     #[inline(always)]

@@ -1,20 +1,32 @@
 //! Arithmetic in the binary fields GF(2^m), and the ladder of the curves over them.
 //!
 //! An element of N words is kept modulo F = f · x^(64N - m), a multiple of the field's polynomial f
-//! that ends on a word boundary, and is brought below f only on the way out. Products are reduced
-//! by Barrett's method. That works for any f, and takes only a few multiplications for the
-//! standard ones, whose lower terms fit in one or two words.
+//! that ends on a word boundary, and is brought below f only on the way out. Each standard
+//! polynomial has a reduction of its own, and Barrett's method serves any other.
+
+/// Repeats a block for each constant index below a bound.
+macro_rules! unroll {
+    ($index:ident < $bound:expr, $body:block) => {
+        unroll!($index < $bound, $body, 0 1 2 3 4 5 6 7 8)
+    };
+    ($index:ident < $bound:expr, $body:block, $($value:literal)*) => {$({
+        const $index: usize = $value;
+        if const { $index < $bound } $body
+    })*};
+}
 
 mod element;
 mod kernels;
 mod ladder;
 mod pair;
+mod reduction;
+mod shape;
 #[cfg(test)]
 mod tests;
 
 pub use element::{Arithmetic, Element, Tally};
-use kernels::Shape;
 pub use ladder::Projective;
+use shape::Shape;
 
 use crate::modulus::{MAX_WORDS, Words};
 
@@ -37,23 +49,34 @@ impl Field {
     /// # Panics
     /// Unless they descend, from an odd degree under 576.
     pub const fn new(exponents: &[usize]) -> Self {
+        Self::with_shape(exponents, Shape::generic(exponents[0]))
+    }
+
+    /// Like [`Self::new`], with the reduction that was written for this polynomial.
+    ///
+    /// # Panics
+    /// Unless it is the polynomial of a named curve.
+    pub const fn named(exponents: &[usize]) -> Self {
+        Self::with_shape(exponents, Shape::named(exponents))
+    }
+
+    const fn with_shape(exponents: &[usize], shape: Shape) -> Self {
         let [degree, ref lower @ ..] = *exponents else {
             panic!("a polynomial has a term");
         };
         assert!(degree % 2 == 1 && degree < 64 * MAX_WORDS);
-        let shape = Shape::fitting(degree, if lower.is_empty() { 0 } else { lower[0] });
         let mut tail = [0; MAX_WORDS];
         let mut i = 0;
         while i < lower.len() {
             assert!(lower[i] < exponents[i]);
-            flip(&mut tail, lower[i] + 64 * shape.len() - degree);
+            flip(&mut tail, lower[i] + 64 * shape.len - degree);
             i += 1;
         }
         Self {
             degree,
             shape,
             tail,
-            reciprocal: reciprocal(&tail, shape.len()),
+            reciprocal: reciprocal(&tail, shape.len),
             traces: traces(degree, lower),
         }
     }

@@ -3,10 +3,14 @@
 #[cfg(target_arch = "x86_64")]
 pub(super) use x86::Xmm;
 
+use crate::modulus::Words;
+
 /// A polynomial of two words.
 pub(super) trait Pair: Copy {
     /// The proof that the CPU can run these methods.
     type Token: Copy;
+    /// Whether [`Self::mul`] is one instruction.
+    const MULTIPLIES_FAST: bool;
 
     fn new(token: Self::Token, words: [u64; 2]) -> Self;
     fn words(self) -> [u64; 2];
@@ -16,6 +20,8 @@ pub(super) trait Pair: Copy {
     fn and(self, other: Self) -> Self;
     /// The high word of `self`, then the low word of `next`.
     fn straddle(self, next: Self) -> Self;
+    /// Each word times x^`bits`, for `bits` from 1 to 63: the low words, and the high ones.
+    fn shifted(self, bits: u32) -> (Self, Self);
     /// Word `i % 2` of `self` times word `j % 2` of `other`.
     fn mul(self, i: usize, other: Self, j: usize) -> Self;
 
@@ -26,8 +32,15 @@ pub(super) trait Pair: Copy {
     }
 }
 
+#[inline(always)]
+pub(super) fn pack<P: Pair, const H: usize>(token: P::Token, words: &Words) -> [P; H] {
+    let word = |i: usize| words.get(i).copied().unwrap_or(0);
+    core::array::from_fn(|i| P::new(token, [word(2 * i), word(2 * i + 1)]))
+}
+
 impl Pair for [u64; 2] {
     type Token = ();
+    const MULTIPLIES_FAST: bool = false;
 
     #[inline(always)]
     fn new((): (), words: [u64; 2]) -> Self {
@@ -57,6 +70,12 @@ impl Pair for [u64; 2] {
     #[inline(always)]
     fn straddle(self, next: Self) -> Self {
         [self[1], next[0]]
+    }
+
+    #[inline(always)]
+    fn shifted(self, bits: u32) -> (Self, Self) {
+        let [a, b] = self;
+        ([a << bits, b << bits], [a >> (64 - bits), b >> (64 - bits)])
     }
 
     #[inline(always)]
@@ -116,6 +135,7 @@ mod x86 {
 
     impl Pair for Xmm {
         type Token = Adx;
+        const MULTIPLIES_FAST: bool = true;
 
         #[inline(always)]
         fn new(_: Adx, words: [u64; 2]) -> Self {
@@ -150,6 +170,16 @@ mod x86 {
         fn straddle(self, next: Self) -> Self {
             // SAFETY: `self` proves AVX2, which includes SSSE3.
             Self(unsafe { _mm_alignr_epi8::<8>(next.0, self.0) })
+        }
+
+        #[inline(always)]
+        fn shifted(self, bits: u32) -> (Self, Self) {
+            // SAFETY: every x86-64 has SSE2.
+            unsafe {
+                let low = _mm_sll_epi64(self.0, _mm_cvtsi32_si128(bits as i32));
+                let high = _mm_srl_epi64(self.0, _mm_cvtsi32_si128(64 - bits as i32));
+                (Self(low), Self(high))
+            }
         }
 
         #[inline(always)]

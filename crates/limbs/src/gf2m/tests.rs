@@ -41,13 +41,13 @@ fn on_each_backend(field: &Field, mut work: impl FnMut(Arithmetic<'_>)) {
     }
 }
 
-fn check_products(exponents: &[usize], rounds: usize, random: &mut SeededRandom) {
+fn check_products(field: &Field, exponents: &[usize], rounds: usize, random: &mut SeededRandom) {
     let size = BigUint::from(1u8) << exponents[0];
     for _ in 0..rounds {
         let (a, b) = (operand(random, &size), operand(random, &size));
         let ab = product(&a, &b, exponents);
         let squared_plus_a = product(&ab, &ab, exponents) ^ &a;
-        on_each_backend(&Field::new(exponents), |field| {
+        on_each_backend(field, |field| {
             let (x, y) = (field.element(&fixed(&a)), field.element(&fixed(&b)));
             assert_eq!(big(&(x * y).to_words()), ab, "{exponents:?}");
             assert_eq!(big(&((x * y).square() + x).to_words()), squared_plus_a);
@@ -59,7 +59,15 @@ fn check_products(exponents: &[usize], rounds: usize, random: &mut SeededRandom)
 fn products_agree_on_edge_operands() {
     let mut random = SeededRandom(1);
     for exponents in IRREDUCIBLE {
-        check_products(exponents, 200, &mut random);
+        check_products(&Field::new(exponents), exponents, 200, &mut random);
+    }
+}
+
+#[test]
+fn each_named_reduction_agrees_on_edge_operands() {
+    let mut random = SeededRandom(4);
+    for (exponents, _) in shape::NAMED {
+        check_products(&Field::named(exponents), exponents, 500, &mut random);
     }
 }
 
@@ -71,7 +79,7 @@ fn products_agree_for_dense_polynomials_of_each_degree() {
             let lower = (0..second).rev().filter(|_| random.word() & 1 == 1);
             let exponents: Vec<usize> = [degree, second].into_iter().chain(lower).collect();
             if second < degree {
-                check_products(&exponents, 2, &mut random);
+                check_products(&Field::new(&exponents), &exponents, 2, &mut random);
             }
         }
     }
