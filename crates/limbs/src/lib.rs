@@ -19,6 +19,17 @@ extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+/// Repeats a block for each constant index below a bound.
+macro_rules! for_const {
+    ($index:ident < $bound:expr, $body:block) => {
+        for_const!($index < $bound, $body, 0 1 2 3 4 5 6 7 8)
+    };
+    ($index:ident < $bound:expr, $body:block, $($value:literal)*) => {$({
+        const $index: usize = $value;
+        if const { $index < $bound } $body
+    })*};
+}
+
 #[doc(hidden)]
 pub mod bignum;
 #[doc(hidden)]
@@ -43,6 +54,7 @@ pub mod valgrind;
 #[doc(hidden)]
 pub mod words;
 
+mod column;
 #[cfg(test)]
 mod oracle;
 #[cfg(target_arch = "x86_64")]

@@ -28,6 +28,16 @@ pub fn sub_assign(a: &mut [u64], b: &[u64]) -> u64 {
     u64::from(borrow)
 }
 
+/// `sum += a * word` over the words of `a`, returning the word to carry.
+#[inline(always)]
+pub(crate) fn add_product(sum: &mut [u64], a: &[u64], word: u64) -> u64 {
+    let mut carry = 0;
+    for (sum, &a) in sum.iter_mut().zip(a) {
+        (*sum, carry) = a.carrying_mul_add(word, *sum, carry);
+    }
+    carry
+}
+
 /// Whether `a < b`. The lengths may differ.
 #[inline(always)]
 pub fn less(a: &[u64], b: &[u64]) -> Mask {

@@ -27,6 +27,7 @@ macro_rules! kernel {
 
 #[cfg(target_arch = "x86_64")]
 mod adx;
+mod columns;
 mod comb;
 mod divisor;
 mod engine;

@@ -1,9 +1,15 @@
 //! Schoolbook products and Montgomery reduction in plain Rust.
 
+use super::columns::{self, BLOCK};
+use crate::column;
 use crate::ct::Mask;
+use crate::words::add_product;
 
 /// `product = a * b`.
 pub(super) fn multiply(product: &mut [u64], a: &[u64], b: &[u64]) {
+    if is_in_blocks(a) && is_in_blocks(b) {
+        return columns::multiply(product, a, b);
+    }
     product[..a.len()].fill(0);
     for (i, &word) in b.iter().enumerate() {
         product[i + a.len()] = add_product(&mut product[i..], a, word);
@@ -12,34 +18,44 @@ pub(super) fn multiply(product: &mut [u64], a: &[u64], b: &[u64]) {
 
 /// `product = a * a`, taking each cross term once.
 pub(super) fn square(product: &mut [u64], a: &[u64]) {
-    product[..a.len()].fill(0);
-    for (i, &word) in a.iter().enumerate() {
-        product[i + a.len()] = add_product(&mut product[2 * i + 1..], &a[i + 1..], word);
+    if is_in_blocks(a) {
+        columns::cross_terms(product, a);
+    } else {
+        product[..a.len()].fill(0);
+        for (i, &word) in a.iter().enumerate() {
+            product[i + a.len()] = add_product(&mut product[2 * i + 1..], &a[i + 1..], word);
+        }
     }
-    let (mut spill, mut carry) = (0, false);
-    for (pair, &word) in product.as_chunks_mut().0.iter_mut().zip(a) {
-        let [low, high] = *pair;
-        let diagonal = word.carrying_mul(word, 0);
-        (pair[0], carry) = (low << 1 | spill).carrying_add(diagonal.0, carry);
-        (pair[1], carry) = (high << 1 | low >> 63).carrying_add(diagonal.1, carry);
-        spill = high >> 63;
-    }
+    column::double_and_add_squares(product, a);
 }
 
 /// `out = product / R mod modulus`, below R but perhaps not below the modulus.
 pub(super) fn reduce(out: &mut [u64], product: &mut [u64], modulus: &[u64], factor: u64) {
     let len = modulus.len();
-    let mut carry = false;
+    let carry = match is_in_blocks(modulus) {
+        true => columns::clear_lower_half(product, modulus, factor),
+        false => clear_lower_half(product, modulus, factor),
+    };
+    let overflowed = Mask::from_bit(carry).word();
+    let mut borrow = false;
+    for ((out, &word), &subtrahend) in out.iter_mut().zip(&product[len..]).zip(modulus) {
+        (*out, borrow) = word.borrowing_sub(subtrahend & overflowed, borrow);
+    }
+}
+
+fn clear_lower_half(product: &mut [u64], modulus: &[u64], factor: u64) -> u64 {
+    let (len, mut carry) = (modulus.len(), false);
     for i in 0..len {
         let digit = product[i].wrapping_mul(factor);
         let high = add_product(&mut product[i..], modulus, digit);
         (product[i + len], carry) = product[i + len].carrying_add(high, carry);
     }
-    let overflowed = Mask::from_bit(u64::from(carry)).word();
-    let mut borrow = false;
-    for ((out, &word), &subtrahend) in out.iter_mut().zip(&product[len..]).zip(modulus) {
-        (*out, borrow) = word.borrowing_sub(subtrahend & overflowed, borrow);
-    }
+    carry.into()
+}
+
+/// Every usual size of key is. Other lengths go by rows.
+fn is_in_blocks(number: &[u64]) -> bool {
+    !number.is_empty() && number.len().is_multiple_of(BLOCK)
 }
 
 /// Copies entry `index` of `table` to `out`, reading every entry.
@@ -83,14 +99,4 @@ pub(super) fn divide_step(rest: &mut [u64], negated: &[u64], digit: u64) -> u64 
         (*word, borrow) = word.borrowing_sub(subtrahend & mask, borrow);
     }
     overshot
-}
-
-/// `sum += a * word` over the words of `a`, returning the word to carry.
-#[inline(always)]
-fn add_product(sum: &mut [u64], a: &[u64], word: u64) -> u64 {
-    let mut carry = 0;
-    for (sum, &a) in sum.iter_mut().zip(a) {
-        (*sum, carry) = a.carrying_mul_add(word, *sum, carry);
-    }
-    carry
 }

@@ -5,6 +5,7 @@
 use super::Words;
 use super::field::{A24, Field, Lanes, Term};
 use super::table::Entry;
+use crate::column::{self, Wide};
 use crate::cpu::Adx;
 use crate::ct::Mask;
 use crate::{table, words};
@@ -54,26 +55,12 @@ impl WordKernels for Portable {
 
     #[inline(never)]
     fn mul(self, a: &Words, b: &Words) -> Words {
-        let mut wide = [0; 8];
-        for i in 0..4 {
-            wide[i + 4] = add_multiple(&mut wide[i..i + 4], a, b[i]);
-        }
-        reduce(&wide)
+        reduce(column::product(a, b))
     }
 
     #[inline(never)]
     fn square(self, a: &Words) -> Words {
-        let mut wide = [0; 8];
-        for i in 0..3 {
-            wide[i + 4] = add_multiple(&mut wide[2 * i + 1..i + 4], &a[i + 1..], a[i]);
-        }
-        let (cross, mut diagonal) = (wide, [0; 8]);
-        for i in 0..4 {
-            (diagonal[2 * i], diagonal[2 * i + 1]) = a[i].carrying_mul(a[i], 0);
-        }
-        words::add_assign(&mut wide, &cross);
-        words::add_assign(&mut wide, &diagonal);
-        reduce(&wide)
+        reduce(column::square(a))
     }
 
     #[inline(always)]
@@ -105,7 +92,7 @@ impl<K: WordKernels> Field for K {
     #[inline(always)]
     fn mul_a24(self, a: &Words) -> Words {
         let mut low = [0; 4];
-        let top = add_multiple(&mut low, a, A24);
+        let top = words::add_product(&mut low, a, A24);
         fold(low, top)
     }
 
@@ -183,18 +170,7 @@ pub(super) fn fold(mut low: Words, top: u64) -> Words {
 }
 
 #[inline(always)]
-fn reduce(wide: &[u64; 8]) -> Words {
-    let mut low = words::resize(wide);
-    let top = add_multiple(&mut low, &wide[4..], 38);
+fn reduce([mut low, high]: Wide<4>) -> Words {
+    let top = words::add_product(&mut low, &high, 38);
     fold(low, top)
-}
-
-/// `sum += a * word`, returning the word that overflows.
-#[inline(always)]
-fn add_multiple(sum: &mut [u64], a: &[u64], word: u64) -> u64 {
-    let mut carry = 0;
-    for (sum, a) in sum.iter_mut().zip(a) {
-        (*sum, carry) = a.carrying_mul_add(word, *sum, carry);
-    }
-    carry
 }

@@ -4,17 +4,6 @@
 //! that ends on a word boundary, and is brought below f only on the way out. Each standard
 //! polynomial has a reduction of its own, and Barrett's method serves any other.
 
-/// Repeats a block for each constant index below a bound.
-macro_rules! unroll {
-    ($index:ident < $bound:expr, $body:block) => {
-        unroll!($index < $bound, $body, 0 1 2 3 4 5 6 7 8)
-    };
-    ($index:ident < $bound:expr, $body:block, $($value:literal)*) => {$({
-        const $index: usize = $value;
-        if const { $index < $bound } $body
-    })*};
-}
-
 mod element;
 mod kernels;
 mod ladder;

@@ -10,7 +10,7 @@ mod tests;
 
 pub use residue::{Arithmetic, Field, Residue};
 
-use self::portable::Portable;
+use self::portable::{P256, Portable};
 use crate::modulus::{Modulus, Words};
 use crate::words;
 
@@ -68,10 +68,13 @@ impl PrimeField {
             return adx::run(token, self, job);
         }
         match self.modulus.word_len() {
-            3 => job.run(Portable::<3>(&self.modulus)),
-            4 => job.run(Portable::<4>(&self.modulus)),
-            6 => job.run(Portable::<6>(&self.modulus)),
-            _ => job.run(Portable::<9>(&self.modulus)),
+            3 => job.run(Portable::<_, 3>(&self.modulus)),
+            4 if self.named && *self.modulus.value() == P256::PRIME => {
+                job.run(Portable::<_, 4>(P256))
+            }
+            4 => job.run(Portable::<_, 4>(&self.modulus)),
+            6 => job.run(Portable::<_, 6>(&self.modulus)),
+            _ => job.run(Portable::<_, 9>(&self.modulus)),
         }
     }
 }

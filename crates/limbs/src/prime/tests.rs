@@ -42,7 +42,11 @@ impl Job for Compare {
 }
 
 fn compare(field: &PrimeField, pairs: usize, adx_kernels: &str) {
-    for (backend, kernels) in Backend::available().zip(["Portable", adx_kernels]) {
+    let portable = match adx_kernels {
+        "P256" => "portable::P256",
+        _ => "Portable<&",
+    };
+    for (backend, kernels) in Backend::available().zip([portable, adx_kernels]) {
         let (name, used) = backend.limit(|| field.run(Compare(pairs)));
         assert!(name.contains(kernels), "{name} ran instead of {kernels}");
         assert_eq!(used, backend);
