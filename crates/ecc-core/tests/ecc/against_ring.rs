@@ -8,7 +8,7 @@ use ring::signature::{self as sig, EcdsaKeyPair, KeyPair, UnparsedPublicKey};
 use crate::key;
 
 fn on_each_backend(check: impl Fn(u64)) {
-    for backend in Backend::available().take(2) {
+    for backend in Backend::available() {
         let ((), used) = backend.limit(|| (0..25).for_each(&check));
         assert_eq!(used, backend);
     }

@@ -111,7 +111,9 @@ fn word_fields_agree_with_num_bigint() {
 }
 
 #[test]
+#[ignore = "needs a CPU with ADX and AVX2"]
 fn vector_fields_agree_with_num_bigint() {
+    assert!(Backend::best() >= Backend::Adx);
     on_each_backend(
         |backend| backend,
         || {

@@ -117,6 +117,7 @@ fn compare<V: Multiplier, P: SparsePrime, const L: usize>(token: V::Token) {
 }
 
 fn compare_on_every_back_end<P: SparsePrime, const FEW: usize, const MANY: usize>() {
+    assert!(Backend::best() >= Backend::Adx);
     let ran = [
         Adx::detect().map(compare::<Ymm<Adx>, P, MANY>),
         Avx512::detect().map(compare::<Ymm<Avx512>, P, MANY>),
@@ -131,11 +132,13 @@ fn compare_on_every_back_end<P: SparsePrime, const FEW: usize, const MANY: usize
 }
 
 #[test]
+#[ignore = "needs a CPU with ADX and AVX2"]
 fn p256_agrees_with_num_bigint_at_the_bounds() {
     compare_on_every_back_end::<P256, 5, 9>();
 }
 
 #[test]
+#[ignore = "needs a CPU with ADX and AVX2"]
 fn p384_agrees_with_num_bigint_at_the_bounds() {
     compare_on_every_back_end::<P384, 8, 14>();
 }
