@@ -48,6 +48,8 @@ pub mod modulus;
 pub mod prime;
 #[doc(hidden)]
 pub mod table;
+#[doc(hidden)]
+pub mod tuning;
 #[cfg(feature = "valgrind")]
 #[doc(hidden)]
 pub mod valgrind;

@@ -9,6 +9,7 @@ use std::hint::black_box;
 use std::process::{Command, ExitCode};
 
 use ecc_core::{Backend, OsRandom, Random, RandomError};
+use limbs::tuning::Tuning;
 use limbs::valgrind;
 
 fn main() -> ExitCode {
@@ -51,21 +52,26 @@ struct Checker {
 }
 
 impl Checker {
-    /// Runs `operation` on each back end. It returns whether the secrets reached its result, which
+    /// Runs `operation` on each back end and tuning. It returns whether the secrets reached its result, which
     /// shows that valgrind followed them all the way.
     fn check(&mut self, name: &str, operation: impl Fn() -> bool) {
         if !name.contains(&self.filter) {
             return;
         }
-        for backend in Backend::available() {
-            let ((followed, used), leaks) = counting_leaks(|| backend.limit(&operation));
+        let tuned = Backend::available()
+            .skip(1)
+            .map(|backend| (backend, Tuning::Vector));
+        let scalar = Backend::available().map(|backend| (backend, Tuning::Scalar));
+        for (backend, tuning) in scalar.chain(tuned) {
+            let run = || tuning.force(|| backend.limit(&operation));
+            let ((followed, used), leaks) = counting_leaks(run);
             let verdict = match leaks {
                 0 if used != backend => Err(format!("ran on {used}")),
                 0 if !followed => Err("the secrets did not reach the result".to_owned()),
                 0 => Ok("no leak"),
                 _ => Err(format!("{leaks} leaks")),
             };
-            self.report(&format!("{name} [{backend}]"), verdict);
+            self.report(&format!("{name} [{backend}, {tuning:?}]"), verdict);
         }
     }
 

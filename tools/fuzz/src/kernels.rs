@@ -81,7 +81,13 @@ fn same_everywhere<T: PartialEq + Debug>(work: impl Fn() -> T) {
     let (expected, used) = Backend::Portable.limit(&work);
     assert_eq!(used, Backend::Portable);
     for backend in Backend::available().skip(1) {
-        assert_eq!(backend.limit(&work).0, expected, "{backend}");
+        for tuning in limbs::tuning::Tuning::ALL {
+            assert_eq!(
+                tuning.force(|| backend.limit(&work).0),
+                expected,
+                "{backend}"
+            );
+        }
     }
 }
 

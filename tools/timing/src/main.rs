@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use ecc_core::{Backend, OsRandom, Random};
+use limbs::tuning::Tuning;
 
 /// The threshold that the paper's tool takes for a definite leak.
 const LEAK: f64 = 10.0;
@@ -30,7 +31,8 @@ fn main() -> ExitCode {
     };
     println!("| operation: the two classes | back end | samples | largest \\|t\\| | verdict |");
     println!("| --- | --- | ---: | ---: | --- |");
-    cases::run(&mut tester);
+    // Valgrind checks the scalar kernels, and cannot run most of the others.
+    Tuning::Vector.force(|| cases::run(&mut tester));
     ExitCode::from(u8::from(tester.surprises > 0))
 }
 

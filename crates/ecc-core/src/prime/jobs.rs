@@ -3,6 +3,7 @@
 use core::array::from_fn;
 
 use limbs::modulus::Words;
+use limbs::prime::lanes::Work;
 use limbs::prime::{Field, Job};
 use limbs::{table, words};
 
@@ -28,7 +29,7 @@ impl Job for FixedBase<'_, &Words> {
         let Self(curve, k, table) = self;
         let summands = Summands::new(field, table, k, &curve.order);
         let in_lanes = curve
-            .lanes()
+            .lanes(Work::FixedBase)
             .map(|kernels| lanes::fixed_base(field, kernels, &summands));
         export(
             in_lanes
@@ -43,7 +44,7 @@ impl Job for FixedBase<'_, [&Words; BATCH]> {
 
     fn run<F: Field>(self, field: F) -> Self::Output {
         let Self(curve, scalars, table) = self;
-        curve.lanes().map(|kernels| {
+        curve.lanes(Work::Batch).map(|kernels| {
             let summands = scalars.map(|k| Summands::new(field, table, k, &curve.order));
             export_batch(lanes::fixed_base_batch(field, kernels, &summands))
         })
@@ -59,7 +60,7 @@ impl Job for VariableBase<'_, &Words, &Point> {
     fn run<F: Field>(self, field: F) -> Point {
         let Self(curve, k, point) = self;
         let point = import(field, point);
-        let in_lanes = curve.lanes().map(|kernels| {
+        let in_lanes = curve.lanes(Work::VariableBase).map(|kernels| {
             lanes::variable_base(kernels, &LadderScalar::new(k, &curve.order), &point)
         });
         let product = in_lanes.unwrap_or_else(|| {
@@ -75,7 +76,7 @@ impl Job for VariableBase<'_, [&Words; BATCH], [&Point; BATCH]> {
 
     fn run<F: Field>(self, field: F) -> Self::Output {
         let Self(curve, scalars, points) = self;
-        curve.lanes().map(|kernels| {
+        curve.lanes(Work::Batch).map(|kernels| {
             let scalars = scalars.map(|k| LadderScalar::new(k, &curve.order));
             let points = points.map(|point| import(field, point));
             export_batch(lanes::variable_base_batch(kernels, &scalars, &points))
@@ -135,7 +136,7 @@ impl Job for Verify<'_> {
 impl Verify<'_> {
     fn sum_in_lanes<F: Field>(&self, field: F) -> Option<Jacobian<F>> {
         let (order, table) = (&self.curve.order, self.curve.table?);
-        self.curve.lanes().map(|kernels| {
+        self.curve.lanes(Work::VariableBase).map(|kernels| {
             let mut sum = match *self.u1 == Words::default() {
                 true => Jacobian::infinity(field),
                 false => {

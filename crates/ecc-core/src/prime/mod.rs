@@ -18,7 +18,7 @@ mod tests;
 
 use limbs::modulus::{Modulus, Words};
 use limbs::prime::PrimeField;
-use limbs::prime::lanes::Lanes;
+use limbs::prime::lanes::{Lanes, Work};
 use limbs::words;
 
 pub(crate) use self::named::named;
@@ -83,11 +83,11 @@ impl PrimeCurve {
     }
 
     /// The vector kernels, for a curve that is as the `lanes` module assumes.
-    fn lanes(&self) -> Option<&'static dyn Lanes> {
+    fn lanes(&self, work: Work) -> Option<&'static dyn Lanes> {
         let (n, bits) = (self.order.value(), self.field_bits());
         let is_just_under = self.order.bits() == bits && words::bits_at(n, bits - 2, 2) == 0b11;
         let suits = matches!(self.a_kind, CoefficientKind::MinusThree) && is_just_under;
-        suits.then(|| self.field.lanes())?
+        suits.then(|| self.field.lanes(work))?
     }
 
     fn contains(&self, point: &Point) -> bool {

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use limbs::cpu::Backend;
+use limbs::tuning::Tuning;
 use num_bigint::BigUint;
 use pk_common::SeededRandom;
 
@@ -174,8 +175,9 @@ fn the_lanes_are_right_near_every_exceptional_scalar() {
                     },
                 ];
                 for way in ways {
-                    let (points, used) = backend.limit(way);
+                    let (points, used) = Tuning::Vector.force(|| backend.limit(way));
                     assert_eq!(used, backend);
+                    assert!(Tuning::Scalar.force(|| backend.limit(way)).0 == points);
                     assert_eq!(points.each_ref().map(exact), expected);
                 }
             }
@@ -208,7 +210,12 @@ fn the_lanes_agree_with_portable_code_on_edge_points() {
             let (expected, _) = Backend::Portable.limit(singly);
             assert!(Backend::Portable.limit(batch).0.is_none());
             for backend in Backend::available().skip(1) {
-                assert!(backend.limit(singly).0 == expected, "{backend}");
+                for tuning in Tuning::ALL {
+                    assert!(
+                        tuning.force(|| backend.limit(singly)).0 == expected,
+                        "{backend}"
+                    );
+                }
                 assert!(backend.limit(batch).0 == Some(expected), "{backend}");
             }
         }
@@ -272,8 +279,11 @@ fn verification_survives_doublings_and_infinity() {
                 )
             };
             for backend in Backend::available() {
-                assert_eq!(backend.limit(|| has_x(&r)).0, expected.is_some());
-                assert!(!backend.limit(|| has_x(&(&r + 1u8))).0);
+                for tuning in Tuning::ALL {
+                    let has_x = |r: &BigUint| tuning.force(|| backend.limit(|| has_x(r)).0);
+                    assert_eq!(has_x(&r), expected.is_some());
+                    assert!(!has_x(&(&r + 1u8)));
+                }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Each operation that ring also has, in both directions and on each back end.
 
 use ecc_core::*;
+use limbs::tuning::Tuning;
 use ring::agreement;
 use ring::rand::SystemRandom;
 use ring::signature::{self as sig, EcdsaKeyPair, KeyPair, UnparsedPublicKey};
@@ -9,8 +10,9 @@ use crate::key;
 
 fn on_each_backend(check: impl Fn(u64)) {
     for backend in Backend::available() {
-        let ((), used) = backend.limit(|| (0..25).for_each(&check));
-        assert_eq!(used, backend);
+        let run = || backend.limit(|| (0..25).for_each(&check)).1;
+        assert_eq!(Tuning::Vector.force(run), backend);
+        assert!(Tuning::Scalar.force(run) >= backend.min(Backend::Adx));
     }
 }
 

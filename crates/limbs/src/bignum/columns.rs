@@ -7,6 +7,12 @@ pub(super) const BLOCK: usize = 8;
 
 type Block = [u64; BLOCK];
 
+macro_rules! each_word {
+    ($index:ident, $body:block) => {
+        for_const!($index < BLOCK, $body, 0 1 2 3 4 5 6 7)
+    };
+}
+
 /// `product = a * b`.
 pub(super) fn multiply(product: &mut [u64], a: &[u64], b: &[u64]) {
     product[..a.len() + b.len()].fill(0);
@@ -40,9 +46,9 @@ pub(super) fn clear_lower_half(product: &mut [u64], modulus: &[u64], factor: u64
     for start in (0..modulus.len()).step_by(BLOCK) {
         let sum = &mut product[start..][..modulus.len() + BLOCK];
         let (mut column, mut digits) = (Column::default(), [0; BLOCK]);
-        for_const!(K < BLOCK, {
+        each_word!(K, {
             column.add_word(sum[K]);
-            column.add_products(&digits[..K], &modulus[1..=K]);
+            column.add_products(&digits[..K], &modulus[1..K + 1]);
             digits[K] = column.lowest().wrapping_mul(factor);
             column.add_products(&digits[K..=K], &modulus[..1]);
             column.shift();
@@ -58,7 +64,7 @@ pub(super) fn clear_lower_half(product: &mut [u64], modulus: &[u64], factor: u64
 fn add_product(sum: &mut [u64], stream: &[u64], block: &Block, carry: u64) -> u64 {
     let sum = &mut sum[..stream.len() + BLOCK];
     let mut column = Column::default();
-    for_const!(K < BLOCK, {
+    each_word!(K, {
         column.add_word(sum[K]);
         column.add_products(&block[..=K], &stream[..=K]);
         sum[K] = column.shift();
@@ -77,7 +83,7 @@ fn finish(mut column: Column, sum: &mut [u64], stream: &[u64], block: &Block, ca
     }
     let (top, last) = (&mut top[..BLOCK], &stream[stream.len() - BLOCK..]);
     column.add_word(carry);
-    for_const!(K < BLOCK, {
+    each_word!(K, {
         column.add_word(top[K]);
         column.add_products(&block[K + 1..], &last[K + 1..]);
         top[K] = column.shift();

@@ -7,7 +7,7 @@
 //! | back end | engine | limb | moduli side by side |
 //! | --- | --- | --- | --- |
 //! | portable | `scalar` on `portable` | 64 bits | 1 |
-//! | ADX, for the smallest and largest | `scalar` on `adx` | 64 bits | 1 |
+//! | ADX, for the smallest and largest, or by the CPU's tuning | `scalar` on `adx` | 64 bits | 1 |
 //! | ADX | `vector` on `avx2` | 28 or 29 bits | 1 or 2 |
 //! | AVX-512F | `vector` on `avx512` | 27 or 28 bits | 1 or 2 |
 //! | IFMA | `vector` on `ifma` | 52 bits | 1, 2 or 8 |

@@ -8,6 +8,7 @@ use pk_common::SeededRandom;
 use super::engine::{self, Aligned, Layout};
 use super::*;
 use crate::cpu::Backend;
+use crate::tuning::Tuning;
 
 /// Each side of each block width and vector shape, and the sizes of real keys.
 const SIZES: [usize; 46] = [
@@ -58,9 +59,12 @@ fn edge_residue(modulus: &Modulus, rng: &mut SeededRandom) -> Vec<u64> {
 
 /// Runs `test` for each size on each back end, and checks that the back end really ran.
 fn on_each_backend(test: impl Fn(usize, &mut SeededRandom)) {
-    for backend in Backend::available() {
+    let scalar = Backend::available().filter(|&backend| backend == Backend::Adx);
+    let vector = Backend::available().map(|backend| (backend, Tuning::Vector));
+    for (backend, tuning) in vector.chain(scalar.map(|adx| (adx, Tuning::Scalar))) {
         for bits in SIZES {
-            let ((), used) = backend.limit(|| test(bits, &mut SeededRandom(bits as u64)));
+            let work = || tuning.force(|| test(bits, &mut SeededRandom(bits as u64)));
+            let ((), used) = backend.limit(work);
             let best_for_size = match bits {
                 ..384 => Backend::Adx,
                 PAST_AVX512.. if backend == Backend::Avx512 => Backend::Adx,
@@ -79,7 +83,9 @@ fn avx2_takes_the_sizes_that_it_is_faster_for() {
         for bits in SIZES {
             let modulus = edge_modulus(bits, &mut SeededRandom(3));
             let moduli = alloc::vec![&modulus; lanes];
-            let (layout, _) = Backend::Adx.limit(|| engine::select(&moduli).layout());
+            let layout = || Backend::Adx.limit(|| engine::select(&moduli).layout()).0;
+            assert!(Tuning::Scalar.force(layout) == Layout::Words);
+            let layout = Tuning::Vector.force(layout);
             let expected = has_avx2 && sizes.contains(&bits);
             assert_eq!(layout == Layout::Avx2, expected, "{lanes} of {bits} bits");
         }

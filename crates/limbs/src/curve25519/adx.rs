@@ -3,6 +3,7 @@
 use core::arch::asm;
 
 use super::Words;
+use super::field::A24;
 use super::portable::WordKernels;
 use crate::cpu::Adx;
 
@@ -87,7 +88,7 @@ macro_rules! reduce {
 
 /// Runs assembly that reads `inputs` through pointers and leaves its result in `t0..=t3`.
 macro_rules! product {
-    ([$($input:ident),*], [$($scratch:ident),*], $($line:expr),*) => {{
+    ([$($input:ident),*], [$($scratch:ident),*], $($line:expr),* $(; $($constant:tt)*)?) => {{
         let (t0, t1, t2, t3);
         // SAFETY: the caller is a method of `Adx`, which proves that the CPU has MULX and ADX.
         // The assembly reads four words from each input and writes only the registers named here.
@@ -97,6 +98,7 @@ macro_rules! product {
                 $($input = in(reg) <&Words>::from($input).as_ptr(),)*
                 t0 = out(reg) t0, t1 = out(reg) t1, t2 = out(reg) t2, t3 = out(reg) t3,
                 $($scratch = out(reg) _,)*
+                $($($constant)*,)?
                 out("rdx") _,
                 options(pure, readonly, nostack),
             );
@@ -226,6 +228,11 @@ impl WordKernels for Adx {
              adox {t7}, {hi}",
             reduce!()
         )
+    }
+
+    #[inline(always)]
+    fn mul_a24(self, a: &Words) -> Words {
+        product!([a], [t4, lo], "mov edx, {a24}", first_row!(), fold!(); a24 = const A24)
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@
 //! | back end | one operation | a batch |
 //! | --- | --- | --- |
 //! | portable | four words | the same, in turn |
-//! | ADX | four words with MULX; the ladder in ten limbs over four AVX2 lanes | ten limbs in four AVX2 lanes |
+//! | ADX | four words with MULX; by [`Tuning`], the ladder in ten limbs over four AVX2 lanes | ten limbs in four AVX2 lanes |
 //! | AVX-512 | as for ADX | ten limbs in eight lanes |
 //! | IFMA | five limbs, with one formula spread over four lanes | five limbs in eight lanes |
 
@@ -41,6 +41,7 @@ use {
     radix51::Radix51,
 };
 
+use crate::tuning::Tuning;
 use crate::words;
 
 /// A little-endian scalar, coordinate or encoded point.
@@ -143,12 +144,12 @@ impl EdwardsPoint {
 
 fn ladder_one(scalar: &Words, u: &Words) -> [Words; 2] {
     return_with!(ifma: Ifma => Parallel(ifma).ladder(scalar, u));
-    return_with!(adx: Adx => packed::ladder(adx, scalar, u));
-    ladders(
-        Portable,
-        core::array::from_ref(scalar),
-        core::array::from_ref(u),
-    )[0]
+    if Tuning::current() == Tuning::Vector {
+        return_with!(adx: Adx => packed::ladder(adx, scalar, u));
+    }
+    let (scalars, us) = (core::array::from_ref(scalar), core::array::from_ref(u));
+    return_with!(adx: Adx => ladders(adx, scalars, us)[0]);
+    ladders(Portable, scalars, us)[0]
 }
 
 fn ladder_batch(scalars: &[Words; BATCH], u: &[Words; BATCH]) -> [[Words; 2]; BATCH] {

@@ -24,6 +24,7 @@ pub(super) trait WordKernels: Copy {
     fn sub(self, a: &Words, b: &Words) -> Words;
     fn mul(self, a: &Words, b: &Words) -> Words;
     fn square(self, a: &Words) -> Words;
+    fn mul_a24(self, a: &Words) -> Words;
     /// Brings any number under 2^255 + 19.
     fn fold(self, a: &Words) -> Words;
     fn select(self, mask: u64, set: &Words, clear: &Words) -> Words;
@@ -64,6 +65,13 @@ impl WordKernels for Portable {
     }
 
     #[inline(always)]
+    fn mul_a24(self, a: &Words) -> Words {
+        let mut low = [0; 4];
+        let top = words::add_product(&mut low, a, A24);
+        fold(low, top)
+    }
+
+    #[inline(always)]
     fn fold(self, a: &Words) -> Words {
         fold(*a, 0)
     }
@@ -87,14 +95,7 @@ impl<K: WordKernels> Field for K {
     type Lanes = u64;
     type Limbs = Words;
 
-    forward!(add(a, b), sub(a, b), mul(a, b), square(a));
-
-    #[inline(always)]
-    fn mul_a24(self, a: &Words) -> Words {
-        let mut low = [0; 4];
-        let top = words::add_product(&mut low, a, A24);
-        fold(low, top)
-    }
+    forward!(add(a, b), sub(a, b), mul(a, b), square(a), mul_a24(a));
 
     #[inline(always)]
     fn splat(self, word: u64) -> u64 {

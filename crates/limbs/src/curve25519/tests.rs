@@ -59,6 +59,11 @@ fn edge_bytes(random: &mut SeededRandom) -> Bytes {
 fn on_each_backend(expected: fn(Backend) -> Backend, work: impl Fn()) {
     for backend in Backend::available() {
         assert_eq!(backend.limit(&work).1, expected(backend));
+        if backend == Backend::Adx {
+            for tuning in Tuning::ALL {
+                tuning.force(|| backend.limit(&work));
+            }
+        }
     }
 }
 

@@ -56,9 +56,10 @@ impl PrimeField {
         &self.modulus
     }
 
-    /// The vector kernels for this field and CPU, if there are any.
-    pub fn lanes(&self) -> Option<&'static dyn lanes::Lanes> {
-        self.named.then(|| lanes::for_prime(self.modulus.value()))?
+    /// The vector kernels for this field and CPU, if there are any and they win at this work.
+    pub fn lanes(&self, work: lanes::Work) -> Option<&'static dyn lanes::Lanes> {
+        self.named
+            .then(|| lanes::for_prime(self.modulus.value(), work))?
     }
 
     /// Runs `job` on the best kernels for this field and CPU.

@@ -18,12 +18,13 @@ use zeroize::Zeroize;
 use super::engine::{Aligned, Engine, Layout};
 use super::{Modulus, Natural};
 use crate::cpu::{Adx, Avx512, Ifma};
+use crate::tuning::Tuning;
 use crate::words;
 
 /// Kernels that share a kind of limb.
 struct Family {
     layout: Layout,
-    /// Whether the CPU has all that the kernels need.
+    /// Whether the CPU has all that the kernels need, and is one on which they win.
     detect: fn() -> bool,
     /// The width of a limb for a modulus of so many bits, in so many vectors.
     limb_bits: fn(usize, usize) -> usize,
@@ -96,7 +97,7 @@ static FAMILIES: [Family; 4] = [
     },
     Family {
         layout: Layout::Avx2,
-        detect: || Adx::detect().is_some(),
+        detect: || Tuning::current() == Tuning::Vector && Adx::detect().is_some(),
         limb_bits: |_, vectors| avx2::limb_bits(vectors),
         block: 1,
         min_bits: [960, 384],

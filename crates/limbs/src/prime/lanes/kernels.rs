@@ -3,10 +3,11 @@
 use alloc::boxed::Box;
 
 use super::field::Field;
-use super::{BATCH, End, Lanes, SHARES, Start, Summands, Total, ladder, sum};
+use super::{BATCH, End, Lanes, SHARES, Start, Summands, Total, Work, ladder, sum};
 use crate::cpu::{Adx, Avx512, Ifma};
 use crate::modulus::Words;
 use crate::table::Plain;
+use crate::tuning::Tuning;
 use crate::vector::{Multiplier, Quad, Ymm, Zmm};
 use crate::words;
 
@@ -44,9 +45,14 @@ impl SparsePrime for P384 {
 }
 
 /// The best kernels for this prime and CPU, if there are any.
-pub(in crate::prime) fn for_prime(p: &Words) -> Option<&'static dyn Lanes> {
+pub(in crate::prime) fn for_prime(p: &Words, work: Work) -> Option<&'static dyn Lanes> {
+    let beat_mulx = || match (work, Tuning::current()) {
+        (Work::Batch, _) | (_, Tuning::Vector) => true,
+        (Work::VariableBase, Tuning::Scalar) => Avx512::detect().is_some(),
+        (Work::FixedBase, Tuning::Scalar) => false,
+    };
     match *p {
-        P256::VALUE => for_cpu::<P256, 5, 9>(),
+        P256::VALUE if beat_mulx() => for_cpu::<P256, 5, 9>(),
         P384::VALUE => for_cpu::<P384, 8, 14>(),
         _ => None,
     }

@@ -34,6 +34,16 @@ pub const BATCH: usize = 8;
 /// How many lanes share the work of one operation.
 pub const SHARES: usize = 4;
 
+/// What the kernels are wanted for.
+#[derive(Clone, Copy)]
+pub enum Work {
+    /// One multiple of the generator.
+    FixedBase,
+    /// One multiple of any point, as in key agreement and verification.
+    VariableBase,
+    Batch,
+}
+
 /// The ladder before its first step: Q = P and R = -2P, in Jacobian coordinates with one Z.
 #[derive(Clone, Copy)]
 pub struct Start {
@@ -92,6 +102,6 @@ pub trait Lanes {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-pub(super) fn for_prime(_: &Words) -> Option<&'static dyn Lanes> {
+pub(super) fn for_prime(_: &Words, _: Work) -> Option<&'static dyn Lanes> {
     None
 }
