@@ -28,9 +28,9 @@ impl Job for FixedBase<'_, &Words> {
     fn run<F: Field>(self, field: F) -> Point {
         let Self(curve, k, table) = self;
         let summands = Summands::new(field, table, k, &curve.order);
-        let in_lanes = curve
-            .lanes(Work::FixedBase)
-            .map(|kernels| lanes::fixed_base(field, kernels, &summands));
+        let in_lanes = curve.in_lanes(field, Work::FixedBase, |kernels| {
+            lanes::fixed_base(field, kernels, &summands)
+        });
         export(
             in_lanes
                 .unwrap_or_else(|| summands.sum(&coefficient(field, curve)))
@@ -44,7 +44,7 @@ impl Job for FixedBase<'_, [&Words; BATCH]> {
 
     fn run<F: Field>(self, field: F) -> Self::Output {
         let Self(curve, scalars, table) = self;
-        curve.lanes(Work::Batch).map(|kernels| {
+        curve.in_lanes(field, Work::Batch, |kernels| {
             let summands = scalars.map(|k| Summands::new(field, table, k, &curve.order));
             export_batch(lanes::fixed_base_batch(field, kernels, &summands))
         })
@@ -60,7 +60,7 @@ impl Job for VariableBase<'_, &Words, &Point> {
     fn run<F: Field>(self, field: F) -> Point {
         let Self(curve, k, point) = self;
         let point = import(field, point);
-        let in_lanes = curve.lanes(Work::VariableBase).map(|kernels| {
+        let in_lanes = curve.in_lanes(field, Work::VariableBase, |kernels| {
             lanes::variable_base(kernels, &LadderScalar::new(k, &curve.order), &point)
         });
         let product = in_lanes.unwrap_or_else(|| {
@@ -76,7 +76,7 @@ impl Job for VariableBase<'_, [&Words; BATCH], [&Point; BATCH]> {
 
     fn run<F: Field>(self, field: F) -> Self::Output {
         let Self(curve, scalars, points) = self;
-        curve.lanes(Work::Batch).map(|kernels| {
+        curve.in_lanes(field, Work::Batch, |kernels| {
             let scalars = scalars.map(|k| LadderScalar::new(k, &curve.order));
             let points = points.map(|point| import(field, point));
             export_batch(lanes::variable_base_batch(kernels, &scalars, &points))
@@ -136,7 +136,7 @@ impl Job for Verify<'_> {
 impl Verify<'_> {
     fn sum_in_lanes<F: Field>(&self, field: F) -> Option<Jacobian<F>> {
         let (order, table) = (&self.curve.order, self.curve.table?);
-        self.curve.lanes(Work::VariableBase).map(|kernels| {
+        self.curve.in_lanes(field, Work::VariableBase, |kernels| {
             let mut sum = match *self.u1 == Words::default() {
                 true => Jacobian::infinity(field),
                 false => {

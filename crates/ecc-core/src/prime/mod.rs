@@ -17,8 +17,8 @@ mod square_root;
 mod tests;
 
 use limbs::modulus::{Modulus, Words};
-use limbs::prime::PrimeField;
 use limbs::prime::lanes::{Lanes, Work};
+use limbs::prime::{Field, PrimeField};
 use limbs::words;
 
 pub(crate) use self::named::named;
@@ -82,12 +82,20 @@ impl PrimeCurve {
         }
     }
 
-    /// The vector kernels, for a curve that is as the `lanes` module assumes.
-    fn lanes(&self, work: Work) -> Option<&'static dyn Lanes> {
+    /// Calls `run` with the vector kernels, for a curve that is as the `lanes` module assumes.
+    fn in_lanes<F: Field, T>(
+        &self,
+        _: F,
+        work: Work,
+        run: impl FnOnce(&dyn Lanes) -> T,
+    ) -> Option<T> {
+        if const { !F::HAS_LANES } {
+            return None;
+        }
         let (n, bits) = (self.order.value(), self.field_bits());
         let is_just_under = self.order.bits() == bits && words::bits_at(n, bits - 2, 2) == 0b11;
         let suits = matches!(self.a_kind, CoefficientKind::MinusThree) && is_just_under;
-        suits.then(|| self.field.lanes(work))?
+        suits.then(|| self.field.lanes(work))?.map(run)
     }
 
     fn contains(&self, point: &Point) -> bool {

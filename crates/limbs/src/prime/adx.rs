@@ -72,13 +72,15 @@ macro_rules! arithmetic {
 }
 
 macro_rules! special_fields {
-    ($($name:ident $module:ident),*) => {$(
+    ($($name:ident $module:ident $has_lanes:literal),*) => {$(
         #[derive(Clone, Copy)]
         struct $name(Adx);
 
         arithmetic!($name, $module, generated::$module::PRIME.len(), 0);
 
         impl Field for $name {
+            const HAS_LANES: bool = $has_lanes;
+
             #[inline(always)]
             fn modulus(&self) -> &Modulus {
                 use generated::$module::PRIME;
@@ -92,7 +94,10 @@ macro_rules! special_fields {
         }
     )*};
 }
-special_fields!(P192 secp192r1, P224 secp224r1, P256 p256, K256 secp256k1, P384 p384, P521 p521);
+special_fields!(
+    P192 secp192r1 false, P224 secp224r1 false, P256 p256 true,
+    K256 secp256k1 false, P384 p384 true, P521 p521 false
+);
 
 macro_rules! sized_fields {
     ($($name:ident $module:ident $len:literal),*) => {$(

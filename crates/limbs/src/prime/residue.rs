@@ -28,6 +28,9 @@ pub trait Arithmetic: Copy {
 
 /// The kernels with their modulus.
 pub trait Field: Arithmetic {
+    /// Whether its prime has kernels in vector lanes. Code around them is compiled only if so.
+    const HAS_LANES: bool = false;
+
     fn modulus(&self) -> &Modulus;
 
     /// The token for table scans.
