@@ -38,6 +38,9 @@ pub fn free_address() -> SocketAddr {
         let address = listener.local_addr()?;
         let _client = TcpStream::connect(address)?;
         drop(listener.accept()?);
+        // A child that another thread is starting holds a copy until its exec, and would go on
+        // listening. Only Linux can shut a listener down.
+        let _ = rustix::net::shutdown(&listener, rustix::net::Shutdown::Read);
         io::Result::Ok(address)
     };
     reserve().expect("loopback is up")
