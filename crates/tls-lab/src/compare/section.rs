@@ -287,7 +287,8 @@ impl View<'_> {
             table.row(start.into_iter().chain(counts.map(whole)));
         }
         page.heading("What it costs a user").table(table).note(
-            "Round trips are those to the first byte on a real network, worked out from the handshake's bytes.",
+            "Round trips are the fewest to the first byte on a real network, worked out from the handshake's bytes. \
+             A server whose first record overfills TCP's first window takes one more; --network measures that.",
         );
     }
 
