@@ -25,7 +25,7 @@ pub(crate) struct Args {
     /// Write report.html, results.json and results.csv here; an unfinished study in it goes on
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Take about three minutes, not fifteen: fewer rounds, smaller crowds, no RSA above 3072 bits
+    /// Take about three minutes: fewer rounds, smaller crowds, no RSA above 3072 bits
     #[arg(long)]
     quick: bool,
     /// Repeat only these papers
