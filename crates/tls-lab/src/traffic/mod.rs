@@ -18,7 +18,7 @@ use tool_support::{Failure, printable};
 use line::LineReader;
 use tally::Tally;
 
-const MAX_LINE_LEN: u64 = 64 << 10;
+const MAX_LINE_LEN: usize = 64 << 10;
 /// A file with no request in this many lines is refused without reading on.
 const HOPELESS_AFTER: u64 = 1000;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -89,6 +89,25 @@ fn open(path: &Path) -> io::Result<impl BufRead> {
     Ok(BufReader::new(DecodeReaderBytes::new(bytes)))
 }
 
+/// Reads up to LF, CR or both, and says whether there was a line. A long one comes in pieces.
+fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    line.clear();
+    while line.len() < MAX_LINE_LEN {
+        let buffer = input.fill_buf()?;
+        let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+        let (len, ending) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
+        line.extend_from_slice(&buffer[..len]);
+        input.consume(len + usize::from(ending.is_some()));
+        if ending == Some(b'\r') && input.fill_buf()?.starts_with(b"\n") {
+            input.consume(1);
+        }
+        if ending.is_some() || len == 0 {
+            return Ok(ending.is_some() || !line.is_empty());
+        }
+    }
+    Ok(true)
+}
+
 #[derive(Default)]
 struct Log {
     over_tls: Tally,
@@ -102,11 +121,7 @@ impl Log {
     fn read(mut input: impl BufRead) -> io::Result<Self> {
         let (mut log, mut reader, mut bytes) = (Self::default(), LineReader::default(), Vec::new());
         let mut number: u64 = 1;
-        while (&mut input)
-            .take(MAX_LINE_LEN)
-            .read_until(b'\n', &mut bytes)?
-            > 0
-        {
+        while read_line(&mut input, &mut bytes)? {
             // Only a request's own text can be other than ASCII, and none of that is used.
             let text = String::from_utf8_lossy(&bytes);
             let text = text.trim_start_matches('\u{feff}').trim();
@@ -123,8 +138,7 @@ impl Log {
             if log.unreadable >= HOPELESS_AFTER && log.requests() == 0 {
                 break;
             }
-            number += u64::from(bytes.ends_with(b"\n"));
-            bytes.clear();
+            number += u64::from(bytes.len() < MAX_LINE_LEN);
         }
         Ok(log)
     }

@@ -144,6 +144,7 @@ fn a_log_reads_alike_however_it_was_saved() {
         windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         [gzip(first), gzip(second)].concat(),
         log.trim_end().into(),
+        log.replace('\n', "\r").into(),
     ] {
         assert_eq!(read_bytes(&saved).unwrap(), expected);
     }
@@ -155,7 +156,7 @@ fn bad_lines_are_counted_and_a_bad_file_is_refused() {
     let traffic = read_bytes(format!("{good}cut off\n{good}").as_bytes()).unwrap();
     assert_eq!((traffic.requests, traffic.unreadable_lines), (2, 1));
 
-    let error = read_bytes(format!("{good}one\x1b\ntwo\n").as_bytes()).unwrap_err();
+    let error = read_bytes(format!("{}\r\none\x1b\ntwo\n", good.trim()).as_bytes()).unwrap_err();
     assert!(
         error.contains("2 of 3 lines") && error.contains("Line 2 is\n  one\\u{1b}"),
         "{error}"
