@@ -38,7 +38,11 @@ pub(crate) fn closed_stdout(site: &Site) -> Result<String> {
 }
 
 pub(crate) fn killed_server(site: &Site) -> Result<String> {
-    for load in ["--parallel 16", "--rate 500", "--keep-alive --http 2"] {
+    for load in [
+        "--parallel 16",
+        "--rate 500",
+        "--parallel 8 --keep-alive --http 2",
+    ] {
         let server = Server::start(site, "")?;
         let url = server.url(PAGE);
         let line = format!("loadgen {url} --cacert ca.pem {load} --seconds 2 --json r.json");
