@@ -1,9 +1,9 @@
 //! Times in UTC, as logs, listings and headers spell them.
 
 use std::cell::RefCell;
-use std::time::SystemTime;
+use std::time::UNIX_EPOCH;
 
-use chrono::{DateTime, Utc};
+use chrono::DateTime;
 use http::HeaderValue;
 
 /// `06/Nov/1994:08:49:37 +0000`
@@ -36,7 +36,7 @@ impl Clock {
     }
 
     pub(crate) fn now(&self) -> HeaderValue {
-        let second = DateTime::<Utc>::from(SystemTime::now()).timestamp();
+        let second = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as i64);
         let mut last = self.last.borrow_mut();
         if last.0 != second
             && let Ok(text) = spell(second, self.format).try_into()

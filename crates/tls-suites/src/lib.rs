@@ -31,6 +31,7 @@ mod sign;
 mod suites;
 mod verify;
 
+pub use exchange::WaitingShare;
 pub use provider::{BuildError, ProviderBuilder, default_provider};
 pub use resumption::{SessionCache, Ticketer, TicketerError};
 pub use rustls;

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
 use bytes::{Buf, Bytes};
-use http::header::{ALT_SVC, CONNECTION, CONTENT_LENGTH, DATE};
+use http::header::{ALT_SVC, CONNECTION, CONTENT_LENGTH, DATE, TRANSFER_ENCODING};
 use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode, Version};
 
@@ -65,7 +65,7 @@ impl Exchange {
         let view = worker.view();
         let mut response = route(connection, &view, &request).await;
         worker.count(|counters| counters.count_response(response.status()));
-        // hyper dates HTTP/1 itself.
+        // HTTP/1 adds its date as text, which spares the map from growing.
         if request.version >= Version::HTTP_2 {
             response
                 .headers_mut()
@@ -197,9 +197,20 @@ fn misdirected(request: &Parts, reason: &'static str) -> Response<Content> {
     response
 }
 
+/// The framing is ours whatever the program says, or a client could lose its place among responses.
 fn from_program(mut response: Response<Bytes>) -> Response<Content> {
-    let len = response.body().len().into();
-    response.headers_mut().insert(CONTENT_LENGTH, len);
+    let (status, len) = (response.status(), response.body().len().into());
+    if status.is_informational() {
+        let problem = "the program's answer has no final status\n";
+        return site::text(StatusCode::INTERNAL_SERVER_ERROR, problem);
+    }
+    response.headers_mut().remove(TRANSFER_ENCODING);
+    if matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
+        response.headers_mut().remove(CONTENT_LENGTH);
+        response.body_mut().clear();
+    } else {
+        response.headers_mut().insert(CONTENT_LENGTH, len);
+    }
     response.map(|bytes| Piece::from_memory(bytes).into())
 }
 

@@ -18,7 +18,7 @@ use http::{Request, Response};
 use super::connection::Connection;
 use super::exchange::{Chunk, Exchange, ResponseBody};
 use super::io::Io;
-use super::tcp::{Ending, Link};
+use super::tcp::Link;
 use crate::body::CHUNK;
 use crate::settings::Limits;
 
@@ -48,28 +48,25 @@ pub(super) fn builder(limits: &Limits) -> Builder {
 
 pub(super) async fn serve(link: &Rc<Link>) -> io::Result<()> {
     link.expects_input.set(true);
-    let io = Io {
-        link: link.clone(),
-        is_http1: false,
-        unread: Vec::new(),
-    };
+    let io = Io(link.clone());
     let mut preface = link.connection.worker.view().http2.handshake(io);
-    let mut streams = None;
-    let ending = link.drive(|cx, finish| {
+    let (mut streams, mut told) = (None, false);
+    link.drive(|cx| {
+        let finish = link.connection.watch.is_finishing() && !std::mem::replace(&mut told, true);
         let streams = match &mut streams {
             Some(streams) => streams,
             None => match Pin::new(&mut preface).poll(cx) {
                 Poll::Ready(Ok(http)) => streams.insert(Streams::new(http, &link.connection)),
                 Poll::Pending if !finish => return Poll::Pending,
-                _ => return Poll::Ready(Ending::BadRequest),
+                _ => return Poll::Ready(()),
             },
         };
         if finish {
             streams.http.graceful_shutdown();
         }
         streams.poll(cx)
-    });
-    ending.await.map(drop)
+    })
+    .await
 }
 
 struct Streams<'a> {
@@ -111,7 +108,7 @@ impl<'a> Streams<'a> {
         }
     }
 
-    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Ending> {
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         loop {
             // This also writes what the last round queued, and hears of windows and resets.
             while let Poll::Ready(accepted) = self.http.poll_accept(cx) {
@@ -120,8 +117,7 @@ impl<'a> Streams<'a> {
                         let answer = Box::pin(self.begin(request));
                         self.answering.push(Answering { answer, stream });
                     }
-                    Some(Err(_)) => return Poll::Ready(Ending::BadRequest),
-                    None => return Poll::Ready(Ending::Clean),
+                    Some(Err(_)) | None => return Poll::Ready(()),
                 }
             }
             let has_answered = self.send_headers(cx);

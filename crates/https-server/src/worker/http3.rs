@@ -21,6 +21,7 @@ use tokio::task::{JoinSet, spawn_local};
 use super::connection::Connection;
 use super::exchange::{Exchange, ResponseBody};
 use super::quic::{Adapter, Delivery, Stream};
+use super::udp::Udp;
 use super::watch::{Order, Stage};
 use super::{Shared, Worker};
 use crate::listen::Role;
@@ -75,10 +76,10 @@ pub(super) fn config(shared: &Shared, limits: &Limits) -> Option<Arc<ServerConfi
 impl Worker {
     pub(super) fn open_quic(&self, socket: UdpSocket) -> io::Result<Endpoint> {
         let config = self.view().http3.as_deref().cloned();
-        Endpoint::new(
+        Endpoint::new_with_abstract_socket(
             tls_endpoint::quic::endpoint_config(),
             config,
-            socket,
+            Udp::new(socket)?,
             Arc::new(TokioRuntime),
         )
     }

@@ -1,44 +1,24 @@
-//! The transport, as hyper and h2 want it.
+//! The transport, as h2 wants it.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::rc::Rc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::tcp::Link;
 
-/// HTTP's handle on the transport. Its flushes and its shutdown do nothing: the connection
-/// flushes once HTTP has no more to say, so that a ticket, a response and close_notify, or
-/// several responses, leave in one write.
-pub(super) struct Io {
-    pub(super) link: Rc<Link>,
-    /// Whether input starts the clock for a request's headers.
-    pub(super) is_http1: bool,
-    /// Input from before a rest, and the byte that ended it.
-    pub(super) unread: Vec<u8>,
-}
+/// Its flushes and its shutdown do nothing: the link flushes once h2 has no more to say.
+pub(super) struct Io(pub(super) Rc<Link>);
 
 impl AsyncRead for Io {
     fn poll_read(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        if !self.unread.is_empty() {
-            let count = self.unread.len().min(buffer.remaining());
-            buffer.put_slice(self.unread.drain(..count).as_slice());
-            return Poll::Ready(Ok(()));
-        }
-        let before = buffer.filled().len();
-        ready!(Pin::new(&mut *self.link.transport.borrow_mut()).poll_read(cx, buffer))?;
-        let link = &self.link;
-        (link.connection.is_early).update(|was| was && link.transport.borrow().is_handshaking());
-        if buffer.filled().len() > before && self.is_http1 {
-            self.link.connection.watch.note_input();
-        }
-        Poll::Ready(Ok(()))
+        self.0.poll_read(cx, buffer)
     }
 }
 
@@ -56,10 +36,7 @@ impl AsyncWrite for Io {
         cx: &mut Context<'_>,
         data: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let written =
-            Pin::new(&mut *self.link.transport.borrow_mut()).poll_write_vectored(cx, data);
-        self.link.write_is_waiting.set(written.is_pending());
-        written
+        self.0.poll_write(cx, data)
     }
 
     fn is_write_vectored(&self) -> bool {

@@ -11,6 +11,7 @@ mod pressure;
 mod quic;
 mod tcp;
 mod turns;
+mod udp;
 mod watch;
 
 use std::cell::{Cell, RefCell};
@@ -157,7 +158,6 @@ struct View {
     number: u64,
     setup: Arc<Setup>,
     cache: Rc<Cache>,
-    http1: hyper::server::conn::http1::Builder,
     http2: h2::server::Builder,
     http3: Option<Arc<quinn::ServerConfig>>,
 }
@@ -174,7 +174,6 @@ impl View {
         Rc::new(Self {
             number,
             cache,
-            http1: http1::builder(&setup.limits),
             http2: http2::builder(&setup.limits),
             http3: http3::config(shared, &setup.limits),
             setup,

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, IoSlice};
 use std::net::TcpStream;
 use std::pin::Pin;
 use std::rc::Rc;
@@ -13,6 +13,7 @@ use tls_endpoint::{Protocol, Socket, TlsStream, Transport};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::connection::Connection;
+use super::turns::let_woken_tasks_run;
 use super::watch::{Order, Stage};
 use super::{http1, http2};
 use crate::listen::Role;
@@ -28,21 +29,10 @@ pub(super) struct Link<T: ?Sized = dyn Transport> {
     pub(super) connection: Rc<Connection>,
     /// The client may still be sending when we close.
     pub(super) expects_input: Cell<bool>,
-    pub(super) write_is_waiting: Cell<bool>,
+    write_is_waiting: Cell<bool>,
     /// The count of requests, and of bytes received, when the input last led to one.
     consumed: Cell<(u64, u64)>,
-    pub(super) transport: RefCell<T>,
-}
-
-/// How HTTP came to an end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
-    Clean,
-    Resting,
-    /// The answer is queued, if the request deserved one.
-    BadRequest,
-    HeaderCutOff,
-    BodyFailed,
+    transport: RefCell<T>,
 }
 
 /// An error is the client's or the network's, and only ends this connection.
@@ -83,19 +73,18 @@ impl Link {
 
     async fn shake_hands(&self) -> io::Result<()> {
         let (connection, started) = (&self.connection, Instant::now());
-        let result = poll_fn(|cx| {
-            if connection.watch.order(cx) != Order::CarryOn {
-                return Poll::Ready(Err(ErrorKind::TimedOut.into()));
+        let turns = &connection.worker.handshakes;
+        let steps = async {
+            self.step(|cx| self.transport.borrow_mut().poll_hello(cx))
+                .await?;
+            if self.transport.borrow_mut().join_batch() {
+                // Those whose hellos have arrived join too. This waits for no socket.
+                let_woken_tasks_run().await;
             }
-            let step = (connection.worker.handshakes).take(connection, || {
-                self.transport.borrow_mut().poll_handshake(cx)
-            });
-            if step.is_pending() {
-                self.book();
-            }
-            step
-        })
-        .await;
+            let shake = |cx: &mut Context<'_>| self.transport.borrow_mut().poll_handshake(cx);
+            self.step(|cx| turns.take(connection, || shake(cx))).await
+        };
+        let result = steps.await;
         let outcome = self
             .transport
             .borrow()
@@ -106,6 +95,17 @@ impl Link {
             .set(self.transport.borrow().is_handshaking());
         connection.shook_hands(outcome, started);
         result
+    }
+
+    /// A handshake has nothing to finish, so it ends at any order.
+    fn step(
+        &self,
+        mut poll: impl FnMut(&mut Context<'_>) -> Poll<io::Result<()>>,
+    ) -> impl Future<Output = io::Result<()>> {
+        self.unless_aborted(move |cx| match self.connection.watch.is_finishing() {
+            true => Poll::Ready(Err(ErrorKind::TimedOut.into())),
+            false => poll(cx),
+        })
     }
 
     /// Lets the client learn why its handshake failed.
@@ -120,23 +120,38 @@ impl Link {
         self.linger().await
     }
 
-    /// Polls HTTP, telling it once when to finish, and flushes whenever it pauses.
-    pub(super) async fn drive(
+    /// Polls HTTP, and flushes whenever it pauses.
+    pub(super) fn drive<T>(
         &self,
-        mut poll_http: impl FnMut(&mut Context<'_>, bool) -> Poll<Ending>,
-    ) -> io::Result<Ending> {
-        let mut told = false;
-        self.unless_aborted(|cx| {
-            let finish = self.connection.watch.order(cx) == Order::Finish
-                && !std::mem::replace(&mut told, true);
-            match poll_http(cx, finish) {
-                // Without close_notify, no client can take the part for the whole.
-                Poll::Ready(Ending::BodyFailed) => Poll::Ready(Err(ErrorKind::Other.into())),
-                Poll::Ready(ending) => Poll::Ready(Ok(ending)),
-                Poll::Pending => self.poll_flush(cx).map(Err),
-            }
+        mut poll_http: impl FnMut(&mut Context<'_>) -> Poll<T>,
+    ) -> impl Future<Output = io::Result<T>> {
+        self.unless_aborted(move |cx| match poll_http(cx) {
+            Poll::Ready(ending) => Poll::Ready(Ok(ending)),
+            Poll::Pending => self.poll_flush(cx).map(Err),
         })
-        .await
+    }
+
+    pub(super) fn poll_read(
+        &self,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let mut transport = self.transport.borrow_mut();
+        ready!(Pin::new(&mut *transport).poll_read(cx, buffer))?;
+        (self.connection.is_early).update(|was| was && transport.is_handshaking());
+        Poll::Ready(Ok(()))
+    }
+
+    /// What is written leaves once HTTP pauses, so that a ticket, a response and close_notify, or
+    /// several responses, share one system call.
+    pub(super) fn poll_write(
+        &self,
+        cx: &mut Context<'_>,
+        data: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut *self.transport.borrow_mut()).poll_write_vectored(cx, data);
+        self.write_is_waiting.set(written.is_pending());
+        written
     }
 
     /// Ready only with an error.
@@ -202,8 +217,8 @@ impl Link {
             .await
     }
 
-    /// Every wait after the handshake goes through here.
-    pub(super) fn unless_aborted<T>(
+    /// Every wait goes through here.
+    fn unless_aborted<T>(
         &self,
         mut poll: impl FnMut(&mut Context<'_>) -> Poll<io::Result<T>>,
     ) -> impl Future<Output = io::Result<T>> {

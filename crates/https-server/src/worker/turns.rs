@@ -79,7 +79,7 @@ impl Turns {
     }
 }
 
-async fn let_woken_tasks_run() {
+pub(super) async fn let_woken_tasks_run() {
     let mut has_waited = false;
     poll_fn(|cx| {
         if std::mem::replace(&mut has_waited, true) {

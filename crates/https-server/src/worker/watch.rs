@@ -43,8 +43,6 @@ pub(super) struct Watch {
     blocked: Cell<bool>,
     /// When a sweep first saw things as they are.
     since: Cell<Option<Instant>>,
-    /// It has been idle for a whole sweep, and has been woken to free its buffers.
-    resting: Cell<bool>,
     order: Cell<Order>,
     waker: RefCell<Option<Waker>>,
 }
@@ -58,10 +56,6 @@ impl Watch {
         let is_newcomer = matches!(stage, Stage::Handshake | Stage::Fresh | Stage::Header);
         if stopping && (!is_newcomer || waited >= GRACE) {
             self.give(Order::Finish);
-        }
-        let is_idle = stage == Stage::Idle && !self.is_sending() && !waited.is_zero();
-        if is_idle && !self.resting.replace(true) {
-            self.wake();
         }
         let (limit, timeout, order) = match stage {
             Stage::Handshake => (limits.handshake_timeout, Timeout::Handshake, Order::Abort),
@@ -96,8 +90,8 @@ impl Watch {
         self.responses.get() as usize
     }
 
-    pub(super) fn is_resting(&self) -> bool {
-        self.resting.get()
+    pub(super) fn is_finishing(&self) -> bool {
+        self.order.get() >= Order::Finish
     }
 
     pub(super) fn stage(&self) -> Stage {
@@ -134,7 +128,6 @@ impl Watch {
 
     pub(super) fn note_progress(&self) {
         self.since.set(None);
-        self.resting.set(false);
     }
 
     pub(super) fn begin_response(&self) {

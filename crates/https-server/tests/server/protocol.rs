@@ -12,6 +12,7 @@ use tls_suites::catalogue::Version;
 
 use crate::client::{Connection, tcp};
 use crate::harness::{Folder, PATIENCE, Running, assert_has, pattern};
+use crate::reload::typed_settings;
 
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -157,6 +158,41 @@ fn an_unwanted_upload_does_not_destroy_the_answer() {
 }
 
 #[test]
+fn a_body_is_never_taken_for_a_request() {
+    let folder = Folder::new();
+    let server = folder.serve("");
+    let hidden = "GET /hello.txt HTTP/1.1\r\nHost: a\r\n\r\n";
+    let length = format!("Content-Length: {}", hidden.len());
+    for framing in [&length, "Transfer-Encoding: chunked"] {
+        let mut connection = server.connect();
+        connection.send(format!(
+            "GET /none HTTP/1.1\r\nHost: a\r\n{framing}\r\n\r\n{hidden}"
+        ));
+        let reply = connection.reply();
+        assert_eq!((reply.status, reply.header("connection")), (404, "close"));
+        assert_eq!(connection.rest().unwrap(), b"");
+    }
+}
+
+#[test]
+fn a_programs_answer_cannot_break_the_framing() {
+    let folder = Folder::new();
+    let server = https_server::Server::start_with(&typed_settings(&folder), |request, _| {
+        let response = http::Response::builder()
+            .status(&request.uri.path()[1..])
+            .header("transfer-encoding", "chunked")
+            .header("content-length", "1");
+        response.body("body".into()).unwrap()
+    })
+    .unwrap();
+    let mut connection = Connection::plain(server.plain_addr().unwrap());
+    assert_eq!(connection.ask("GET", "/204", &[]).head().status, 204);
+    assert_eq!(connection.ask("GET", "/304", &[]).head().status, 304);
+    assert_eq!(connection.get("/103", &[]).status, 500);
+    assert_eq!(connection.get("/299", &[]).text(), "body");
+}
+
+#[test]
 fn http_2_serves_many_streams_at_once() {
     many_streams("", Version::Tls13);
     many_streams("--engine classic", Version::Tls12);
@@ -213,7 +249,7 @@ fn plain_http_to_the_tls_port_is_told_so() {
 }
 
 #[test]
-fn a_connection_loses_no_input_while_it_rests() {
+fn a_connection_loses_no_input_while_it_is_idle() {
     let folder = Folder::new();
     let server = folder.serve("--header-timeout 1h");
     let request = "GET /hello.txt HTTP/1.1\r\nHost: a\r\n\r\n";

@@ -40,6 +40,10 @@ impl Input {
         self.waiting.is_empty()
     }
 
+    pub(super) fn peek(&self) -> &[u8] {
+        &self.buffer[self.waiting.clone()]
+    }
+
     /// Reads once, unless bytes are waiting, and returns how many wait.
     pub(super) fn read(&mut self, wire: &mut dyn Read) -> io::Result<usize> {
         if self.is_empty() {

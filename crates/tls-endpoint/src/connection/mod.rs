@@ -81,6 +81,12 @@ impl Connection {
         self.input.read(wire)
     }
 
+    /// For a server that has read several connections' hellos and processed none: lets this one's
+    /// key exchange share a batch with the others', on this thread. Says whether it may.
+    pub fn join_batch(&mut self) -> bool {
+        (self.opening.as_mut()).is_some_and(|opening| opening.queue_share(self.input.peek()))
+    }
+
     /// Acts on the records read so far, up to the first that holds plaintext.
     ///
     /// The error's source is a [`Fault`] on a client, and the engine's own error on a server.

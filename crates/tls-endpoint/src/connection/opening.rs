@@ -3,6 +3,8 @@
 use std::io;
 use std::sync::Arc;
 
+use tls_suites::WaitingShare;
+
 use super::engine::{Fed, Running};
 use crate::ClientRules;
 
@@ -16,6 +18,9 @@ pub(crate) trait Dispatch: Send + Sync {
 
     fn client_rules(&self, site: usize) -> ClientRules;
 
+    /// Queues the key share that the hello in `records` is likely to be answered on.
+    fn queue_share(&self, records: &[u8]) -> Option<WaitingShare>;
+
     /// `None` once the site has no further configuration.
     fn start(&self, site: usize, attempt: usize) -> Option<io::Result<Running>>;
 }
@@ -27,6 +32,7 @@ pub(super) struct Opening {
     site: Option<usize>,
     attempts: usize,
     seen: Vec<u8>,
+    share: Option<WaitingShare>,
 }
 
 impl Opening {
@@ -36,7 +42,13 @@ impl Opening {
             site: None,
             attempts: 0,
             seen: Vec::new(),
+            share: None,
         }
+    }
+
+    pub(super) fn queue_share(&mut self, records: &[u8]) -> bool {
+        self.share = self.server.queue_share(records);
+        self.share.is_some()
     }
 
     pub(super) fn feed(&mut self, engine: &mut Running, bytes: &[u8]) -> io::Result<Fed> {
@@ -50,6 +62,7 @@ impl Opening {
             (*engine, self.attempts) = (next?, self.attempts + 1);
             result = engine.feed(&self.seen);
         }
+        self.share = None;
         result
     }
 

@@ -5,6 +5,7 @@
 
 mod congestion;
 mod keys;
+mod padding;
 mod session;
 
 use std::io;
@@ -12,7 +13,10 @@ use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
 use quinn::crypto::{self, UnsupportedVersion};
-use quinn::{ConnectError, ConnectionError, ConnectionId, EndpointConfig, Side, TransportConfig};
+use quinn::{
+    ConnectError, ConnectionError, ConnectionId, EndpointConfig, MtuDiscoveryConfig, Side,
+    TransportConfig,
+};
 use quinn_proto::transport_parameters::TransportParameters;
 use rustls::pki_types::ServerName;
 use rustls::quic::{ClientConnection, Version};
@@ -30,6 +34,10 @@ const VERSION: u32 = 1;
 /// as a packet of an ML-DSA chain is lost.
 const CRYPTO_BUFFER: usize = 80 * 1024;
 
+/// Finds the usual path's packet size with two probes where quinn's step takes four. Each probe
+/// costs as much as a batch of ten packets, and most connections are short.
+const MTU_STEP: u16 = 100;
+
 /// An endpoint's settings, with QUIC version 1 alone.
 pub fn endpoint_config() -> EndpointConfig {
     let mut config = EndpointConfig::default();
@@ -41,6 +49,9 @@ pub fn endpoint_config() -> EndpointConfig {
 pub fn transport() -> TransportConfig {
     let mut transport = TransportConfig::default();
     transport.crypto_buffer_size(CRYPTO_BUFFER);
+    let mut discovery = MtuDiscoveryConfig::default();
+    discovery.minimum_change(MTU_STEP);
+    transport.mtu_discovery_config(Some(discovery));
     transport.congestion_controller_factory(Arc::new(congestion::Factory));
     transport
 }

@@ -105,6 +105,18 @@ impl<'a> Builder<'a> {
         Ok(Built { rules, tcp, quic })
     }
 
+    pub(super) fn fresh_groups(&self) -> Vec<Group> {
+        let is_reused = self
+            .settings
+            .ephemeral_reuse
+            .is_some_and(|time| !time.is_zero());
+        let first = self
+            .rustls
+            .first()
+            .filter(|_| self.has_tls13() && !is_reused);
+        first.map_or_else(Vec::new, |variant| variant.offer.groups.clone())
+    }
+
     fn add_variant(
         &mut self,
         offer: Offer,

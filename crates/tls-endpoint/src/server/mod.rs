@@ -2,6 +2,7 @@
 
 mod certificates;
 mod engines;
+mod hello;
 mod hosts;
 mod sessions;
 
@@ -11,9 +12,11 @@ use std::time::Duration;
 
 use pki::{Certificate, Identity};
 use ring::digest::{Context, SHA256};
+use tls_suites::WaitingShare;
+use tls_suites::catalogue::Group;
 
 use self::engines::{Builder, Config};
-pub(crate) use self::hosts::Hello;
+pub(crate) use self::hello::Hello;
 pub use self::hosts::HostMap;
 pub use self::sessions::SessionStores;
 use crate::connection::{Connection, Dispatch, Running};
@@ -151,6 +154,8 @@ pub(crate) struct Sites {
     by_host: HostMap<usize>,
     default: usize,
     built: Vec<Built>,
+    /// Those in which each TLS 1.3 handshake gets a key of its own.
+    fresh_groups: Vec<Group>,
 }
 
 #[derive(Debug)]
@@ -190,6 +195,7 @@ impl Sites {
             by_host,
             default: settings.default_site,
             built,
+            fresh_groups: builder.fresh_groups(),
         }))
     }
 
@@ -213,6 +219,12 @@ impl Dispatch for Sites {
 
     fn client_rules(&self, site: usize) -> ClientRules {
         self.built[site].rules
+    }
+
+    fn queue_share(&self, records: &[u8]) -> Option<WaitingShare> {
+        let mut shares = hello::key_shares(records)?;
+        let (group, share) = shares.find(|(group, _)| self.fresh_groups.contains(group))?;
+        WaitingShare::new(group, share)
     }
 
     fn start(&self, site: usize, attempt: usize) -> Option<io::Result<Running>> {

@@ -25,6 +25,17 @@ use crate::Negotiated;
 /// Writes are buffered until a flush, or until a read has to wait. Shutting down sends
 /// close_notify together with whatever is still buffered.
 pub trait Transport: AsyncRead + AsyncWrite + Unpin {
+    /// On a server, before the handshake: waits for the client's first bytes, and leaves them for
+    /// [`Self::poll_handshake`] to act on.
+    fn poll_hello(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    /// [`Connection::join_batch`](crate::Connection::join_batch), after [`Self::poll_hello`].
+    fn join_batch(&mut self) -> bool {
+        false
+    }
+
     /// Drives the handshake. Its last flight stays buffered, to leave with the first data. A server
     /// is ready as soon as it has accepted early data.
     fn poll_handshake(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;

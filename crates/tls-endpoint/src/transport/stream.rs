@@ -24,6 +24,7 @@ pub struct TlsStream {
     /// Plaintext taken since the session's output was last empty.
     batched: usize,
     first_bytes_left: usize,
+    has_read_ahead: bool,
     said_goodbye: bool,
 }
 
@@ -40,6 +41,7 @@ impl TlsStream {
             socket,
             batched: 0,
             first_bytes_left: FIRST_BYTES,
+            has_read_ahead: false,
             said_goodbye: false,
         }
     }
@@ -60,8 +62,8 @@ impl TlsStream {
         Poll::Ready(Ok(()))
     }
 
-    /// Hands the session more input. Before it waits, it sends what the peer may be waiting for.
-    fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+    /// Before it waits, it sends what the peer may be waiting for.
+    fn poll_input(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         // Records that the session sends by itself must leave before more are provoked, or a peer
         // that never reads could make them pile up.
         if self.batched == 0 {
@@ -72,8 +74,16 @@ impl TlsStream {
             ready!(self.poll_send(cx))?;
             return Poll::Pending;
         };
-        if received == 0 {
-            return Poll::Ready(Err(self.session.cut_off()));
+        Poll::Ready(match received {
+            0 => Err(self.session.cut_off()),
+            _ => Ok(()),
+        })
+    }
+
+    /// Has the session act on more input.
+    fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if !std::mem::take(&mut self.has_read_ahead) {
+            ready!(self.poll_input(cx))?;
         }
         let processed = self.session.process();
         if processed.is_err() && !self.socket.speaks_plain_http() {
@@ -91,6 +101,18 @@ impl TlsStream {
 }
 
 impl Transport for TlsStream {
+    fn poll_hello(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if !self.has_read_ahead {
+            ready!(self.poll_input(cx))?;
+            self.has_read_ahead = true;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn join_batch(&mut self) -> bool {
+        self.session.join_batch()
+    }
+
     fn poll_handshake(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         while self.session.negotiated().is_none() {
             ready!(self.poll_receive(cx))?;

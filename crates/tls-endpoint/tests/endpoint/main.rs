@@ -1,5 +1,6 @@
 //! Clients against servers, in memory and on loopback.
 
+mod batches;
 mod certificates;
 mod early_data;
 mod failures;

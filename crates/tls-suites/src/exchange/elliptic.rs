@@ -9,13 +9,14 @@ use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, SharedSecret, Supp
 use rustls::ffdhe_groups::FfdheGroup;
 use rustls::{Error, NamedGroup, ProtocolVersion};
 
+use super::batch::{self, Answer};
 use super::reuse::Reused;
-use super::{INVALID_SHARE, KeySource, no_randomness, pool, share_len, usable};
+use super::{INVALID_SHARE, KeySource, no_randomness, pool, usable};
 use crate::catalogue::{Curve, Group};
 use crate::random::BlockRandom;
 
 pub(super) struct EllipticGroup {
-    group: Group,
+    pub(super) group: Group,
     source: KeySource,
     reused: Reused<LastingSecret>,
 }
@@ -29,8 +30,15 @@ impl EllipticGroup {
         }
     }
 
-    pub(super) fn share_len(&self) -> usize {
-        share_len(self.group.curve())
+    /// A server's whole side of an exchange.
+    pub(super) fn answer(&self, peer: &[u8]) -> Answer {
+        if !matches!(self.source, KeySource::Reused(_))
+            && let Some(answer) = batch::answer(self.group, peer)
+        {
+            return answer;
+        }
+        let secret = self.secret()?;
+        Ok((secret.share(), secret.agree(peer)?.as_bytes().into()))
     }
 
     pub(super) fn secret(&self) -> Result<Secret, Error> {
@@ -60,11 +68,11 @@ impl SupportedKxGroup for EllipticGroup {
     }
 
     fn start_and_complete(&self, peer: &[u8]) -> Result<CompletedKeyExchange, Error> {
-        let secret = self.secret()?;
+        let (pub_key, secret) = self.answer(peer)?;
         Ok(CompletedKeyExchange {
             group: self.name(),
-            pub_key: secret.share(),
-            secret: secret.agree(peer)?.as_bytes().into(),
+            pub_key,
+            secret,
         })
     }
 
@@ -167,7 +175,7 @@ impl ActiveKeyExchange for Exchange {
 }
 
 /// RFC 8446, 4.2.8.2 and RFC 8422, 5.1.2 allow uncompressed points only.
-fn point(curve: Curve, share: &[u8]) -> Result<PublicKey, Error> {
+pub(super) fn point(curve: Curve, share: &[u8]) -> Result<PublicKey, Error> {
     match share {
         [0x04, ..] => PublicKey::from_sec1_bytes(curve, share).map_err(|_| INVALID_SHARE),
         _ => Err(INVALID_SHARE),

@@ -8,7 +8,7 @@ use rustls::{Error, NamedGroup, ProtocolVersion};
 
 use super::elliptic::{EllipticGroup, Secret};
 use super::ml_kem::{DecapsulationKey, MlKem};
-use super::{INVALID_SHARE, usable};
+use super::{INVALID_SHARE, share_len, usable};
 use crate::catalogue::Group;
 
 #[derive(Clone, Copy)]
@@ -33,13 +33,19 @@ impl HybridGroup {
         }
     }
 
-    /// The curve's part of a share, and the rest, whose length ML-KEM checks.
     fn split<'a>(&self, share: &'a [u8]) -> Result<(&'a [u8], &'a [u8]), Error> {
-        let curve_len = self.classical.share_len();
+        self.order.split(self.classical.group, share)
+    }
+}
+
+impl Order {
+    /// The curve's part of a share, and the rest, whose length ML-KEM checks.
+    pub(super) fn split(self, classical: Group, share: &[u8]) -> Result<(&[u8], &[u8]), Error> {
+        let curve_len = share_len(classical.curve());
         let kem_len = share.len().checked_sub(curve_len).ok_or(INVALID_SHARE)?;
-        Ok(match self.order {
-            Order::CurveFirst => share.split_at(curve_len),
-            Order::KemFirst => (&share[kem_len..], &share[..kem_len]),
+        Ok(match self {
+            Self::CurveFirst => share.split_at(curve_len),
+            Self::KemFirst => (&share[kem_len..], &share[..kem_len]),
         })
     }
 }
@@ -59,13 +65,11 @@ impl SupportedKxGroup for HybridGroup {
     fn start_and_complete(&self, peer: &[u8]) -> Result<CompletedKeyExchange, Error> {
         let (curve_peer, kem_peer) = self.split(peer)?;
         let (kem_secret, kem_share) = self.kem.library().encapsulate(kem_peer)?;
-        let curve_key = self.classical.secret()?;
-        let pub_key = self.join(&curve_key.share(), &kem_share);
-        let curve_secret = curve_key.agree(curve_peer)?;
+        let (curve_share, curve_secret) = self.classical.answer(curve_peer)?;
         Ok(CompletedKeyExchange {
             group: self.name(),
-            pub_key,
-            secret: self.join(curve_secret.as_bytes(), &*kem_secret).into(),
+            pub_key: self.join(&curve_share, &kem_share),
+            secret: self.join(curve_secret.secret_bytes(), &*kem_secret).into(),
         })
     }
 

@@ -1,5 +1,6 @@
 //! Key exchange in each group of the catalogue.
 
+mod batch;
 mod elliptic;
 mod finite_field;
 mod hybrid;
@@ -15,6 +16,7 @@ use zeroize::Zeroize as _;
 
 use crate::catalogue::{Curve, Group, Version};
 use crate::interner::Interner;
+pub use batch::WaitingShare;
 use elliptic::EllipticGroup;
 use finite_field::FiniteFieldGroup;
 use hybrid::{HybridGroup, Order};
@@ -30,19 +32,16 @@ pub(crate) enum KeySource {
 
 pub(crate) fn group(group: Group, source: KeySource) -> &'static dyn SupportedKxGroup {
     static HYBRIDS: Interner<(Group, KeySource), HybridGroup> = Interner::new();
-    let hybrid = |classical, kem, order| -> &'static dyn SupportedKxGroup {
+    if let Some((classical, kem, order)) = hybrid(group) {
         let classical = elliptic(classical, source);
-        HYBRIDS.get(&(group, source), || HybridGroup {
+        return HYBRIDS.get(&(group, source), || HybridGroup {
             group,
             classical,
             kem,
             order,
-        })
-    };
+        });
+    }
     match group {
-        Group::X25519MlKem768 => hybrid(Group::X25519, MlKem::Level3, Order::KemFirst),
-        Group::SecP256r1MlKem768 => hybrid(Group::P256, MlKem::Level3, Order::CurveFirst),
-        Group::SecP384r1MlKem1024 => hybrid(Group::P384, MlKem::Level5, Order::CurveFirst),
         Group::MlKem768 => &MlKem::Level3,
         Group::MlKem1024 => &MlKem::Level5,
         Group::X25519 | Group::Ec(_) | Group::BrainpoolP256r1Tls13 => elliptic(group, source),
@@ -51,6 +50,19 @@ pub(crate) fn group(group: Group, source: KeySource) -> &'static dyn SupportedKx
         Group::Ffdhe4096 => &FiniteFieldGroup::FFDHE4096,
         Group::Ffdhe6144 => &FiniteFieldGroup::FFDHE6144,
         Group::Ffdhe8192 => &FiniteFieldGroup::FFDHE8192,
+        Group::X25519MlKem768 | Group::SecP256r1MlKem768 | Group::SecP384r1MlKem1024 => {
+            unreachable!("{group} is a hybrid")
+        }
+    }
+}
+
+/// A hybrid group's curve and KEM, and which comes first in its shares.
+fn hybrid(group: Group) -> Option<(Group, MlKem, Order)> {
+    match group {
+        Group::X25519MlKem768 => Some((Group::X25519, MlKem::Level3, Order::KemFirst)),
+        Group::SecP256r1MlKem768 => Some((Group::P256, MlKem::Level3, Order::CurveFirst)),
+        Group::SecP384r1MlKem1024 => Some((Group::P384, MlKem::Level5, Order::CurveFirst)),
+        _ => None,
     }
 }
 

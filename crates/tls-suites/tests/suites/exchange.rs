@@ -6,7 +6,7 @@ use rustls::{Error, PeerMisbehaved};
 use tls_suites::ProviderBuilder;
 use tls_suites::catalogue::Group;
 
-const INVALID: Error = Error::PeerMisbehaved(PeerMisbehaved::InvalidKeyShare);
+pub(crate) const INVALID: Error = Error::PeerMisbehaved(PeerMisbehaved::InvalidKeyShare);
 const A_DAY: Duration = Duration::from_secs(86_400);
 
 fn build(builder: ProviderBuilder, group: Group) -> &'static dyn SupportedKxGroup {
@@ -14,7 +14,7 @@ fn build(builder: ProviderBuilder, group: Group) -> &'static dyn SupportedKxGrou
     provider.unwrap().kx_groups[0]
 }
 
-fn fresh(group: Group) -> &'static dyn SupportedKxGroup {
+pub(crate) fn fresh(group: Group) -> &'static dyn SupportedKxGroup {
     build(ProviderBuilder::new(), group)
 }
 

@@ -1,5 +1,6 @@
 //! Tests of the public interface.
 
+mod batches;
 mod builder;
 mod catalogue;
 mod certificates;
