@@ -28,7 +28,7 @@ pub(crate) fn faults(package: &str, sources: &Path) -> io::Result<Vec<String>> {
 }
 
 /// Every Rust file under `path`.
-pub(crate) fn rust_files(path: &Path) -> io::Result<Vec<PathBuf>> {
+fn rust_files(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         let is_rust = path.extension().is_some_and(|extension| extension == "rs");
         return Ok(Vec::from_iter(is_rust.then(|| path.to_owned())));

@@ -1,6 +1,6 @@
-//! Constant-time word arithmetic and the CPU kernels under `ecc-core` and `rsa-core`.
+//! Constant-time word arithmetic and the CPU kernels under `ecc-core`, `rsa-core` and `pq-core`.
 //!
-//! This crate is the inside of those two. Its modules are hidden from the documentation because
+//! This crate is the inside of those three. Its modules are hidden from the documentation because
 //! they change whenever a faster method turns up; depend on the cores instead.
 //!
 //! # Constant time
@@ -42,6 +42,8 @@ pub mod curve25519;
 pub mod gf2m;
 #[doc(hidden)]
 pub mod invert;
+#[doc(hidden)]
+pub mod lattice;
 #[doc(hidden)]
 pub mod modulus;
 #[doc(hidden)]

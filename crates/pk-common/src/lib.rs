@@ -1,6 +1,6 @@
-//! Hashes, randomness and signature encoding shared by `ecc-core` and `rsa-core`.
+//! Hashes, randomness and signature encoding shared by `ecc-core`, `rsa-core` and `pq-core`.
 //!
-//! Both cores re-export what their users need, so there is no reason to depend on this crate.
+//! The cores re-export what their users need, so there is no reason to depend on this crate.
 //!
 //! # Constant time
 //! Lengths are public. Hashing and nonce generation do not branch on the bytes that they are

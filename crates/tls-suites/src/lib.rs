@@ -16,8 +16,8 @@
 //! - [`catalogue`] names and describes everything that can be chosen.
 //! - [`keys`] makes, reads and uses keys of every type.
 //!
-//! Ciphers and hashes come from ring, and ML-KEM from graviola or libcrux. The cryptography of
-//! `ecc-core` and `rsa-core` has had no outside audit.
+//! Ciphers and hashes come from ring, and ML-KEM and ML-DSA from `pq-core`. The cryptography of
+//! the three cores has had no outside audit.
 
 pub mod catalogue;
 mod exchange;

@@ -3,6 +3,7 @@
 
 mod elliptic;
 mod finite_field;
+mod lattice;
 
 use std::env;
 use std::hint::black_box;
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
     checker.canaries();
     elliptic::check(&mut checker);
     finite_field::check(&mut checker);
+    lattice::check(&mut checker);
     println!("{} failures", checker.failures);
     ExitCode::from(u8::from(checker.failures > 0))
 }

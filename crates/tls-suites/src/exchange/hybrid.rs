@@ -53,7 +53,7 @@ impl Order {
 impl SupportedKxGroup for HybridGroup {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
         let curve_key = self.classical.secret()?;
-        let (kem_key, kem_share) = self.kem.library().generate()?;
+        let (kem_key, kem_share) = self.kem.generate()?;
         Ok(Box::new(Exchange {
             group: *self,
             share: self.join(&curve_key.share(), &kem_share),
@@ -64,7 +64,7 @@ impl SupportedKxGroup for HybridGroup {
 
     fn start_and_complete(&self, peer: &[u8]) -> Result<CompletedKeyExchange, Error> {
         let (curve_peer, kem_peer) = self.split(peer)?;
-        let (kem_secret, kem_share) = self.kem.library().encapsulate(kem_peer)?;
+        let (kem_secret, kem_share) = self.kem.encapsulate(kem_peer)?;
         let (curve_share, curve_secret) = self.classical.answer(curve_peer)?;
         Ok(CompletedKeyExchange {
             group: self.name(),

@@ -1,43 +1,21 @@
-//! ML-DSA (FIPS 204) from libcrux, with the encodings of RFC 9881.
+//! ML-DSA (FIPS 204) from `pq-core`, with the encodings of RFC 9881.
 //!
 //! Signatures are hedged, and have the empty context that TLS, X.509 and CMS use.
-
-mod expanded;
 
 use std::fmt;
 use std::sync::Arc;
 
 use der::asn1::{AnyRef, BitStringRef, OctetStringRef};
 use der::{Decode as _, Encode as _, Sequence, Tag, TagNumber, Tagged as _};
-use libcrux_ml_dsa::{MLDSASignature, MLDSASigningKey, MLDSAVerificationKey};
 use pk_common::Random;
 use pkcs8::PrivateKeyInfoRef;
+use pq_core::ml_dsa::{self, Level, SigningKey};
 use spki::{AlgorithmIdentifierRef, SubjectPublicKeyInfoRef};
 use subtle::ConstantTimeEq as _;
-use zeroize::{Zeroize as _, Zeroizing};
+use zeroize::Zeroizing;
 
 use super::KeyError;
 use crate::catalogue::MlDsaLevel;
-
-/// Evaluates `body` with `dsa` standing for libcrux's module, since the three have no common trait.
-macro_rules! with_module {
-    ($level:expr, $dsa:ident => $body:expr) => {
-        match $level {
-            MlDsaLevel::L44 => {
-                use libcrux_ml_dsa::ml_dsa_44 as $dsa;
-                $body
-            }
-            MlDsaLevel::L65 => {
-                use libcrux_ml_dsa::ml_dsa_65 as $dsa;
-                $body
-            }
-            MlDsaLevel::L87 => {
-                use libcrux_ml_dsa::ml_dsa_87 as $dsa;
-                $body
-            }
-        }
-    };
-}
 
 type Seed = Zeroizing<[u8; 32]>;
 
@@ -45,13 +23,15 @@ type Seed = Zeroizing<[u8; 32]>;
 pub struct MlDsaPrivateKey {
     /// Missing if the key was read in its expanded form alone.
     seed: Option<Seed>,
-    expanded: Expanded,
+    signing: SigningKey,
     public: MlDsaPublicKey,
 }
 
 impl MlDsaPrivateKey {
     pub(super) fn generate(level: MlDsaLevel, rng: &mut dyn Random) -> Result<Self, KeyError> {
-        Ok(Self::from_seed(level, random(rng)?))
+        let mut seed = Seed::default();
+        rng.fill(&mut *seed).map_err(|_| KeyError::NoRandomness)?;
+        Ok(Self::from_seed(level, seed))
     }
 
     pub(super) fn from_pkcs8_der(level: MlDsaLevel, der: &[u8]) -> Result<Self, KeyError> {
@@ -67,7 +47,7 @@ impl MlDsaPrivateKey {
             Form::Expanded(expanded) => Self::from_expanded(level, expanded.as_bytes())?,
             Form::Both(Both { seed, expanded }) => {
                 let key = from_seed(seed)?;
-                if !bool::from(key.expanded.bytes().ct_eq(expanded.as_bytes())) {
+                if !bool::from(key.signing.expanded().ct_eq(expanded.as_bytes())) {
                     return Err(KeyError::Inconsistent("its seed and its expanded key"));
                 }
                 key
@@ -86,7 +66,7 @@ impl MlDsaPrivateKey {
         let write = || {
             let form = match &self.seed {
                 Some(seed) => Form::Seed(OctetStringRef::new(&**seed)?),
-                None => Form::Expanded(OctetStringRef::new(self.expanded.bytes())?),
+                None => Form::Expanded(OctetStringRef::new(self.signing.expanded())?),
             };
             let form = Zeroizing::new(form.to_der()?);
             PrivateKeyInfoRef::new(self.public.algorithm(), OctetStringRef::new(&form)?).to_der()
@@ -99,35 +79,26 @@ impl MlDsaPrivateKey {
     }
 
     pub(super) fn sign(&self, message: &[u8], rng: &mut dyn Random) -> Result<Vec<u8>, KeyError> {
-        use libcrux_ml_dsa::{ml_dsa_44, ml_dsa_65, ml_dsa_87};
-        let hedge = random(rng)?;
-        let signature = match &self.expanded {
-            Expanded::L44(key) => ml_dsa_44::sign(key, message, &[], *hedge).map(to_vec),
-            Expanded::L65(key) => ml_dsa_65::sign(key, message, &[], *hedge).map(to_vec),
-            Expanded::L87(key) => ml_dsa_87::sign(key, message, &[], *hedge).map(to_vec),
-        };
-        // With a key that has been checked, the attempts run out once in 2^256 signatures.
-        signature.map_err(|_| MALFORMED)
+        self.signing.sign(message, rng).map_err(refusal)
     }
 
     fn from_seed(level: MlDsaLevel, seed: Seed) -> Self {
-        with_module!(level, dsa => {
-            let mut pair = dsa::generate_key_pair(*seed);
-            let expanded = Expanded::new(level, pair.signing_key.as_slice());
-            // libcrux's own type is not wiped on drop.
-            pair.signing_key.as_mut_slice().zeroize();
-            let bytes = pair.verification_key.as_slice().into();
-            Self { seed: Some(seed), expanded, public: MlDsaPublicKey { level, bytes } }
-        })
+        let signing = SigningKey::from_seed(core_level(level), &seed);
+        Self::new(level, Some(seed), signing)
     }
 
     fn from_expanded(level: MlDsaLevel, expanded: &[u8]) -> Result<Self, KeyError> {
-        let bytes = expanded::public_key(level, expanded)?.into();
-        Ok(Self {
-            seed: None,
-            expanded: Expanded::new(level, expanded),
+        let signing = SigningKey::from_expanded(core_level(level), expanded).map_err(refusal)?;
+        Ok(Self::new(level, None, signing))
+    }
+
+    fn new(level: MlDsaLevel, seed: Option<Seed>, signing: SigningKey) -> Self {
+        let bytes = signing.public_key().into();
+        Self {
+            seed,
+            signing,
             public: MlDsaPublicKey { level, bytes },
-        })
+        }
     }
 }
 
@@ -167,13 +138,7 @@ impl MlDsaPublicKey {
     }
 
     pub(super) fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {
-        with_module!(self.level, dsa => {
-            let (Ok(key), Ok(signature)) = (self.as_bytes().try_into(), signature.try_into()) else {
-                return false;
-            };
-            let (key, signature) = (MLDSAVerificationKey::new(key), MLDSASignature::new(signature));
-            dsa::verify(&key, message, &[], &signature).is_ok()
-        })
+        ml_dsa::verify(core_level(self.level), &self.bytes, message, signature).is_ok()
     }
 
     fn algorithm(&self) -> AlgorithmIdentifierRef<'static> {
@@ -229,55 +194,20 @@ struct Both<'a> {
     expanded: &'a OctetStringRef,
 }
 
-/// The expanded key in the type that libcrux signs with, so that no signature has to copy it.
-enum Expanded {
-    L44(Box<libcrux_ml_dsa::ml_dsa_44::MLDSA44SigningKey>),
-    L65(Box<libcrux_ml_dsa::ml_dsa_65::MLDSA65SigningKey>),
-    L87(Box<libcrux_ml_dsa::ml_dsa_87::MLDSA87SigningKey>),
-}
-
-impl Expanded {
-    /// `bytes` must have the length of the level.
-    fn new(level: MlDsaLevel, bytes: &[u8]) -> Self {
-        fn boxed<const N: usize>(bytes: &[u8]) -> Box<MLDSASigningKey<N>> {
-            let mut key = Box::new(MLDSASigningKey::zero());
-            key.as_mut_slice().copy_from_slice(bytes);
-            key
-        }
-        match level {
-            MlDsaLevel::L44 => Self::L44(boxed(bytes)),
-            MlDsaLevel::L65 => Self::L65(boxed(bytes)),
-            MlDsaLevel::L87 => Self::L87(boxed(bytes)),
-        }
-    }
-
-    fn bytes(&self) -> &[u8] {
-        match self {
-            Self::L44(key) => key.as_slice(),
-            Self::L65(key) => key.as_slice(),
-            Self::L87(key) => key.as_slice(),
-        }
+fn core_level(level: MlDsaLevel) -> Level {
+    match level {
+        MlDsaLevel::L44 => Level::L44,
+        MlDsaLevel::L65 => Level::L65,
+        MlDsaLevel::L87 => Level::L87,
     }
 }
 
-impl Drop for Expanded {
-    fn drop(&mut self) {
-        match self {
-            Self::L44(key) => key.as_mut_slice().zeroize(),
-            Self::L65(key) => key.as_mut_slice().zeroize(),
-            Self::L87(key) => key.as_mut_slice().zeroize(),
-        }
+fn refusal(error: pq_core::Error) -> KeyError {
+    match error {
+        pq_core::Error::Random => KeyError::NoRandomness,
+        pq_core::Error::KeyMismatch => KeyError::Inconsistent("the parts of its expanded key"),
+        _ => MALFORMED,
     }
-}
-
-fn to_vec<const N: usize>(signature: MLDSASignature<N>) -> Vec<u8> {
-    signature.as_slice().to_vec()
-}
-
-fn random(rng: &mut dyn Random) -> Result<Seed, KeyError> {
-    let mut bytes = Seed::default();
-    rng.fill(&mut *bytes).map_err(|_| KeyError::NoRandomness)?;
-    Ok(bytes)
 }
 
 #[cfg(test)]
@@ -302,7 +232,7 @@ mod tests {
         for level in MlDsaLevel::ALL {
             let key = MlDsaPrivateKey::generate(level, rng).unwrap();
             let seed = octets(&**key.seed.as_ref().unwrap());
-            let expanded = octets(key.expanded.bytes());
+            let expanded = octets(key.signing.expanded());
             let both = Form::Both(Both { seed, expanded });
             for form in [Form::Seed(seed), Form::Expanded(expanded), both] {
                 let read = read(&key, form).unwrap().to_pkcs8_der();
@@ -324,11 +254,11 @@ mod tests {
             let key = MlDsaPrivateKey::generate(level, rng).unwrap();
             let (seed, len) = (
                 octets(&**key.seed.as_ref().unwrap()),
-                key.expanded.bytes().len(),
+                key.signing.expanded().len(),
             );
             // In rho, K, tr, s1, s2 and t0. Nothing but the seed says what K should be.
             for at in [0, 32, 64, 128, 128 + 3 * len / 10, len - 1] {
-                let mut changed = key.expanded.bytes().to_vec();
+                let mut changed = key.signing.expanded().to_vec();
                 changed[at] ^= 1;
                 let expanded = octets(&changed);
                 let both = read(&key, Form::Both(Both { seed, expanded }));
