@@ -30,7 +30,7 @@
 //! # Constant time
 //! No secret steers a branch or an address. Public keys, ciphertexts, signatures and lengths are
 //! public. So is which candidates a sampler threw away, and which polynomial made a signing attempt
-//! start again: neither depends on the values that are kept.
+//! start again. Whether a ciphertext was forged is not.
 //!
 //! # Features
 //! `std`, the default, adds `OsRandom`. Without it the crate needs only `alloc`.

@@ -59,7 +59,7 @@ pub(super) fn challenge(kernels: Kernels, set: &Parameters, commitment: &[u8], c
             if Mask::less(i as u64, j).declassify() {
                 continue;
             }
-            let at_j = [0, 1, 2, 3].map(|word| Mask::equal(j / 64, word).word() & 1 << (j % 64));
+            let at_j = [0, 1, 2, 3].map(|word| Mask::equal(j >> 6, word).word() & 1 << (j & 63));
             let sign = Mask::from_bit(signs >> *placed);
             for (bits, new) in [(&mut nonzero, Mask::TRUE), (&mut negative, sign)] {
                 let mut old = 0;
@@ -67,7 +67,7 @@ pub(super) fn challenge(kernels: Kernels, set: &Parameters, commitment: &[u8], c
                     old |= *word & at_j;
                     *word ^= (*word ^ new.word()) & at_j;
                 }
-                bits[i / 64] |= (old >> (j % 64)) << (i % 64);
+                bits[i / 64] |= (old >> (j & 63)) << (i % 64);
             }
             *placed += 1;
             if *placed == set.tau {

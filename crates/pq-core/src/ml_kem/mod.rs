@@ -127,12 +127,13 @@ impl DecapsulationKey {
         declassify(matrix_seed);
 
         let mut encryption = EncryptionKey::sample(kernels, level, matrix_seed, None);
-        let noise = Noise::new(kernels, noise_seed, 2 * rank);
+        let mut noise = Noise::default();
+        noise.draw(kernels, noise_seed, 2 * rank);
         let mut s = vec![Poly::default(); rank];
         let mut multipliers = vec![Multiplier::default(); rank];
-        let mut product = Poly::default();
+        let (mut split, mut product) = (Poly::default(), Poly::default());
         for (i, (s, multiplier)) in s.iter_mut().zip(&mut multipliers).enumerate() {
-            let split = noise.transformed(kernels, i);
+            noise.transform(kernels, i, &mut split);
             multiplier.set(kernels, &split);
             kem::order_sum(kernels, &Poly::default(), &split, s);
         }
@@ -144,7 +145,8 @@ impl DecapsulationKey {
             .enumerate()
         {
             kem::dot(kernels, &matrix[i * rank..], &multipliers, &mut product);
-            kem::order_sum(kernels, &product, &noise.transformed(kernels, rank + i), t);
+            noise.transform(kernels, rank + i, &mut split);
+            kem::order_sum(kernels, &product, &split, t);
             bits::pack(&t.map(i32::from), bytes);
         }
         public_key[rank * POLY_LEN..].copy_from_slice(matrix_seed);
@@ -179,7 +181,8 @@ impl DecapsulationKey {
         sponge::write_each(kernels, &mut jobs.into_iter(), 32, &mut hashes.0);
         let (key_hash, rejection) = hashes.split_at(32);
 
-        let message = self.decrypt(kernels, ciphertext);
+        let mut message = Buffer::default();
+        self.decrypt(kernels, ciphertext, &mut message);
         let (mut secret, mut again) = self.encryption.encapsulate(kernels, &message, key_hash);
         let difference = (again.iter().zip(ciphertext)).fold(0, |seen, (a, b)| seen | (a ^ b));
         again.fill(0);
@@ -192,7 +195,7 @@ impl DecapsulationKey {
     }
 
     /// Algorithm 15.
-    fn decrypt(&self, kernels: Kernels, ciphertext: &[u8]) -> Buffer<u8, 32> {
+    fn decrypt(&self, kernels: Kernels, ciphertext: &[u8], message: &mut [u8; 32]) {
         let level = self.encryption.level;
         let (u, v) = ciphertext.split_at(level.rank() * level.u_len());
         let mut multipliers = vec![Multiplier::default(); level.rank()];
@@ -207,9 +210,7 @@ impl DecapsulationKey {
         kem::transform_back(kernels, &mut poly);
         poly.iter_mut().for_each(|x| *x = x.wrapping_neg());
         kem::add_decompressed(kernels, v, &mut poly);
-        let mut message = Buffer::default();
-        kem::compress(kernels, &poly, &mut message.0);
-        message
+        kem::compress(kernels, &poly, message);
     }
 }
 
@@ -262,12 +263,14 @@ impl EncryptionKey {
         let mut secret = SharedSecret(Zeroizing::default());
         secret.0.copy_from_slice(&seeds[..32]);
 
-        let noise = Noise::new(kernels, &seeds[32..], 2 * rank + 1);
+        let (mut noise, mut poly) = (Noise::default(), Poly::default());
+        noise.draw(kernels, &seeds[32..], 2 * rank + 1);
         let mut y = vec![Multiplier::default(); rank];
         for (i, y) in y.iter_mut().enumerate() {
-            y.set(kernels, &noise.transformed(kernels, i));
+            noise.transform(kernels, i, &mut poly);
+            y.set(kernels, &poly);
         }
-        let (mut ciphertext, mut poly) = (vec![0; level.ciphertext_len()], Poly::default());
+        let mut ciphertext = vec![0; level.ciphertext_len()];
         // The short chunk at the end is v.
         for (i, bytes) in ciphertext.chunks_mut(level.u_len()).enumerate() {
             kem::dot(kernels, &self.rows[i * rank..], &y, &mut poly);
@@ -282,25 +285,24 @@ impl EncryptionKey {
     }
 }
 
-/// The bytes behind all the small polynomials of one operation.
+/// The bytes behind all the small polynomials of one operation. Like every secret here they are
+/// written in place, since a move would leave a copy that nothing wipes.
+#[derive(Default)]
 struct Noise(Buffer<u8, { 128 * (2 * MAX_RANK + 1) }>);
 
 impl Noise {
-    fn new(kernels: Kernels, seed: &[u8], count: usize) -> Self {
-        let mut noise = Self(Buffer::default());
+    fn draw(&mut self, kernels: Kernels, seed: &[u8], count: usize) {
         let mut jobs = (0..count).map(|i| SHAKE256.of([seed, byte(i)]));
-        sponge::write_each(kernels, &mut jobs, 128, &mut noise.0[..]);
-        noise
+        sponge::write_each(kernels, &mut jobs, 128, &mut self.0[..]);
     }
 
     fn add(&self, kernels: Kernels, index: usize, poly: &mut Poly) {
         kem::add_noise(kernels, &self.0.as_chunks().0[index], poly);
     }
 
-    fn transformed(&self, kernels: Kernels, index: usize) -> Poly {
-        let mut poly = Poly::default();
-        self.add(kernels, index, &mut poly);
-        kem::transform(kernels, &mut poly);
-        poly
+    fn transform(&self, kernels: Kernels, index: usize, split: &mut Poly) {
+        split.fill(0);
+        self.add(kernels, index, split);
+        kem::transform(kernels, split);
     }
 }
