@@ -44,7 +44,7 @@ impl Job for FixedBase<'_, [&Words; BATCH]> {
 
     fn run<F: Field>(self, field: F) -> Self::Output {
         let Self(curve, scalars, table) = self;
-        curve.in_lanes(field, Work::Batch, |kernels| {
+        curve.in_batch_lanes(field, |kernels| {
             let summands = scalars.map(|k| Summands::new(field, table, k, &curve.order));
             export_batch(lanes::fixed_base_batch(field, kernels, &summands))
         })
@@ -76,7 +76,7 @@ impl Job for VariableBase<'_, [&Words; BATCH], [&Point; BATCH]> {
 
     fn run<F: Field>(self, field: F) -> Self::Output {
         let Self(curve, scalars, points) = self;
-        curve.in_lanes(field, Work::Batch, |kernels| {
+        curve.in_batch_lanes(field, |kernels| {
             let scalars = scalars.map(|k| LadderScalar::new(k, &curve.order));
             let points = points.map(|point| import(field, point));
             export_batch(lanes::variable_base_batch(kernels, &scalars, &points))

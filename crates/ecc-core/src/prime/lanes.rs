@@ -1,11 +1,11 @@
-//! Scalar multiplication around the vector kernels, which exist for P-256 and P-384. Both curves
+//! Scalar multiplication around the vector kernels, which exist for P-224, P-256 and P-384. They
 //! have a = -3 and a prime order n that is just under the power of two above p.
 
 use core::array::from_fn;
 
 use limbs::ct::Mask;
 use limbs::modulus::{Modulus, Words};
-use limbs::prime::lanes::{BATCH, End, Lanes, SHARES, Start};
+use limbs::prime::lanes::{BATCH, BatchLanes, End, Lanes, SHARES, Start};
 use limbs::prime::{Field, Residue};
 use limbs::words;
 
@@ -32,11 +32,11 @@ pub(super) fn fixed_base<F: Field>(
 /// k·G for a scalar in each lane.
 pub(super) fn fixed_base_batch<F: Field>(
     field: F,
-    lanes: &dyn Lanes,
+    lanes: &dyn BatchLanes,
     summands: &[Summands<'_, F>; BATCH],
 ) -> [Jacobian<F>; BATCH] {
     let run = summands[0].len() - 1;
-    let totals = lanes.sums_batch(run, &|lane, i| summands[lane].choice(i));
+    let totals = lanes.sums(run, &|lane, i| summands[lane].choice(i));
     from_fn(|lane| {
         let sum = Accumulator::from_total(field, &totals[lane]);
         summands[lane].complete(sum, run, &Coefficient::MinusThree)
@@ -54,11 +54,11 @@ pub(super) fn variable_base<F: Field>(
 
 /// Each scalar times its point.
 pub(super) fn variable_base_batch<F: Field>(
-    lanes: &dyn Lanes,
+    lanes: &dyn BatchLanes,
     scalars: &[LadderScalar; BATCH],
     points: &[Affine<F>; BATCH],
 ) -> [Jacobian<F>; BATCH] {
-    let ends = lanes.ladder_batch(
+    let ends = lanes.ladders(
         from_fn(|i| &*scalars[i].value),
         &points.each_ref().map(start),
     );

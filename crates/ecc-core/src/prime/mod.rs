@@ -17,7 +17,7 @@ mod square_root;
 mod tests;
 
 use limbs::modulus::{Modulus, Words};
-use limbs::prime::lanes::{Lanes, Work};
+use limbs::prime::lanes::{BatchLanes, Lanes, Work};
 use limbs::prime::{Field, PrimeField};
 use limbs::words;
 
@@ -92,10 +92,27 @@ impl PrimeCurve {
         if const { !F::HAS_LANES } {
             return None;
         }
+        self.suits_lanes().then(|| self.field.lanes(work))?.map(run)
+    }
+
+    /// The same for batches.
+    fn in_batch_lanes<F: Field, T>(
+        &self,
+        _: F,
+        run: impl FnOnce(&dyn BatchLanes) -> T,
+    ) -> Option<T> {
+        if const { !F::HAS_BATCHES } {
+            return None;
+        }
+        self.suits_lanes()
+            .then(|| self.field.batch_lanes())?
+            .map(run)
+    }
+
+    fn suits_lanes(&self) -> bool {
         let (n, bits) = (self.order.value(), self.field_bits());
         let is_just_under = self.order.bits() == bits && words::bits_at(n, bits - 2, 2) == 0b11;
-        let suits = matches!(self.a_kind, CoefficientKind::MinusThree) && is_just_under;
-        suits.then(|| self.field.lanes(work))?.map(run)
+        matches!(self.a_kind, CoefficientKind::MinusThree) && is_just_under
     }
 
     fn contains(&self, point: &Point) -> bool {

@@ -93,13 +93,15 @@ fn every_table_entry_is_the_multiple_that_it_should_be() {
         let len = oracle.curve.field.modulus().word_len();
         let rows = oracle.curve.table.unwrap().chunks(2 * len * ROW_LEN);
         assert_eq!(rows.len(), oracle.curve.order.bits().div_ceil(FIXED_WIDTH));
+        let is_plain = core::ptr::eq(oracle.curve, named(Curve::Secp160r1).unwrap());
+        let radix_bits = if is_plain { 0 } else { 64 * len };
         for (i, row) in rows.enumerate() {
             let mut multiple = oracle.powers[FIXED_WIDTH * i].clone();
             for entry in row.chunks(2 * len) {
                 let montgomery = multiple
                     .clone()
                     .unwrap()
-                    .map(|c| (c << (64 * len)) % &oracle.p);
+                    .map(|c| (c << radix_bits) % &oracle.p);
                 assert_eq!([big(&entry[..len]), big(&entry[len..])], montgomery);
                 multiple = oracle.add(&multiple, &oracle.powers[FIXED_WIDTH * i + 1]);
             }
@@ -131,16 +133,25 @@ fn multiplication_is_right_on_edge_scalars() {
     }
 }
 
-/// The curves that have kernels in vector lanes.
-fn with_lanes() -> impl Iterator<Item = Oracle> {
-    let curves = [Curve::P256, Curve::P384].map(|curve| named(curve).unwrap());
-    Oracle::all().filter(move |oracle| curves.iter().any(|it| core::ptr::eq(*it, oracle.curve)))
+/// The curves that have kernels in vector lanes, and whether they have them for batches too.
+fn with_lanes() -> impl Iterator<Item = (Oracle, bool)> {
+    let curves = [
+        (Curve::Secp224r1, false),
+        (Curve::P256, true),
+        (Curve::P384, true),
+    ];
+    Oracle::all().filter_map(move |oracle| {
+        let is_its =
+            |(curve, _): &(Curve, bool)| core::ptr::eq(named(*curve).unwrap(), oracle.curve);
+        let (_, has_batches) = curves.into_iter().find(is_its)?;
+        Some((oracle, has_batches))
+    })
 }
 
 /// A ladder meets infinity near the multiples of n and n/2, unless its scalar is chosen to avoid it.
 #[test]
 fn the_lanes_are_right_near_every_exceptional_scalar() {
-    for oracle in with_lanes() {
+    for (oracle, has_batches) in with_lanes() {
         let Oracle { curve, n, .. } = &oracle;
         let power = BigUint::from(1u8) << (n.bits() - 1);
         let centres = [
@@ -174,7 +185,7 @@ fn the_lanes_are_right_near_every_exceptional_scalar() {
                             .unwrap()
                     },
                 ];
-                for way in ways {
+                for way in &ways[..if has_batches { 4 } else { 2 }] {
                     let (points, used) = Tuning::Vector.force(|| backend.limit(way));
                     assert_eq!(used, backend);
                     assert!(Tuning::Scalar.force(|| backend.limit(way)).0 == points);
@@ -188,7 +199,7 @@ fn the_lanes_are_right_near_every_exceptional_scalar() {
 /// The first of these points has x = 0, from which a ladder's Z cannot be found in the usual way.
 #[test]
 fn the_lanes_agree_with_portable_code_on_edge_points() {
-    for oracle in with_lanes() {
+    for (oracle, has_batches) in with_lanes() {
         let (curve, mut random) = (oracle.curve, SeededRandom(8));
         let origin = curve.decompress(&Words::default(), false).unwrap();
         for round in 0..12 {
@@ -216,7 +227,8 @@ fn the_lanes_agree_with_portable_code_on_edge_points() {
                         "{backend}"
                     );
                 }
-                assert!(backend.limit(batch).0 == Some(expected), "{backend}");
+                let expected = has_batches.then_some(expected);
+                assert!(backend.limit(batch).0 == expected, "{backend}");
             }
         }
     }

@@ -15,6 +15,7 @@ mod generated {
     pub(super) mod p256;
     pub(super) mod p384;
     pub(super) mod p521;
+    pub(super) mod secp160r1;
     pub(super) mod secp192r1;
     pub(super) mod secp224r1;
     pub(super) mod secp256k1;
@@ -24,6 +25,7 @@ pub(super) fn run<J: Job>(adx: Adx, field: &PrimeField, job: J) -> J::Output {
     let modulus = &field.modulus;
     let is = |prime: &[u64]| field.named && *modulus.value() == words::resize(prime);
     match modulus.word_len() {
+        3 if is(&generated::secp160r1::PRIME) => job.run(P160(adx)),
         3 if is(&generated::secp192r1::PRIME) => job.run(P192(adx)),
         3 => job.run(Any3(adx, modulus)),
         4 if is(&generated::p256::PRIME) => job.run(P256(adx)),
@@ -72,14 +74,14 @@ macro_rules! arithmetic {
 }
 
 macro_rules! special_fields {
-    ($($name:ident $module:ident $has_lanes:literal),*) => {$(
+    ($($name:ident $module:ident $($flag:ident)*),*) => {$(
         #[derive(Clone, Copy)]
         struct $name(Adx);
 
         arithmetic!($name, $module, generated::$module::PRIME.len(), 0);
 
         impl Field for $name {
-            const HAS_LANES: bool = $has_lanes;
+            $(const $flag: bool = true;)*
 
             #[inline(always)]
             fn modulus(&self) -> &Modulus {
@@ -95,8 +97,13 @@ macro_rules! special_fields {
     )*};
 }
 special_fields!(
-    P192 secp192r1 false, P224 secp224r1 false, P256 p256 true,
-    K256 secp256k1 false, P384 p384 true, P521 p521 false
+    P160 secp160r1 IS_LAZY IS_PLAIN,
+    P192 secp192r1,
+    P224 secp224r1 HAS_LANES,
+    P256 p256 HAS_LANES HAS_BATCHES,
+    K256 secp256k1,
+    P384 p384 HAS_LANES HAS_BATCHES,
+    P521 p521
 );
 
 macro_rules! sized_fields {

@@ -10,7 +10,7 @@ mod tests;
 
 pub use residue::{Arithmetic, Field, Residue};
 
-use self::portable::{P256, Portable};
+use self::portable::{P160, P224, P256, Portable};
 use crate::modulus::{Modulus, Words};
 use crate::words;
 
@@ -62,17 +62,24 @@ impl PrimeField {
             .then(|| lanes::for_prime(self.modulus.value(), work))?
     }
 
+    /// The vector kernels for batches, if there are any.
+    pub fn batch_lanes(&self) -> Option<&'static dyn lanes::BatchLanes> {
+        self.named
+            .then(|| lanes::for_batches(self.modulus.value()))?
+    }
+
     /// Runs `job` on the best kernels for this field and CPU.
     pub fn run<J: Job>(&self, job: J) -> J::Output {
         #[cfg(target_arch = "x86_64")]
         if let Some(token) = crate::cpu::Adx::detect() {
             return adx::run(token, self, job);
         }
+        let is = |prime: Words| self.named && *self.modulus.value() == prime;
         match self.modulus.word_len() {
+            3 if is(P160::PRIME) => job.run(Portable::<_, 3>(P160)),
             3 => job.run(Portable::<_, 3>(&self.modulus)),
-            4 if self.named && *self.modulus.value() == P256::PRIME => {
-                job.run(Portable::<_, 4>(P256))
-            }
+            4 if is(P224::PRIME) => job.run(Portable::<_, 4>(P224)),
+            4 if is(P256::PRIME) => job.run(Portable::<_, 4>(P256)),
             4 => job.run(Portable::<_, 4>(&self.modulus)),
             6 => job.run(Portable::<_, 6>(&self.modulus)),
             _ => job.run(Portable::<_, 9>(&self.modulus)),

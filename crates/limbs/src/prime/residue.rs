@@ -10,7 +10,7 @@ use crate::words;
 
 /// A set of kernels. A value of the type is the permission to run them.
 pub trait Arithmetic: Copy {
-    /// An element in Montgomery form, fully reduced.
+    /// An element in Montgomery form, fully reduced unless [`Field::IS_LAZY`].
     type Repr: Plain;
 
     fn mul(self, a: &Self::Repr, b: &Self::Repr) -> Self::Repr;
@@ -30,15 +30,30 @@ pub trait Arithmetic: Copy {
 pub trait Field: Arithmetic {
     /// Whether its prime has kernels in vector lanes. Code around them is compiled only if so.
     const HAS_LANES: bool = false;
+    /// The same for batches.
+    const HAS_BATCHES: bool = false;
+    /// Whether the kernels take and give any number below 2p.
+    const IS_LAZY: bool = false;
+    /// Whether R is 1, for a prime whose products are quicker to fold than to divide.
+    const IS_PLAIN: bool = false;
 
     fn modulus(&self) -> &Modulus;
+
+    /// R and R² mod p.
+    #[inline(always)]
+    fn radix_powers(&self) -> [&Words; 2] {
+        match Self::IS_PLAIN {
+            true => [&ONE; 2],
+            false => [self.modulus().r(), self.modulus().r_squared()],
+        }
+    }
 
     /// The token for table scans.
     fn adx(self) -> Option<Adx>;
 
     /// The element for a number below p.
     fn residue(self, value: &Words) -> Residue<Self> {
-        &self.wrap_words(value) * &self.wrap_words(self.modulus().r_squared())
+        &self.wrap_words(value) * &self.wrap_words(self.radix_powers()[1])
     }
 
     /// An element that is already in Montgomery form.
@@ -52,7 +67,7 @@ pub trait Field: Arithmetic {
 
     #[inline(always)]
     fn one(self) -> Residue<Self> {
-        self.wrap_words(self.modulus().r())
+        self.wrap_words(self.radix_powers()[0])
     }
 
     /// `table[index]`, found by reading all of the table.
@@ -94,30 +109,41 @@ impl<F: Arithmetic> Residue<F> {
 impl<F: Field> Residue<F> {
     /// The number below p that this stands for.
     pub fn to_words(&self) -> Words {
-        words::resize((self * &self.field.wrap_words(&ONE)).repr.words())
+        (self * &self.field.wrap_words(&ONE)).montgomery_words()
     }
 
     #[inline(always)]
     pub fn equals(&self, other: &Self) -> Mask {
-        words::equal(self.repr.words(), other.repr.words())
+        words::equal(self.reduced().words(), other.reduced().words())
     }
 
     /// The words of the Montgomery form, which [`Field::wrap_words`] takes.
     #[inline(always)]
     pub fn montgomery_words(&self) -> Words {
-        words::resize(self.repr.words())
+        words::resize(self.reduced().words())
     }
 
     /// The inverse of an element other than zero.
     pub fn invert(&self) -> Self {
-        let modulus = self.field.modulus();
-        let inverse = modulus.divide(modulus.r_squared(), &self.montgomery_words());
+        let (modulus, [_, r_squared]) = (self.field.modulus(), self.field.radix_powers());
+        let inverse = modulus.divide(r_squared, &self.montgomery_words());
         self.field.wrap_words(&inverse)
     }
 
     #[inline(always)]
     pub fn is_zero(&self) -> Mask {
-        words::is_zero(self.repr.words())
+        words::is_zero(self.reduced().words())
+    }
+
+    #[inline(always)]
+    fn reduced(&self) -> F::Repr {
+        let mut repr = self.repr;
+        if const { F::IS_LAZY } {
+            let p = self.field.modulus().value();
+            let borrow = words::sub_assign(repr.words_mut(), p);
+            words::add_masked(repr.words_mut(), p, Mask::from_bit(borrow));
+        }
+        repr
     }
 
     #[inline(always)]

@@ -18,14 +18,26 @@ impl Job for Compare {
 
     fn run<F: Field>(self, field: F) -> &'static str {
         let p = big(field.modulus().value());
-        let r_inverse = big(field.modulus().r()).modinv(&p).unwrap();
-        let raw = |element: Residue<F>| big(element.repr().words());
+        let r_inverse = big(field.radix_powers()[0]).modinv(&p).unwrap();
+        let bound = &p << u8::from(F::IS_LAZY);
+        let raw = |element: Residue<F>| {
+            let (stored, reduced) = (big(element.repr().words()), element.montgomery_words());
+            assert!(stored < bound && stored % &p == big(&reduced));
+            assert_eq!(element.is_zero().declassify(), reduced == Words::default());
+            assert!(element.equals(&field.wrap_words(&reduced)).declassify());
+            big(&reduced)
+        };
         let mut random = SeededRandom(3);
         for _ in 0..self.0 {
             // The edges are in the Montgomery form, where the kernels see them.
             let (a, b) = (operand(&mut random, &p), operand(&mut random, &p));
-            let (x, y) = (field.wrap_words(&fixed(&a)), field.wrap_words(&fixed(&b)));
+            let [x, y] = [&a, &b].map(|value| {
+                let excess = &p * (random.word() & u64::from(F::IS_LAZY));
+                field.wrap_words(&fixed(&(value + excess)))
+            });
             let case = (type_name::<F>(), &a, &b, &p);
+            assert_eq!(raw(x), a, "{case:x?}");
+            assert_eq!(big(&x.to_words()), &a * &r_inverse % &p, "{case:x?}");
             assert_eq!(raw(x * &y), &a * &b * &r_inverse % &p, "{case:x?}");
             assert_eq!(raw(x.square()), &a * &a * &r_inverse % &p, "{case:x?}");
             assert_eq!(raw(x + &y), (&a + &b) % &p, "{case:x?}");
@@ -43,6 +55,8 @@ impl Job for Compare {
 
 fn compare(field: &PrimeField, pairs: usize, adx_kernels: &str) {
     let portable = match adx_kernels {
+        "P160" => "portable::P160",
+        "P224" => "portable::P224",
         "P256" => "portable::P256",
         _ => "Portable<&",
     };
@@ -57,7 +71,7 @@ fn compare(field: &PrimeField, pairs: usize, adx_kernels: &str) {
 fn special_primes_agree_with_num_bigint() {
     let two = |power: usize| BigUint::from(1u8) << power;
     for (p, kernels) in [
-        (two(160) - two(31) - 1u8, "Any3"),
+        (two(160) - two(31) - 1u8, "P160"),
         (two(192) - two(64) - 1u8, "P192"),
         (two(224) - two(96) + 1u8, "P224"),
         (two(256) - two(224) + two(192) + two(96) - 1u8, "P256"),

@@ -32,6 +32,7 @@ pub(crate) struct Zmm<T>(__m512i, T);
 /// Wrapping arithmetic in each lane.
 pub(crate) trait Vector:
     Copy
+    + 'static
     + Add<Output = Self>
     + Sub<Output = Self>
     + BitAnd<Output = Self>

@@ -173,6 +173,14 @@ impl Assembler {
     }
 }
 
+/// The name of a register's low 32 bits.
+pub(super) fn low_half(register: Register) -> String {
+    match register.ends_with(char::is_numeric) {
+        true => format!("{register}d"),
+        false => register.replacen('r', "e", 1),
+    }
+}
+
 /// The first `len` words at the address in `pointer`.
 pub(super) fn words_at(pointer: Register, len: usize) -> Vec<String> {
     (0..len).map(|i| format!("[{pointer}+{}]", 8 * i)).collect()

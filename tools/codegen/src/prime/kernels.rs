@@ -86,6 +86,15 @@ fn linear(asm: &mut Assembler, len: usize, name: &str, known: Option<Prime<'_>>)
     if name == "half" {
         linear::halve(asm, &a, prime);
     } else {
+        let twice: Vec<u64>;
+        let prime = match prime {
+            Prime::Known(p, Shape::P160) => {
+                let carries = [0].iter().chain(p).map(|word| word >> 63);
+                twice = Vec::from_iter(p.iter().zip(carries).map(|(word, bit)| word << 1 | bit));
+                Prime::Known(&twice, Shape::P160)
+            }
+            _ => prime,
+        };
         let b = asm.input("b.as_ptr()");
         let operation = if name == "add" {
             linear::add

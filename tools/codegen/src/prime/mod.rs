@@ -18,7 +18,7 @@ use crate::Generated;
 
 /// Each curve, with the shape of its prime if that has a reduction of its own.
 const CURVES: [(&str, Constants, Option<Shape>); 8] = [
-    ("secp160r1", SECP160R1, None),
+    ("secp160r1", SECP160R1, Some(Shape::P160)),
     ("secp192r1", SECP192R1, Some(Shape::Complement)),
     ("secp224r1", SECP224R1, Some(Shape::P224)),
     ("p256", P256, Some(Shape::P256)),
@@ -37,7 +37,7 @@ pub(crate) fn files() -> Vec<Generated> {
     for (name, constants, shape) in &CURVES {
         files.push(Generated {
             path: format!("crates/ecc-core/src/prime/tables/{name}.bin"),
-            content: table::fixed_base(constants),
+            content: table::fixed_base(constants, *shape != Some(Shape::P160)),
         });
         let prime = number(constants.p).to_u64_digits();
         files.extend(shape.map(|shape| kernel(name, kernels::for_prime(&prime, shape))));

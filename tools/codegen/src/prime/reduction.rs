@@ -2,15 +2,17 @@
 //!
 //! The low half w is reduced alone: `len` times, w becomes (w + q p) / 2^64 for the q that makes
 //! this exact. That leaves at most p, and adding the high half leaves less than 2p. P-224 and
-//! P-521 take all the steps at once.
+//! P-521 take all the steps at once. secp160r1 is not in Montgomery form, and folds instead.
 
-use super::assembler::{Assembler, Place, Register, emit, words_at};
+use super::assembler::{Assembler, Place, Register, emit, low_half, words_at};
 use super::linear::{self, Prime};
 use super::product::add_row;
 
 /// What makes multiples of a prime cheap.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Shape {
+    /// 2^160 - 2^31 - 1. Elements are any number below 2p, which spares a product its last subtraction.
+    P160,
     /// 2^224 - 2^96 + 1.
     P224,
     /// 2^256 - 2^224 + 2^192 + 2^96 - 1.
@@ -30,6 +32,7 @@ pub(super) fn reduce(asm: &mut Assembler, product: &[Place], prime: Prime<'_>) -
     match prime {
         Prime::Known(_, Shape::Mersenne) => return reduce_mersenne(asm, w, high),
         Prime::Known(_, Shape::P224) => return reduce_p224(asm, &w, high, prime),
+        Prime::Known(_, Shape::P160) => return fold_p160(asm, &w, high),
         Prime::Known(p, Shape::P256) => steps_p256(asm, &mut w, p[3]),
         Prime::Known(p, Shape::Complement) => steps_complement(asm, &mut w, p),
         Prime::At(modulus) => steps_dense(asm, &mut w, modulus),
@@ -58,6 +61,39 @@ fn steps_dense(asm: &mut Assembler, w: &mut Vec<Register>, modulus: Register) {
         asm.release(&[now_zero]);
     }
     *w = sum[len..].iter().map(|&word| asm.load(word)).collect();
+}
+
+/// With c = 2^31 + 1, 2^160 is c, 2^192 is c 2^32 and 2^320 is c². The top word is at most 3, so
+/// the upper half folds into 191 bits, and what then lies above bit 160 folds into one word.
+fn fold_p160(asm: &mut Assembler, w: &[Register], high: &[Place]) -> Vec<Register> {
+    const C: u64 = (1 << 31) + 1;
+    let (&[w0, w1, w2], &[w3, w4, w5]) = (w, high) else {
+        unreachable!("secp160r1 has three words")
+    };
+    let [kept, first, second] = [(); 3].map(|()| asm.take());
+    emit!(
+        asm,
+        "mov {}, {}; shr {w2}, 32",
+        low_half(kept),
+        low_half(w2)
+    );
+    emit!(asm, "mov rdx, {:#x}; imul {w5}, rdx", C * C);
+    emit!(asm, "mov rdx, {:#x}", C << 32);
+    emit!(asm, "mulx {first}, {w3}, {w3}; mulx {second}, {w4}, {w4}");
+    emit!(asm, "add {w3}, {w5}; adc {w4}, {first}; adc {second}, 0");
+    emit!(asm, "add {w0}, {w3}; adc {w1}, {w4}; adc {second}, {kept}");
+    emit!(
+        asm,
+        "mov {}, {}; shr {second}, 32",
+        low_half(kept),
+        low_half(second)
+    );
+    emit!(
+        asm,
+        "lea rdx, [{w2}+{second}]; mov {w2}, rdx; shl rdx, 31; add rdx, {w2}"
+    );
+    emit!(asm, "add {w0}, rdx; adc {w1}, 0; adc {kept}, 0");
+    vec![w0, w1, kept]
 }
 
 /// q = w0, and (w + q p) / 2^64 = (w >> 64) + q 2^32 + q p3 2^128.

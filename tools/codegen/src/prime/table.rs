@@ -1,4 +1,4 @@
-//! Fixed-base tables: row i holds 1, 3, ..., 63 times 2^(6i) G, in affine Montgomery form.
+//! Fixed-base tables: row i holds 1, 3, ..., 63 times 2^(6i) G, affine, in the kernels' form.
 
 use num_bigint::BigUint;
 
@@ -9,9 +9,10 @@ const WINDOW: u64 = 6;
 
 type Point = [BigUint; 2];
 
-pub(super) fn fixed_base(constants: &Constants) -> Vec<u8> {
+pub(super) fn fixed_base(constants: &Constants, is_montgomery: bool) -> Vec<u8> {
     let (p, a) = (number(constants.p), number(constants.a));
     let len = p.bits().div_ceil(64) as usize;
+    let radix_bits = if is_montgomery { 64 * len } else { 0 };
     let mut bytes = Vec::new();
     let mut base = [number(constants.x), number(constants.y)];
     for _ in 0..number(constants.n).bits().div_ceil(WINDOW) {
@@ -22,7 +23,7 @@ pub(super) fn fixed_base(constants: &Constants) -> Vec<u8> {
                 multiple = add(&multiple, &twice, &a, &p);
             }
             for coordinate in &multiple {
-                let mut word_bytes = ((coordinate << (64 * len)) % &p).to_bytes_le();
+                let mut word_bytes = ((coordinate << radix_bits) % &p).to_bytes_le();
                 word_bytes.resize(8 * len, 0);
                 bytes.extend(word_bytes);
             }

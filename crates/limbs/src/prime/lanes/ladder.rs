@@ -35,11 +35,12 @@ pub(super) fn spread<V: Multiplier + Quad, P: SparsePrime, const L: usize>(
         let points = state.blend([1, 0, 0, 0], middle.take([2; 4]));
         // vG, L, H, uG
         let left = points.permute(lanes([2, 1, 3, 0]) ^ swap);
-        let first = &left * &state.permute(lanes([0, 3, 3, 0]) ^ (swap & lanes([0, 2, 2, 0])));
+        let right = state.permute(lanes([0, 3, 3, 0]) ^ (swap & lanes([0, 2, 2, 0])));
+        let first = left.times_in_line(&right);
         // J, L, H, K
         let outer = (first.blend([1, 0, 0, 1], first - first.take([1; 4]))).carry();
         // J², JL, HL, HK
-        let second = &outer * &outer.take([0, 0, 1, 2]);
+        let second = outer.times_in_line(&outer.take([0, 0, 1, 2]));
 
         let [j, l, h] = [outer.take([0; 4]), outer.take([1; 4]), outer.take([2; 4])];
         let slope = j.terms() + j.terms() + l.terms() - h.terms();
@@ -48,7 +49,7 @@ pub(super) fn spread<V: Multiplier + Quad, P: SparsePrime, const L: usize>(
         let sums = d.blend([0, 1, 0, 0], w).blend([0, 0, 1, 0], second);
         middle = sums.blend([0, 0, 0, 1], slope).carry();
         // G, y, unused, MD
-        let third = &middle * &middle.take([0; 4]).blend([0, 1, 0, 0], h);
+        let third = middle.times_in_line(&middle.take([0; 4]).blend([0, 1, 0, 0], h));
         let sums = third.blend([0, 0, 0, 1], third + third.take([1; 4]));
         state = sums.blend([0, 0, 1, 0], d + second).carry();
     }

@@ -1,10 +1,10 @@
-//! The inner loops of point multiplication on P-256 and P-384, in vector lanes.
+//! The inner loops of point multiplication on P-224, P-256 and P-384, in vector lanes.
 //!
-//! | back end | limbs for P-256 and P-384 | one operation | a batch |
+//! | back end | limbs | one operation | a batch, but for P-224 |
 //! | --- | --- | --- | --- |
-//! | ADX | 9 of 29 bits, 14 of 28 | four AVX2 lanes | four lanes, twice |
+//! | ADX | 8 and 9 of 29 bits, 14 of 28 | four AVX2 lanes | four lanes, twice |
 //! | AVX-512 | the same | four lanes | eight lanes |
-//! | IFMA | 5 and 8 of 52 bits | four lanes | eight lanes |
+//! | IFMA | 5, 5 and 8 of 52 bits | four lanes | eight lanes |
 //!
 //! Numbers come and go fully reduced, in the Montgomery form of the field's one-lane kernels.
 
@@ -24,7 +24,7 @@ mod tests;
 #[cfg(target_arch = "x86_64")]
 use self::kernels::SparsePrime;
 #[cfg(target_arch = "x86_64")]
-pub(super) use self::kernels::for_prime;
+pub(super) use self::kernels::{for_batches, for_prime};
 use crate::ct::Mask;
 use crate::modulus::Words;
 
@@ -41,7 +41,6 @@ pub enum Work {
     FixedBase,
     /// One multiple of any point, as in key agreement and verification.
     VariableBase,
-    Batch,
 }
 
 /// The ladder before its first step: Q = P and R = -2P, in Jacobian coordinates with one Z.
@@ -92,16 +91,23 @@ pub type Total = [Words; 4];
 pub trait Lanes {
     fn ladder(&self, scalar: &Words, start: &Start) -> End;
 
-    fn ladder_batch(&self, scalars: [&Words; BATCH], starts: &[Start; BATCH]) -> [End; BATCH];
-
     /// The sum of `count` summands in each lane.
     fn sums(&self, count: usize, summands: Summands<'_>) -> [Total; SHARES];
+}
 
-    /// The same in twice as many lanes.
-    fn sums_batch(&self, count: usize, summands: Summands<'_>) -> [Total; BATCH];
+/// The same as [`Lanes`], with a whole operation in each lane.
+pub trait BatchLanes {
+    fn ladders(&self, scalars: [&Words; BATCH], starts: &[Start; BATCH]) -> [End; BATCH];
+
+    fn sums(&self, count: usize, summands: Summands<'_>) -> [Total; BATCH];
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 pub(super) fn for_prime(_: &Words, _: Work) -> Option<&'static dyn Lanes> {
+    None
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) fn for_batches(_: &Words) -> Option<&'static dyn BatchLanes> {
     None
 }

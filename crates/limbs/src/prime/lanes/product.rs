@@ -24,6 +24,8 @@ pub(super) const fn limb_width<V: Multiplier, P: SparsePrime, const L: usize>() 
 }
 
 /// `a · b / radix`, in signed limbs that are not carried. For a square, `b` is `a`.
+///
+/// Here p stands for the prime times its [`SparsePrime::SIGN`].
 #[inline(always)]
 pub(super) fn montgomery<V: Multiplier, P: SparsePrime, const L: usize, const SQUARE: bool>(
     a: &[V; L],
@@ -105,7 +107,9 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Columns<V, P, L> {
     #[inline(always)]
     fn add(&mut self, column: usize, a: V, b: V) {
         self.low[column] = self.low[column].add_product(a, b);
-        self.high[column + 1] = self.high[column + 1].add_overflow(a, b);
+        if const { V::IFMA } {
+            self.high[column + 1] = self.high[column + 1].add_overflow(a, b);
+        }
     }
 
     /// Adds `multiplier` times the limbs of `a` from `first` on.

@@ -19,7 +19,7 @@ pub(super) fn side_by_side<V: Multiplier, P: SparsePrime, const L: usize>(
         negative: Plain::ZERO,
     };
     chosen.look_up::<V>(field.0.into(), summands, first_lane, 0);
-    let (mut zz, mut zzz) = (field.one(), field.one());
+    let (mut zz, mut zzz) = (field.unit(), field.unit());
     let mut x = field.factors(|lane| chosen.coordinate(lane, 0));
     let y = field.factors(|lane| chosen.coordinate(lane, 1));
     let mut y = y
@@ -40,6 +40,7 @@ pub(super) fn side_by_side<V: Multiplier, P: SparsePrime, const L: usize>(
         let (next_zzz, next_y) = (&zzz * &hhh, &r * &run - &y * &hhh);
         (zzz, y) = (next_zzz.carry(), next_y.carry());
     }
+    let (zz, zzz) = (field.without_unit(zz), field.without_unit(zzz));
     for (i, factors) in [x, y, zz, zzz].iter().enumerate() {
         for (total, value) in totals.iter_mut().zip(factors.export()) {
             total[i] = value;

@@ -7,7 +7,7 @@ use pk_common::SeededRandom;
 
 use super::SparsePrime;
 use super::field::{Factors, Field, Terms};
-use super::kernels::{P256, P384};
+use super::kernels::{P224, P256, P384};
 use super::product::limb_width;
 use crate::cpu::{Adx, Avx512, Backend, Ifma};
 use crate::modulus::Words;
@@ -74,7 +74,8 @@ fn compare<V: Multiplier, P: SparsePrime, const L: usize>(token: V::Token) {
                     .iter()
                     .all(|limb| (limb.lane(lane) as i64).abs() < 7 << 58)
             );
-            assert!(BigInt::ZERO <= result && result < &signed_p * 2);
+            let least = &signed_p * P::SIGN.min(0);
+            assert!(least <= result && result < least + &signed_p * 2);
             assert_eq!(((result << (width * L)) - a * b) % &signed_p, BigInt::ZERO);
         }
         product
@@ -105,13 +106,18 @@ fn compare<V: Multiplier, P: SparsePrime, const L: usize>(token: V::Token) {
         let (imported, exported) = (field.import(|lane| &numbers[lane]), a.export());
         let round_trip = field.factors(|lane| &numbers[lane]).export();
         assert_eq!(round_trip[..V::WIDTH], numbers);
-        let scaled: [Words; _] = carried(imported * &a).export();
+        let scaled: [Words; _] = carried(imported * &carried(&a * &field.unit())).export();
+        let one = field.without_unit(field.unit()).export();
         for lane in 0..V::WIDTH {
             assert!(big(&exported[lane]) < p);
-            let exact = value(&a.limbs(), width, lane).magnitude() << P::BITS;
+            assert_eq!(
+                big(&one[lane]),
+                (BigUint::from(1u8) << (64 * P::WORDS)) % &p
+            );
+            let exact = value(&a.limbs(), width, lane).magnitude() << (64 * P::WORDS);
             assert_eq!((big(&exported[lane]) << (width * L)) % &p, exact % &p);
             let expected = big(&numbers[lane]) * big(&exported[lane]) % &p;
-            assert_eq!((big(&scaled[lane]) << P::BITS) % &p, expected);
+            assert_eq!((big(&scaled[lane]) << (64 * P::WORDS)) % &p, expected);
         }
     }
 }
@@ -129,6 +135,12 @@ fn compare_on_every_back_end<P: SparsePrime, const FEW: usize, const MANY: usize
         ran.iter().flatten().count(),
         [0, 1, 3, 5][Backend::best() as usize]
     );
+}
+
+#[test]
+#[ignore = "needs a CPU with ADX and AVX2"]
+fn p224_agrees_with_num_bigint_at_the_bounds() {
+    compare_on_every_back_end::<P224, 5, 8>();
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::prime::lanes::{BATCH, SparsePrime};
 use crate::vector::{Multiplier, unroll};
 
 /// Numbers below the radix, with every limb carried. They can be multiplied by [`Factors`] alone,
-/// and such a product counts as two.
+/// and such a product counts as two. It is right if the factor is a multiple of [`Field::unit`].
 #[derive(Clone, Copy)]
 pub(in crate::prime::lanes) struct Imported<V, P, const L: usize>([V; L], PhantomData<P>);
 
@@ -24,8 +24,11 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Mul<&Factors<V, P, L>> for I
 }
 
 impl<V: Multiplier, P: SparsePrime, const L: usize> Field<V, P, L> {
-    /// By this many bits the radix exceeds that of the one-lane kernels, which is 2^BITS.
-    const SPARE_BITS: usize = L * Self::WIDTH - P::BITS;
+    const RADIX_BITS: usize = L * Self::WIDTH;
+    /// By this many bits the radix exceeds that of the one-lane kernels.
+    const SPARE_BITS: usize = Self::RADIX_BITS.saturating_sub(64 * P::WORDS);
+    /// By this many it falls short, which no shift can make up for.
+    const MISSING_BITS: usize = (64 * P::WORDS).saturating_sub(Self::RADIX_BITS);
 
     /// Takes a number for each lane, in the Montgomery form of the one-lane kernels.
     #[inline(always)]
@@ -35,7 +38,7 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Field<V, P, L> {
     ) -> Imported<V, P, L> {
         let zero = V::splat(self.0, 0);
         let mut limbs = [zero; L];
-        each_limb!(i < P::BITS / 64, {
+        each_limb!(i < P::WORDS, {
             let word = V::gather(
                 self.0,
                 #[inline(always)]
@@ -46,7 +49,7 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Field<V, P, L> {
             let (first, offset) = (start / Self::WIDTH, start % Self::WIDTH);
             limbs[first] = limbs[first] | (word << offset).low_bits(Self::WIDTH);
             unroll!(j in [1 2 3] {
-                if Self::WIDTH * j - offset < 64 {
+                if Self::WIDTH * j - offset < 64 && first + j < L {
                     let part = (word >> (Self::WIDTH * j - offset)).low_bits(Self::WIDTH);
                     limbs[first + j] = limbs[first + j] | part;
                 }
@@ -62,7 +65,7 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Field<V, P, L> {
         number: impl Fn(usize) -> &'a [u64],
     ) -> Factors<V, P, L> {
         Terms(
-            self.montgomery_apart::<false>(&self.import(number).0, &self.one().0),
+            self.montgomery_apart::<false>(&self.import(number).0, &self.unit().0),
             PhantomData,
         )
         .carry()
@@ -73,20 +76,43 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Field<V, P, L> {
         Terms([V::splat(self.0, 0); L], PhantomData).carry()
     }
 
-    /// One, in Montgomery form.
+    /// One, in the form that a factor of an [`Imported`] number takes.
     #[inline(always)]
-    pub(in crate::prime::lanes) fn one(self) -> Factors<V, P, L> {
-        let mut limbs = [V::splat(self.0, 0); L];
-        // The radix is 2^SPARE_BITS (2^BITS - p), and p brings it within the bounds.
-        limbs[0] = V::splat(self.0, (1 << Self::SPARE_BITS) - 1);
-        let mut one = Terms(limbs, PhantomData);
-        for &(sign, power) in P::POWERS {
-            one.add_power(sign, power, V::splat(self.0, 1));
-            if power < P::BITS {
-                one.add_power(-sign, power + Self::SPARE_BITS, V::splat(self.0, 1));
+    pub(in crate::prime::lanes) fn unit(self) -> Factors<V, P, L> {
+        self.power_of_two(Self::RADIX_BITS - Self::MISSING_BITS)
+    }
+
+    /// `factors` divided by [`Self::unit`].
+    #[inline(always)]
+    pub(in crate::prime::lanes) fn without_unit(
+        self,
+        factors: Factors<V, P, L>,
+    ) -> Factors<V, P, L> {
+        if const { Self::MISSING_BITS == 0 } {
+            return factors;
+        }
+        let inverse = self.power_of_two(Self::RADIX_BITS + Self::MISSING_BITS);
+        let product = self.montgomery_apart::<false>(&factors.0, &inverse.0);
+        Terms(product, PhantomData).carry()
+    }
+
+    /// For an exponent that exceeds the prime's length by a few bits at most.
+    #[inline(always)]
+    fn power_of_two(self, exponent: usize) -> Factors<V, P, L> {
+        let mut power = Terms([V::splat(self.0, 0); L], PhantomData);
+        let one = V::splat(self.0, 1);
+        match exponent.checked_sub(P::BITS) {
+            None => power.add_power(1, exponent, one),
+            // 2^BITS - p, shifted.
+            Some(shift) => {
+                power.add_power(P::SIGN, shift, one);
+                each_limb!(i < P::POWERS.len() - 1, {
+                    let (sign, position) = P::POWERS[i + 1];
+                    power.add_power(-P::SIGN * sign, position + shift, one);
+                });
             }
         }
-        one.carry()
+        power.carry()
     }
 }
 
@@ -100,11 +126,13 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Factors<V, P, L> {
             field.0,
             #[inline(always)]
             || {
-                let mut old_radix = [V::splat(field.0, 0); L];
-                old_radix[L - 1] = V::splat(field.0, 1 << (P::BITS % width));
-                let product = field.montgomery_apart::<false>(&self.0, &old_radix);
-                // It is below 2p.
+                let old_radix = field.power_of_two(64 * P::WORDS);
+                let product = field.montgomery_apart::<false>(&self.0, &old_radix.0);
                 let mut kept = Terms::<V, P, L>(product, PhantomData);
+                if P::SIGN < 0 {
+                    kept.subtract_multiple(V::splat(field.0, u64::MAX));
+                }
+                // It is between 0 and 2p.
                 let mut less_p = kept;
                 less_p.subtract_multiple(V::splat(field.0, 1));
                 each_limb!(i < L - 1, {
@@ -113,11 +141,11 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Factors<V, P, L> {
                 });
                 let below_p = less_p.0[L - 1].shift_signed(63).opaque();
                 let limbs = below_p.select(&kept.0, &less_p.0);
-                for i in 0..P::BITS / 64 {
+                for i in 0..P::WORDS {
                     let (first, offset) = (64 * i / width, 64 * i % width);
                     let mut word = limbs[first] >> offset;
                     unroll!(j in [1 2 3] {
-                        if width * j - offset < 64 {
+                        if width * j - offset < 64 && first + j < L {
                             word = word | limbs[first + j] << (width * j - offset);
                         }
                     });

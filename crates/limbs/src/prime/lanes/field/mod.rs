@@ -21,7 +21,7 @@ pub(super) struct Field<V: Multiplier, P, const L: usize>(pub(super) V::Token, P
 #[derive(Clone, Copy)]
 pub(super) struct Factors<V, P, const L: usize>([V; L], PhantomData<P>);
 
-/// Sums of products. That of two factors is below 2p, and its limbs are within ±7 · 2^58.
+/// Sums of products. That of two factors is between -p and 2p, and its limbs are within ±7 · 2^58.
 #[derive(Clone, Copy)]
 pub(super) struct Terms<V, P, const L: usize>([V; L], PhantomData<P>);
 
@@ -32,10 +32,10 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Field<V, P, L> {
         Self(token, PhantomData)
     }
 
+    /// In line only where the call would show: inlined products are most of the crate's build time.
     #[inline(always)]
     fn product<const SQUARE: bool>(self, a: &[V; L], b: &[V; L]) -> Terms<V, P, L> {
-        // A debug build compiles each product once, to save time.
-        let limbs = match L < 10 && !cfg!(debug_assertions) {
+        let limbs = match const { V::IFMA && !cfg!(debug_assertions) } {
             true => product::montgomery::<V, P, L, SQUARE>(a, b),
             false => self.montgomery_apart::<SQUARE>(a, b),
         };
@@ -95,9 +95,9 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Terms<V, P, L> {
     /// Subtracts `small · p`.
     #[inline(always)]
     fn subtract_multiple(&mut self, small: V) {
-        self.0[0] = self.0[0] + small;
+        self.add_power(P::SIGN, 0, small);
         each_limb!(i < P::POWERS.len(), {
-            self.add_power(-P::POWERS[i].0, P::POWERS[i].1, small);
+            self.add_power(-P::SIGN * P::POWERS[i].0, P::POWERS[i].1, small);
         });
     }
 
@@ -127,6 +127,18 @@ impl<V: Multiplier, P: SparsePrime, const L: usize> Factors<V, P, L> {
     #[inline(always)]
     pub(super) fn square(&self) -> Terms<V, P, L> {
         self.field().product::<true>(&self.0, &self.0)
+    }
+
+    /// The product, for a loop so short and serial that a call would show.
+    #[inline(always)]
+    pub(super) fn times_in_line(&self, other: &Self) -> Terms<V, P, L> {
+        match const { L < 10 && !cfg!(debug_assertions) } {
+            true => Terms(
+                product::montgomery::<V, P, L, false>(&self.0, &other.0),
+                PhantomData,
+            ),
+            false => self * other,
+        }
     }
 
     /// `set` in the lanes where `mask` is all ones, and `clear` where it is zero.
