@@ -139,15 +139,17 @@ pub fn opaque(word: u64) -> u64 {
 }
 
 /// The same reference, whose target the optimiser must load afresh.
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(crate) fn opaque_reference<T>(target: &T) -> &T {
-    let mut pointer = core::ptr::from_ref(target);
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     // SAFETY: the template is a comment, so the pointer is still that of the reference.
     unsafe {
+        let mut pointer = core::ptr::from_ref(target);
         core::arch::asm!("/* {0} */", inout(reg) pointer, options(readonly, nostack, preserves_flags));
         &*pointer
     }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    core::hint::black_box(target)
 }
 
 #[cfg(test)]

@@ -19,12 +19,18 @@ extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
-/// Repeats a block for each constant index below a bound.
-macro_rules! for_const {
-    ($index:ident < $bound:expr, $body:block) => {
-        for_const!($index < $bound, $body, 0 1 2 3 4 5 6 7 8)
+/// Repeats a block for each index, since the optimiser gives up on unrolling loops this large.
+///
+/// With `const`, the index is a constant, and only those below the bound are compiled.
+macro_rules! unroll {
+    ($index:ident in [$($value:literal)*] $body:block) => {$({
+        let $index: usize = $value;
+        $body
+    })*};
+    (const $index:ident < $bound:expr, $body:block) => {
+        unroll!(const $index < $bound, [0 1 2 3 4 5 6 7 8] $body)
     };
-    ($index:ident < $bound:expr, $body:block, $($value:literal)*) => {$({
+    (const $index:ident < $bound:expr, [$($value:literal)*] $body:block) => {$({
         const $index: usize = $value;
         if const { $index < $bound } $body
     })*};

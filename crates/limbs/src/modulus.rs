@@ -1,6 +1,6 @@
 //! Portable arithmetic modulo an odd number of up to 576 bits: curve orders, and field constants.
 
-use crate::ct::Mask;
+use crate::ct::{Mask, opaque_reference};
 use crate::{invert, words};
 
 /// Enough words for the largest curve.
@@ -147,7 +147,7 @@ impl Modulus {
     pub(crate) fn sub_sized<const N: usize>(&self, a: &[u64; N], b: &[u64; N]) -> [u64; N] {
         let mut difference = *a;
         let borrow = words::sub_assign(&mut difference, b);
-        words::add_masked(&mut difference, &self.value, Mask::from_bit(borrow));
+        words::add_masked(&mut difference, self.hidden_value(), Mask::from_bit(borrow));
         difference
     }
 
@@ -155,8 +155,14 @@ impl Modulus {
     #[inline(always)]
     pub(crate) fn reduce_once<const N: usize>(&self, a: [u64; N], carry: u64) -> [u64; N] {
         let mut difference = a;
-        let borrow = words::sub_assign(&mut difference, &self.value);
+        let borrow = words::sub_assign(&mut difference, self.hidden_value());
         Mask::from_bit(borrow & !carry).select_words(&a, &difference)
+    }
+
+    /// The compiler works on a known word apart from the rest, which breaks their chain of carries.
+    #[inline(always)]
+    pub(crate) fn hidden_value(&self) -> &Words {
+        opaque_reference(&self.value)
     }
 
     /// Montgomery multiplication on `len` words, short of its last subtraction. The carry is what

@@ -1,6 +1,6 @@
 //! Unsigned integers as slices of 64-bit words, least significant first.
 
-use crate::ct::Mask;
+use crate::ct::{Mask, opaque};
 
 /// `a += b`, returning the carry. `b` may be shorter than `a`.
 #[inline(always)]
@@ -15,17 +15,34 @@ pub fn add_masked(a: &mut [u64], b: &[u64], condition: Mask) -> u64 {
     for (i, word) in a.iter_mut().enumerate() {
         (*word, carry) = word.carrying_add(word_at(b, i) & condition.word(), carry);
     }
-    u64::from(carry)
+    end_chain(a, carry)
 }
 
 /// `a -= b`, returning the borrow. `b` may be shorter than `a`.
 #[inline(always)]
 pub fn sub_assign(a: &mut [u64], b: &[u64]) -> u64 {
+    // On aarch64 the compiler chains carries in the flags, but spends four instructions on a borrow.
+    if cfg!(target_arch = "aarch64") {
+        let mut carry = opaque(1) != 0;
+        for (i, word) in a.iter_mut().enumerate() {
+            (*word, carry) = word.carrying_add(opaque(!word_at(b, i)), carry);
+        }
+        return end_chain(a, carry) ^ 1;
+    }
     let mut borrow = false;
     for (i, word) in a.iter_mut().enumerate() {
         (*word, borrow) = word.borrowing_sub(word_at(b, i), borrow);
     }
-    u64::from(borrow)
+    end_chain(a, borrow)
+}
+
+/// Keeps the compiler from merging the end of one chain of carries with the next, which breaks both.
+#[inline(always)]
+fn end_chain(a: &mut [u64], carry: bool) -> u64 {
+    if let Some(top) = a.last_mut() {
+        *top = opaque(*top);
+    }
+    opaque(carry.into())
 }
 
 /// `sum += a * word` over the words of `a`, returning the word to carry.

@@ -44,7 +44,10 @@ pub(super) fn square(cpu: Adx, product: &mut [u64], a: &[u64]) {
         let (product, rest) = (&mut product[2 * start..], &a[start..]);
         with_width!(rest.len(), square_block(cpu, product, rest));
     }
-    double_and_add_squares(cpu, product, a);
+    match a.len() % MAX_BLOCK {
+        0 => double_and_add_squares::<MAX_BLOCK>(cpu, product, a),
+        _ => double_and_add_squares::<1>(cpu, product, a),
+    }
 }
 
 /// `out = product / R mod modulus`, below R but perhaps not below the modulus.
@@ -58,7 +61,10 @@ pub(super) fn reduce(cpu: Adx, out: &mut [u64], product: &mut [u64], modulus: &[
             reduce_block(cpu, product, modulus, factor, carry)
         );
     }
-    subtract_if(cpu, out, Some(&product[len..]), modulus, carry);
+    match len % MAX_BLOCK {
+        0 => subtract_if::<MAX_BLOCK>(cpu, out, Some(&product[len..]), modulus, carry),
+        _ => subtract_if::<1>(cpu, out, Some(&product[len..]), modulus, carry),
+    }
 }
 
 /// As [`portable::divide_step`].
@@ -68,7 +74,7 @@ pub(super) fn divide_step(cpu: Adx, rest: &mut [u64], negated: &[u64], digit: u6
     let top = rest[len];
     multiply_block::<1>(cpu, rest, negated, &[digit]);
     let overshot = top.wrapping_add(rest[len]).wrapping_sub(digit) & 1;
-    subtract_if(cpu, &mut rest[..len], None, negated, overshot);
+    subtract_if::<1>(cpu, &mut rest[..len], None, negated, overshot);
     overshot
 }
 
@@ -107,35 +113,46 @@ macro_rules! row_tail {
     };
 }
 
-/// A row for the word at `[rdi + rsi]`, which adds to `[rdi]` and steps past it.
+/// A row for word `$index` from `[rdi + rsi]`, which adds to that word from `[rdi]`.
+#[rustfmt::skip]
 macro_rules! row {
-    ($width:literal) => {
+    ($width:literal, $index:literal) => {
         concat!(
-            "mov rdx, [rdi + rsi]\n",
+            "mov rdx, [rdi + rsi + 8 * ", $index, "]\n",
             "xor ebp, ebp\n",
             "mov rbx, r8\n",
-            "adox rbx, [rdi]\n",
+            "adox rbx, [rdi + 8 * ", $index, "]\n",
             "mulx r8, rax, [rcx]\n",
             "adcx rbx, rax\n",
-            "mov [rdi], rbx\n",
+            "mov [rdi + 8 * ", $index, "], rbx\n",
             row_tail!($width),
-            "add rdi, 8\n",
         )
     };
 }
 
-/// Rows, two to a turn, until `rdi` reaches the end that is on top of the stack.
+/// Rows until `rdi` reaches the end that is on top of the stack. A full block takes eight to a
+/// turn while it can, since counting and branching need the same ports as the carry chains.
 macro_rules! stream {
     () => {
         concat!(
-            "cmp rdi, [rsp]\n",
-            "je 3f\n",
+            ".if {W} == 8\n",
+            "jmp 5f\n",
             ".p2align 4\n",
-            "2:\n",
-            row!("{W}"),
+            "4:\n",
+            ".irp i, 0,1,2,3,4,5,6,7\n",
+            row!("{W}", r"\i"),
+            ".endr\n",
+            "add rdi, 64\n",
+            "5:\n",
+            "lea rax, [rdi + 64]\n",
+            "cmp rax, [rsp]\n",
+            "jbe 4b\n",
+            ".endif\n",
             "cmp rdi, [rsp]\n",
             "je 3f\n",
-            row!("{W}"),
+            "2:\n",
+            row!("{W}", 0),
+            "add rdi, 8\n",
             "cmp rdi, [rsp]\n",
             "jne 2b\n",
             "3:\n",
@@ -198,12 +215,12 @@ fn square_block<const W: usize>(_: Adx, product: &mut [u64], a: &[u64]) {
             [
                 each_sum!(r"xor r\n, r\n"),
                 // Within the block, word i meets only the i words below it.
-                "add rdi, 8",
                 ".irp width, 1,2,3,4,5,6,7",
                 r".if \width < {W}",
-                row!(r"\width"),
+                row!(r"\width", r"\width"),
                 ".endif",
                 ".endr",
+                "add rdi, 8 * {W}",
                 stream!(),
                 each_sum!(r"mov [rdi + 8 * (\n - 8)], r\n"),
             ],
@@ -233,19 +250,21 @@ fn reduce_block<const W: usize>(
                 "push rax",
                 each_sum!(r"mov r\n, [rdi + 8 * (\n - 8)]"),
                 // Each digit depends on the row before, so these rows take the modulus as the block.
-                ".rept {W}",
+                ".irp i, 0,1,2,3,4,5,6,7",
+                r".if \i < {W}",
                 "mov rdx, r8",
                 "imul rdx, [rsp + 8]",
                 "xor ebp, ebp",
-                "mov [rdi], rdx",
+                r"mov [rdi + 8 * \i], rdx",
                 "mov rbx, r8",
                 "mulx r8, rax, [rcx]",
                 "adcx rbx, rax",
                 row_tail!("{W}"),
-                "add rdi, 8",
+                ".endif",
                 ".endr",
                 // Now the digits are the block, and the rest of the modulus is the stream.
-                "lea rcx, [rdi - 8 * {W}]",
+                "mov rcx, rdi",
+                "add rdi, 8 * {W}",
                 stream!(),
                 "mov rax, [rsp + 16]",
                 "neg rax",
@@ -262,35 +281,40 @@ fn reduce_block<const W: usize>(
 
 /// `product = 2 * product + the square of each word of a, at twice its position`.
 #[inline]
-fn double_and_add_squares(_: Adx, product: &mut [u64], a: &[u64]) {
-    assert!(!a.is_empty() && product.len() == 2 * a.len());
-    // SAFETY: the token proves the instructions, and the loop takes one word of `a` and two of
+fn double_and_add_squares<const W: usize>(_: Adx, product: &mut [u64], a: &[u64]) {
+    assert!(!a.is_empty() && a.len().is_multiple_of(W) && product.len() == 2 * a.len());
+    // SAFETY: the token proves the instructions, and the loop takes W words of `a` and 2W of
     // `product` for each count in rcx. LEA and JRCXZ leave both carry chains alone.
     unsafe {
         asm!(
             "xor edx, edx",
             "2:",
-            "mov rdx, [{a}]",
+            ".irp i, 0,1,2,3,4,5,6,7",
+            r".if \i < {W}",
+            r"mov rdx, [{a} + 8 * \i]",
             "mulx {high}, rdx, rdx",
-            "mov {word}, [{product}]",
+            r"mov {word}, [{product} + 16 * \i]",
             "adcx {word}, {word}",
             "adox {word}, rdx",
-            "mov [{product}], {word}",
-            "mov {word}, [{product} + 8]",
+            r"mov [{product} + 16 * \i], {word}",
+            r"mov {word}, [{product} + 16 * \i + 8]",
             "adcx {word}, {word}",
             "adox {word}, {high}",
-            "mov [{product} + 8], {word}",
-            "lea {a}, [{a} + 8]",
-            "lea {product}, [{product} + 16]",
+            r"mov [{product} + 16 * \i + 8], {word}",
+            ".endif",
+            ".endr",
+            "lea {a}, [{a} + 8 * {W}]",
+            "lea {product}, [{product} + 16 * {W}]",
             "lea rcx, [rcx - 1]",
             "jrcxz 3f",
             "jmp 2b",
             "3:",
+            W = const W,
             a = inout(reg) a.as_ptr() => _,
             product = inout(reg) product.as_mut_ptr() => _,
             high = out(reg) _,
             word = out(reg) _,
-            inout("rcx") a.len() => _,
+            inout("rcx") a.len() / W => _,
             out("rdx") _,
             options(nostack),
         );
@@ -299,23 +323,38 @@ fn double_and_add_squares(_: Adx, product: &mut [u64], a: &[u64]) {
 
 /// `out = value - bit * modulus`, where `value` is `out` itself if none is given.
 #[inline]
-fn subtract_if(_: Adx, out: &mut [u64], value: Option<&[u64]>, modulus: &[u64], bit: u64) {
+fn subtract_if<const W: usize>(
+    _: Adx,
+    out: &mut [u64],
+    value: Option<&[u64]>,
+    modulus: &[u64],
+    bit: u64,
+) {
     let len = out.len();
-    assert!(len > 0 && modulus.len() == len && value.is_none_or(|value| value.len() == len));
+    assert!(len > 0 && len.is_multiple_of(W));
+    assert!(modulus.len() == len && value.is_none_or(|value| value.len() == len));
     let out = out.as_mut_ptr_range().end;
     let value = value.map_or(out.cast_const(), |value| value.as_ptr_range().end);
-    // SAFETY: the token proves the instructions, and the index runs from -len to -1 against the
-    // ends of three slices of that length. MULX and INC leave the borrow alone.
+    // SAFETY: the token proves the instructions, and the index runs from -len to -1, W words to a
+    // turn, against the ends of three slices of that length. MULX, LEA and INC leave the borrow alone.
     unsafe {
         asm!(
             "xor {word:e}, {word:e}",
             "2:",
-            "mulx {word}, {masked}, [{modulus} + 8 * {i}]",
-            "mov {word}, [{value} + 8 * {i}]",
+            ".irp j, 0,1,2,3,4,5,6,7",
+            r".if \j < {W}",
+            r"mulx {word}, {masked}, [{modulus} + 8 * {i} + 8 * \j]",
+            r"mov {word}, [{value} + 8 * {i} + 8 * \j]",
             "sbb {word}, {masked}",
-            "mov [{out} + 8 * {i}], {word}",
+            r"mov [{out} + 8 * {i} + 8 * \j], {word}",
+            ".endif",
+            ".endr",
+            ".if {W} > 1",
+            "lea {i}, [{i} + {W} - 1]",
+            ".endif",
             "inc {i}",
             "jnz 2b",
+            W = const W,
             i = inout(reg) len.wrapping_neg() => _,
             out = in(reg) out,
             value = in(reg) value,

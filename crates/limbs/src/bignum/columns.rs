@@ -9,7 +9,7 @@ type Block = [u64; BLOCK];
 
 macro_rules! each_word {
     ($index:ident, $body:block) => {
-        for_const!($index < BLOCK, $body, 0 1 2 3 4 5 6 7)
+        unroll!(const $index < BLOCK, [0 1 2 3 4 5 6 7] $body)
     };
 }
 
@@ -42,6 +42,7 @@ pub(super) fn cross_terms(product: &mut [u64], a: &[u64]) {
 
 /// Adds the multiple of `modulus` that clears the lower half of `product`, and returns the carry.
 pub(super) fn clear_lower_half(product: &mut [u64], modulus: &[u64], factor: u64) -> u64 {
+    assert!(modulus.len() >= BLOCK);
     let mut carry = 0;
     for start in (0..modulus.len()).step_by(BLOCK) {
         let sum = &mut product[start..][..modulus.len() + BLOCK];
@@ -62,6 +63,8 @@ pub(super) fn clear_lower_half(product: &mut [u64], modulus: &[u64], factor: u64
 /// of the block of words from there is returned.
 #[inline(never)]
 fn add_product(sum: &mut [u64], stream: &[u64], block: &Block, carry: u64) -> u64 {
+    // A check between columns would cut their chains of carries.
+    assert!(stream.len() >= BLOCK);
     let sum = &mut sum[..stream.len() + BLOCK];
     let mut column = Column::default();
     each_word!(K, {

@@ -38,6 +38,7 @@ mod power;
 mod scalar;
 #[cfg(test)]
 mod tests;
+mod unrolled;
 #[cfg(target_arch = "x86_64")]
 mod vector;
 

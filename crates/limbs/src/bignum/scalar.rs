@@ -1,7 +1,7 @@
 //! The engine on 64-bit words: one lane, with residues anywhere below R.
 
 use super::engine::{Engine, Layout};
-use super::{Modulus, Natural};
+use super::{Modulus, Natural, unrolled};
 use crate::cpu::Adx;
 
 pub(super) struct Scalar<'a> {
@@ -55,6 +55,13 @@ impl Engine for Scalar<'_> {
 
     fn square(&mut self, a: &mut [u64], times: usize) {
         let (modulus, factor) = (self.modulus.value(), self.modulus.negated_inverse());
+        if self.adx.is_none()
+            && let Some(modulus) = modulus.as_array()
+            && let Some(a) = a.as_mut_array()
+            && let Some(scratch) = self.product.as_chunks_mut().0.as_mut_array()
+        {
+            return (0..times).for_each(|_| unrolled::square(a, scratch, modulus, factor));
+        }
         for _ in 0..times {
             kernel!(self.adx, square(&mut self.product, a));
             kernel!(self.adx, reduce(a, &mut self.product, modulus, factor));

@@ -30,7 +30,7 @@ mod vector;
 
 use edwards::Serial;
 use field::{Field, Lanes};
-use portable::{P, Portable};
+use portable::{InLine, P, Portable};
 use zeroize::Zeroizing;
 #[cfg(target_arch = "x86_64")]
 use {
@@ -149,7 +149,7 @@ fn ladder_one(scalar: &Words, u: &Words) -> [Words; 2] {
     }
     let (scalars, us) = (core::array::from_ref(scalar), core::array::from_ref(u));
     return_with!(adx: Adx => ladders(adx, scalars, us)[0]);
-    ladders(Portable, scalars, us)[0]
+    ladders(InLine, scalars, us)[0]
 }
 
 fn ladder_batch(scalars: &[Words; BATCH], u: &[Words; BATCH]) -> [[Words; 2]; BATCH] {

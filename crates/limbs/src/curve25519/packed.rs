@@ -8,7 +8,7 @@ use super::radix25::{Radix25, twice_p};
 use super::vector::{blend, permute};
 use super::{ONE, Words};
 use crate::cpu::Adx;
-use crate::vector::{Quad, Vector, Ymm, unroll};
+use crate::vector::{Quad, Vector, Ymm};
 
 type Limbs = [Ymm<Adx>; 10];
 

@@ -17,6 +17,10 @@ pub(super) const P: Words = [u64::MAX - 18, u64::MAX, u64::MAX, u64::MAX >> 1];
 #[derive(Clone, Copy)]
 pub(super) struct Portable;
 
+/// The same with its products in line, which is worth its size in the ladder alone.
+#[derive(Clone, Copy)]
+pub(super) struct InLine;
+
 /// The operations in which the back ends with four full words differ.
 pub(super) trait WordKernels: Copy {
     fn token(self) -> Option<Adx>;
@@ -30,7 +34,7 @@ pub(super) trait WordKernels: Copy {
     fn select(self, mask: u64, set: &Words, clear: &Words) -> Words;
 }
 
-impl WordKernels for Portable {
+impl WordKernels for InLine {
     #[inline(always)]
     fn token(self) -> Option<Adx> {
         None
@@ -54,12 +58,12 @@ impl WordKernels for Portable {
         difference
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn mul(self, a: &Words, b: &Words) -> Words {
         reduce(column::product(a, b))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn square(self, a: &Words) -> Words {
         reduce(column::square(a))
     }
@@ -67,7 +71,7 @@ impl WordKernels for Portable {
     #[inline(always)]
     fn mul_a24(self, a: &Words) -> Words {
         let mut low = [0; 4];
-        let top = words::add_product(&mut low, a, A24);
+        let top = column::add_multiple(&mut low, a, A24);
         fold(low, top)
     }
 
@@ -82,20 +86,36 @@ impl WordKernels for Portable {
     }
 }
 
+/// Methods that call those of `$kernels`, which is an expression in `$self`.
 macro_rules! forward {
-    ($($method:ident($($operand:ident),*)),*) => {$(
-        #[inline(always)]
-        fn $method(self, $($operand: &Words),*) -> Words {
-            WordKernels::$method(self, $($operand),*)
+    ($self:ident => $kernels:expr, $inline:ident: $($method:ident($($operand:ident),*)),*) => {$(
+        #[inline($inline)]
+        fn $method($self, $($operand: &Words),*) -> Words {
+            WordKernels::$method($kernels, $($operand),*)
         }
     )*};
+}
+
+impl WordKernels for Portable {
+    forward!(self => InLine, always: add(a, b), sub(a, b), mul_a24(a), fold(a));
+    forward!(self => InLine, never: mul(a, b), square(a));
+
+    #[inline(always)]
+    fn token(self) -> Option<Adx> {
+        None
+    }
+
+    #[inline(always)]
+    fn select(self, mask: u64, set: &Words, clear: &Words) -> Words {
+        WordKernels::select(InLine, mask, set, clear)
+    }
 }
 
 impl<K: WordKernels> Field for K {
     type Lanes = u64;
     type Limbs = Words;
 
-    forward!(add(a, b), sub(a, b), mul(a, b), square(a), mul_a24(a));
+    forward!(self => self, always: add(a, b), sub(a, b), mul(a, b), square(a), mul_a24(a));
 
     #[inline(always)]
     fn splat(self, word: u64) -> u64 {
@@ -172,6 +192,6 @@ pub(super) fn fold(mut low: Words, top: u64) -> Words {
 
 #[inline(always)]
 fn reduce([mut low, high]: Wide<4>) -> Words {
-    let top = words::add_product(&mut low, &high, 38);
+    let top = column::add_multiple(&mut low, &high, 38);
     fold(low, top)
 }

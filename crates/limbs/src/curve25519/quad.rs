@@ -8,7 +8,7 @@ use super::table::Entry;
 use super::vector::{blend, permute};
 use super::{ONE, Words};
 use crate::cpu::Ifma;
-use crate::vector::{Vector, Ymm, unroll};
+use crate::vector::{Vector, Ymm};
 
 #[derive(Clone, Copy)]
 pub(super) struct Parallel(pub(super) Ifma);

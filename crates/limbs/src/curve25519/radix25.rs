@@ -8,7 +8,7 @@ use super::field::{A24, Field, Lanes};
 use super::table::Entry;
 use super::vector::{FieldVector, limb_start, pack};
 use crate::ct::opaque_reference;
-use crate::vector::{Multiplier, Vector, unroll};
+use crate::vector::{Multiplier, Vector};
 
 #[derive(Clone, Copy)]
 pub(super) struct Radix25<V: Vector>(pub(super) V::Token);

@@ -7,7 +7,7 @@ use super::Words;
 use super::field::{A24, Field, Lanes};
 use super::table::Entry;
 use super::vector::{FieldVector, pack};
-use crate::vector::{Madd52, Vector, unroll};
+use crate::vector::{Madd52, Vector};
 
 #[derive(Clone, Copy)]
 pub(super) struct Radix51<V: Madd52>(pub(super) V::Token);

@@ -4,7 +4,7 @@ use super::Words;
 use super::field::Lanes;
 use super::portable::fold;
 use super::table::Entry;
-use crate::vector::{Quad, Vector, unroll};
+use crate::vector::{Quad, Vector};
 use crate::words;
 
 pub(super) trait FieldVector: Vector {

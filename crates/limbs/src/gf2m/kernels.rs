@@ -106,7 +106,7 @@ impl<'a, P: Pair, const N: usize, const H: usize, R: Reduction> Packed<'a, P, N,
             #[inline(always)]
             move || {
                 let mut sum = [P::new(token, [0; 2]); _];
-                for_const!(I < N, { sum[2 * I + 1] = a[I / 2].square(I) });
+                unroll!(const I < N, { sum[2 * I + 1] = a[I / 2].square(I) });
                 R::reduce::<P, N, H>(field, token, sum)
             },
         )
@@ -118,10 +118,10 @@ impl<'a, P: Pair, const N: usize, const H: usize, R: Reduction> Packed<'a, P, N,
     fn karatsuba(token: P::Token, a: &[P; H], b: &[P; H]) -> Columns<P> {
         let mut sum: Columns<P> = [P::new(token, [0; 2]); _];
         let mut diagonal = [sum[0]; N];
-        for_const!(I < N, {
+        unroll!(const I < N, {
             diagonal[I] = a[I / 2].mul(I, b[I / 2], I);
             sum[2 * I + 1] = diagonal[I];
-            for_const!(J < I, {
+            unroll!(const J < I, {
                 let cross = word_sum(a, I, J).mul(I, word_sum(b, I, J), I);
                 sum[I + J + 1] = sum[I + J + 1].xor(cross).xor(diagonal[I]).xor(diagonal[J]);
             });

@@ -73,7 +73,7 @@ impl<const M: usize, const A: usize, const B: usize, const C: usize> Sparse<M, A
         }
         for exponent in [A, B, C, 0] {
             let shift = exponent + 64 * N - M;
-            for_const!(I < H, {
+            unroll!(const I < H, {
                 let (low, high) = factor[I].shifted(shift as u32 % 64);
                 let column = 2 * I + shift / 64 + 1;
                 sum[column] = sum[column].xor(low);
@@ -90,8 +90,8 @@ fn accumulate<P: Pair, const A: usize, const B: usize, const FROM: usize, const 
     a: &[P],
     b: &[P],
 ) {
-    for_const!(I < A, {
-        for_const!(J < B, {
+    unroll!(const I < A, {
+        unroll!(const J < B, {
             if const { FROM <= I + J + 1 && I + J < TO } {
                 sum[I + J + 1] = sum[I + J + 1].xor(a[I / 2].mul(I, b[J / 2], J));
             }

@@ -25,9 +25,9 @@ pub(super) trait Prime: Copy {
     #[inline(always)]
     fn divide_by_radix<const N: usize>(self, mut low: [u64; N]) -> [u64; N] {
         let modulus: [u64; N] = words::resize(self.modulus().value());
-        for_const!(_ROUND < N, {
+        unroll!(const _ROUND < N, {
             let digit = low[0].wrapping_mul(self.modulus().factor());
-            let top = words::add_product(&mut low, &modulus, digit);
+            let top = column::add_multiple(&mut low, &modulus, digit);
             low = core::array::from_fn(|i| low.get(i + 1).copied().unwrap_or(top));
         });
         low
@@ -126,7 +126,7 @@ impl Prime for P256 {
     /// The digit is the lowest word itself, and p + 1 has only two terms.
     #[inline(always)]
     fn divide_by_radix<const N: usize>(self, mut low: [u64; N]) -> [u64; N] {
-        for_const!(_ROUND < N, {
+        unroll!(const _ROUND < N, {
             let digit = low[0];
             let (third, fourth) = digit.carrying_mul(Self::TOP, 0);
             let multiple = [digit << 32, digit >> 32, third, fourth];
@@ -153,19 +153,24 @@ impl<P: Prime, const N: usize> Arithmetic for Portable<P, N> {
         self.0.reduce(column::square(a))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn add(self, a: &[u64; N], b: &[u64; N]) -> [u64; N] {
         self.0.modulus().add_sized(a, b)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn sub(self, a: &[u64; N], b: &[u64; N]) -> [u64; N] {
         self.0.modulus().sub_sized(a, b)
     }
 
+    #[inline(always)]
     fn half(self, a: &[u64; N]) -> [u64; N] {
         let mut even = *a;
-        let carry = words::add_masked(&mut even, self.0.modulus().value(), Mask::from_bit(a[0]));
+        let carry = words::add_masked(
+            &mut even,
+            self.0.modulus().hidden_value(),
+            Mask::from_bit(a[0]),
+        );
         words::shift_right(&mut even, 1);
         even[N - 1] |= carry << 63;
         even

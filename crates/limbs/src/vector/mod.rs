@@ -11,15 +11,6 @@ pub(crate) use self::multiplier::Multiplier;
 pub(crate) use self::quad::Quad;
 use crate::cpu::{Adx, Avx512, Ifma};
 
-/// Repeats a block for each index, since the optimiser gives up on unrolling loops this large.
-macro_rules! unroll {
-    ($index:ident in [$($value:literal)*] $body:block) => {$({
-        let $index: usize = $value;
-        $body
-    })*};
-}
-pub(crate) use unroll;
-
 /// Four lanes.
 #[derive(Clone, Copy)]
 pub(crate) struct Ymm<T>(__m256i, T);

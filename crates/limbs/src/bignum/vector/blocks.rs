@@ -6,7 +6,7 @@
 
 use super::Moduli;
 use crate::cpu::Avx512;
-use crate::vector::{Multiplier, Vector, Zmm, unroll};
+use crate::vector::{Multiplier, Vector, Zmm};
 
 pub(super) const LIMB_BITS: usize = 29;
 pub(super) const BLOCK: usize = 9;

@@ -9,7 +9,7 @@ use crate::vector::Multiplier;
 /// Repeats a block for each index below `$len`, which is 14 at most.
 macro_rules! each_limb {
     ($index:ident < $len:expr, $body:block) => {
-        $crate::vector::unroll!($index in [0 1 2 3 4 5 6 7 8 9 10 11 12 13] { if $index < $len $body })
+        unroll!($index in [0 1 2 3 4 5 6 7 8 9 10 11 12 13] { if $index < $len $body })
     };
 }
 pub(super) use each_limb;

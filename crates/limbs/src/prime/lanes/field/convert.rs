@@ -7,7 +7,7 @@ use super::{Factors, Field, Terms};
 use crate::modulus::Words;
 use crate::prime::lanes::product::each_limb;
 use crate::prime::lanes::{BATCH, SparsePrime};
-use crate::vector::{Multiplier, unroll};
+use crate::vector::Multiplier;
 
 /// Numbers below the radix, with every limb carried. They can be multiplied by [`Factors`] alone,
 /// and such a product counts as two. It is right if the factor is a multiple of [`Field::unit`].
