@@ -4,11 +4,12 @@
 //! the rest. That takes one connection for each thing accepted, and gives the server's order.
 
 use tls_classic::wire::Writer;
+use tls_endpoint::Probe;
 use tls_suites::ProviderBuilder;
 use tls_suites::catalogue::{self, KeyType};
 
 use crate::dialer::Dialer;
-use crate::handshake::{Client, Seen};
+use crate::handshake::{Seen, probe_for};
 use crate::interview::{Interview, Result, add_new};
 use crate::probe::{self, Hello, Refusal, SCHEME_FAMILIES};
 use crate::registry::{Authentication, Exchange};
@@ -182,14 +183,16 @@ impl Interview<'_> {
         // In TLS 1.3 a scheme names the curve or the level too, so a family may hold several keys.
         for family in SCHEME_FAMILIES {
             let (mut schemes, mut chains) = (family.to_vec(), Vec::new());
-            while let Some(mut client) = Client::new(Protocol::Tls13, suites, &schemes, true)
-                && let Some(seen) = self.shake_hands(&mut client)?
-                && let Some(used) = schemes.iter().position(|&id| Some(id) == seen.scheme)
-                && !chains.contains(&seen.chain)
+            while let Some(mut probe) = probe_for(Protocol::Tls13, suites, &schemes, true)
+                && let Some(seen) = self.shake_hands(&mut probe)?
+                && let Some(used) = schemes
+                    .iter()
+                    .position(|&id| Some(id) == seen.sighting.scheme)
+                && !chains.contains(&seen.sighting.chain)
             {
                 self.host.saw_tls13_certificate = true;
                 schemes.remove(used);
-                chains.push(seen.chain);
+                chains.push(seen.sighting.chain);
             }
         }
         Ok(())
@@ -306,20 +309,19 @@ impl Interview<'_> {
         suites: &[Suite],
         tickets: bool,
     ) -> Result<Option<bool>> {
-        let Some(mut client) = Client::new(version, suites, &SCHEME_FAMILIES.concat(), tickets)
-        else {
+        let Some(mut probe) = probe_for(version, suites, &SCHEME_FAMILIES.concat(), tickets) else {
             return Ok(None);
         };
         let mut resumed =
-            || Result::Ok(self.shake_hands(&mut client)?.and_then(|seen| seen.resumed));
+            || Result::Ok(self.shake_hands(&mut probe)?.and_then(|seen| seen.resumed));
         resumed()?.map_or(Ok(None), |_| resumed())
     }
 
-    fn shake_hands(&mut self, client: &mut Client) -> Result<Option<Seen>> {
+    fn shake_hands(&mut self, probe: &mut Probe) -> Result<Option<Seen>> {
         let name = self.name.clone();
-        let seen = self.insist(|wire| client.shake_hands(&name, wire))?.ok();
+        let seen = self.insist(|wire| Seen::by(probe, &name, wire))?.ok();
         if let Some(seen) = &seen {
-            self.note_chain(&seen.chain);
+            self.note_chain(&seen.sighting.chain);
             if let Some(found) = seen.client_certificate(self.host.client_certificate) {
                 self.note_client_certificate(found);
             }
