@@ -110,10 +110,9 @@ impl Network {
             "initcwnd" => self.initcwnd = value.parse().map_err(|_| like("10"))?,
             "seed" => self.seed = value.parse().map_err(|_| like("1"))?,
             "cc" => {
-                let known = CongestionControl::ALL
-                    .into_iter()
-                    .find(|cc| cc.name() == value);
-                self.cc = known.ok_or_else(|| like("cubic, cc=reno or cc=bbr"))?;
+                self.cc = value
+                    .parse()
+                    .map_err(|_| like("cubic, cc=reno or cc=bbr"))?
             }
             _ => {
                 let names = self.settings().map(|(name, _)| name).join(", ");
@@ -271,6 +270,15 @@ impl CongestionControl {
             Self::Reno => "reno",
             Self::Bbr => "bbr",
         }
+    }
+}
+
+impl FromStr for CongestionControl {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let known = Self::ALL.into_iter().find(|cc| cc.name() == name);
+        known.ok_or_else(|| Error::new(format!("{name:?} is not cubic, reno or bbr")))
     }
 }
 

@@ -9,7 +9,7 @@ use tls_suites::catalogue::{Group, KeyType, Version};
 use tool_support::{Failure, Outcome, warn};
 
 use crate::options::{KeyPassword, as_str};
-use crate::results::Configuration;
+use crate::results::{Configuration, Label};
 
 const MAX_CONFIGURATIONS: usize = 64;
 
@@ -116,9 +116,9 @@ impl Matrix {
 impl Port {
     pub(super) fn configuration(&self) -> Configuration {
         Configuration {
-            key_type: self.identity.key().key_type().to_string(),
-            version: self.version.to_string(),
-            group: self.group.to_string(),
+            key_type: Label::Is(self.identity.key().key_type()),
+            version: Label::Is(self.version),
+            group: Label::Is(self.group),
             chain_bytes: self.identity.chain().iter().map(|c| c.der().len()).sum(),
         }
     }

@@ -24,8 +24,9 @@ pub(crate) fn page(results: &Results) -> Page {
          A cold connection is its first, when it has yet to verify the certificate. A first visit \
          gives just one, so cold times need many visits to settle.",
     );
-    for cells in (results.cells).chunk_by(|a, b| a.label("browser") == b.label("browser")) {
-        page.heading(cells[0].label("browser")).table(table(cells));
+    for cells in (results.cells).chunk_by(|a, b| a.labels.browser == b.labels.browser) {
+        page.heading(cells[0].labels.browser.to_string())
+            .table(table(cells));
         for pair in TIMES.chunks(2) {
             let title =
                 "Boxes span the 25th to the 75th percentile, and whiskers the 10th to the 90th";
@@ -41,12 +42,12 @@ pub(crate) fn page(results: &Results) -> Page {
 
 /// The certificate, the key exchange and their colour. Unknown names stay as they were saved.
 fn names(cell: &Cell) -> (String, String, Colour) {
-    let [key, group] = ["key_type", "group"].map(|name| cell.label(name));
-    let colour = |key| Colour::of_handshake(key, group.parse().ok());
+    let labels = &cell.labels;
+    let (key, group) = (labels.key_type.value(), labels.group.value().copied());
     (
-        key.parse().map_or(key.into(), key_name),
-        group.parse().map_or(group.into(), group_name),
-        key.parse().map_or(Colour::Grey, colour),
+        key.map_or(labels.key_type.to_string(), |&key| key_name(key)),
+        group.map_or(labels.group.to_string(), group_name),
+        key.map_or(Colour::Grey, |&key| Colour::of_handshake(key, group)),
     )
 }
 
@@ -74,7 +75,7 @@ fn table(cells: &[Cell]) -> Table {
             (failed > 0.0).then(|| format!("failed {failed}")),
         ];
         let notes: Vec<String> = notes.into_iter().flatten().collect();
-        let start = [key, cell.label("version").into(), group].into_iter();
+        let start = [key, cell.labels.version.to_string(), group].into_iter();
         table.row(
             start
                 .chain(medians)
@@ -88,7 +89,7 @@ fn chart(cells: &[Cell], (metric, title): (Metric, &str)) -> Chart {
     let rows = cells.iter().filter_map(|cell| {
         let (key, group, colour) = names(cell);
         let row = Row::box_plot(group, percentiles(cell.values(metric))?).colour(colour);
-        Some(row.group(format!("{key}, TLS {}", cell.label("version"))))
+        Some(row.group(format!("{key}, TLS {}", cell.labels.version)))
     });
     Chart::rows(title, "Milliseconds", rows)
 }

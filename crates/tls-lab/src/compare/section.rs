@@ -1,10 +1,12 @@
 //! The report of a comparison: the answer, one chart, and then the detail.
 
+use tls_suites::catalogue::Engine;
+
 use super::answer::count;
 use super::gate::Verdict;
 use super::view::View;
 use crate::render::{self, CLIENT_BOUND_NOTE, Chart, Colour, Page, Row, Table};
-use crate::results::{Case, Estimate, Metric, Results, Workload, figure, server_name};
+use crate::results::{Case, Estimate, Label, Metric, Results, Workload, figure, server_name};
 
 /// A model that is surely further off than this is not to be trusted.
 const TOLERATED_MODEL_ERROR: f64 = 0.1;
@@ -83,11 +85,11 @@ impl View<'_> {
             results
                 .cells
                 .iter()
-                .any(|cell| cell.label("engine") == engine)
+                .any(|cell| cell.labels.engine == Label::Is(engine))
         };
         let is_ours = comparison.url.is_none()
             && (comparison.servers.is_empty() || comparison.servers.contains_key("builtin"));
-        let engines = (is_ours && on("classic") && on("rustls")).then(|| {
+        let engines = (is_ours && on(Engine::Classic) && on(Engine::Rustls)).then(|| {
             "These choices need both of our TLS engines, so part of a difference may be the engine's. \
              `tls-lab study --only engines` measures how much.".into()
         });

@@ -130,8 +130,14 @@ fn fetches(results: &Results) -> Table {
             cell.get(Metric::FirstResponse).estimate().to_string(),
             figure(100.0 * cell.get(Metric::Resumed).mean()),
         ];
-        let labels = ["engine", "version", "group", "suite"].map(|name| cell.label(name).into());
-        table.row(figures.into_iter().chain(labels));
+        let labels = &cell.labels;
+        let labels: [&dyn ToString; 4] = [
+            &labels.engine,
+            &labels.version,
+            &labels.group,
+            &labels.suite,
+        ];
+        table.row(figures.into_iter().chain(labels.map(ToString::to_string)));
     }
     table
 }
@@ -146,7 +152,7 @@ fn operations(results: &Results) -> Table {
         table.row([
             cell.id.clone(),
             cell.operation().estimate().to_string(),
-            cell.label("backend").into(),
+            cell.labels.backend.to_string(),
         ]);
     }
     table

@@ -4,15 +4,16 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use tls_suites::catalogue::{Group, KeyType, Version};
 
-use super::{Cell, Kind, Machine, Metric, Results, Settings};
+use super::{Cell, Kind, Label, Machine, Metric, Results, Settings};
 
 /// What one port offers.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub(crate) struct Configuration {
-    pub(crate) key_type: String,
-    pub(crate) version: String,
-    pub(crate) group: String,
+    pub(crate) key_type: Label<KeyType>,
+    pub(crate) version: Label<Version>,
+    pub(crate) group: Label<Group>,
     pub(crate) chain_bytes: usize,
 }
 
@@ -52,19 +53,13 @@ impl Configuration {
             key_type,
             version,
             group,
-            ..
-        } = self;
+            chain_bytes,
+        } = self.clone();
         let cell = results.cell_mut(&format!("{browser}/{index}/{key_type}/{version}/{group}"));
-        let labels = [
-            ("browser", browser),
-            ("key_type", key_type),
-            ("version", version),
-            ("group", group),
-        ];
-        cell.labels = labels
-            .map(|(name, value)| (name.into(), value.into()))
-            .into();
-        (cell.samples).insert(Metric::Chain.name().into(), vec![self.chain_bytes as f64]);
+        let labels = &mut cell.labels;
+        labels.browser = Label::Is(browser.into());
+        (labels.key_type, labels.version, labels.group) = (key_type, version, group);
+        (cell.samples).insert(Metric::Chain.name().into(), vec![chain_bytes as f64]);
         cell
     }
 }

@@ -2,24 +2,31 @@
 
 use tool_support::{Failure, csv_cell};
 
-use super::{Results, Samples};
+use super::{Labels, Results, Samples};
 
-const LABELS: [&str; 9] = [
-    "engine",
-    "version",
-    "suite",
-    "group",
-    "key_type",
-    "client_certificate",
-    "reuse",
-    "page",
-    "backend",
+type Column = (&'static str, fn(&Labels) -> String);
+
+const LABELS: [Column; 9] = [
+    ("engine", |labels| labels.engine.text()),
+    ("version", |labels| labels.version.text()),
+    ("suite", |labels| labels.suite.text()),
+    ("group", |labels| labels.group.text()),
+    ("key_type", |labels| labels.key_type.text()),
+    ("client_certificate", |labels| {
+        labels.client_certificate.text()
+    }),
+    ("reuse", |labels| labels.reuse.text()),
+    ("page", |labels| labels.page.text()),
+    ("backend", |labels| labels.backend.text()),
 ];
 
 pub(super) fn render(results: &Results) -> Result<Vec<u8>, Failure> {
     let mut writer = ::csv::Writer::from_writer(Vec::new());
     let header = ["cell", "metric", "mean", "low", "high", "repeats"];
-    let header = header.iter().chain(&LABELS).chain(&["error"]);
+    let header = header
+        .into_iter()
+        .chain(LABELS.map(|(name, _)| name))
+        .chain(["error"]);
     writer.write_record(header).map_err(Failure::failed)?;
     let mut write = |id: &str, metric: &str, figures: [Option<f64>; 4], texts: &[&str]| {
         let names = [id, metric].map(|text| csv_cell(text).into_owned());
@@ -34,14 +41,12 @@ pub(super) fn render(results: &Results) -> Result<Vec<u8>, Failure> {
         writer.write_record(record).map_err(Failure::failed)
     };
     for cell in &results.cells {
-        let labels = LABELS
-            .iter()
-            .map(|name| cell.labels.get(*name).map_or("", String::as_str));
+        let labels = LABELS.map(|(_, text)| text(&cell.labels));
         let unsupported = cell
             .unsupported
             .as_ref()
             .map(|why| format!("not supported: {why}"));
-        let texts: Vec<&str> = labels
+        let texts: Vec<&str> = (labels.iter().map(String::as_str))
             .chain(cell.error.as_deref().or(unsupported.as_deref()))
             .collect();
         if !cell.is_sound() {

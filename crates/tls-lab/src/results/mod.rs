@@ -7,6 +7,7 @@ mod comparison;
 mod csv;
 mod folder;
 mod handshake;
+mod labels;
 mod machine;
 mod metric;
 mod round_trips;
@@ -18,6 +19,7 @@ mod words;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use tool_support::{Failure, Outcome, OutputKind};
@@ -28,12 +30,13 @@ pub(crate) use comparison::{Calibration, Case, Change, Comparison, ServerFacts, 
 use folder::Outline;
 pub(crate) use folder::{Folder, Report};
 pub(crate) use handshake::{Handshake, Message, Mode, OperationId, Party, Side, TLS13};
+pub(crate) use labels::{Implementation, Label, Labels};
 pub(crate) use machine::Machine;
 use machine::parse_backend;
 pub use machine::runnable_backend;
 pub use metric::Metric;
 pub use statistics::{Estimate, Samples};
-pub(crate) use waits::{NETWORK_FAULT, Visit, Waits, network_name};
+pub(crate) use waits::{Visit, Waits, network_name};
 pub(crate) use words::{figure, listed, with_decimals};
 
 pub(crate) const LARGEST_RESULTS: u64 = 64 << 20;
@@ -109,8 +112,7 @@ pub(crate) struct Settings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Cell {
     pub(crate) id: String,
-    /// What was set up and what was negotiated.
-    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) labels: Labels,
     pub(crate) samples: BTreeMap<String, Vec<f64>>,
     pub(crate) error: Option<String>,
     /// Why its server cannot do this. That is no failure.
@@ -150,15 +152,7 @@ impl Kind {
     }
 }
 
-static UNMEASURED: Cell = Cell {
-    id: String::new(),
-    labels: BTreeMap::new(),
-    samples: BTreeMap::new(),
-    error: None,
-    unsupported: None,
-    cpu_unmeasured: None,
-    flights: Vec::new(),
-};
+static UNMEASURED: LazyLock<Cell> = LazyLock::new(Cell::default);
 
 impl Settings {
     /// Whether a ratio is known less well than was asked. Beyond a doubling, the precision is a
@@ -294,10 +288,6 @@ impl Cell {
 
     pub(crate) fn repeats(&self) -> usize {
         self.samples.values().map(Vec::len).max().unwrap_or(0)
-    }
-
-    pub(crate) fn label(&self, name: &str) -> &str {
-        self.labels.get(name).map_or("–", String::as_str)
     }
 
     /// Microseconds of the server's CPU for one fetch.

@@ -19,11 +19,7 @@ pub(super) fn upgrade(results: &mut Results) {
     }
     for cell in &mut results.cells {
         // Back ends went by their names in the code.
-        if let Some(label) = cell.labels.get_mut("backend")
-            && let Some(name) = renamed(label)
-        {
-            *label = name;
-        }
+
         if results.kind == Kind::Study
             && let Some((start, end)) = cell.id.rsplit_once('/')
             && let Some(name) = renamed(end)

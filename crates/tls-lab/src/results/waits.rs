@@ -8,9 +8,6 @@ use tool_support::format_size;
 
 use super::comparison::size_in_words;
 
-/// The label of a cell whose emulator or client could not keep up.
-pub(crate) const NETWORK_FAULT: &str = "network_fault";
-
 /// `settings.comparison.waits` in the results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Waits {

@@ -1,6 +1,6 @@
 //! What a reader has to know before trusting any figure.
 
-use super::{Metric, NETWORK_FAULT, Results, Samples};
+use super::{Metric, Results, Samples};
 
 /// The share of the cores that other programs may take without a warning.
 const QUIET: f64 = 0.2;
@@ -39,7 +39,7 @@ impl Results {
         let faulty = self
             .cells
             .iter()
-            .filter_map(|cell| Some((&cell.id, cell.labels.get(NETWORK_FAULT)?)));
+            .filter_map(|cell| Some((&cell.id, cell.labels.network_fault.value()?)));
         if let Some((id, fault)) = faulty.clone().next() {
             let cause = fault.split(';').next().unwrap_or_default();
             warnings.push(format!(
@@ -63,7 +63,7 @@ impl Results {
         let saturated = self
             .cells
             .iter()
-            .filter(|cell| cell.labels.contains_key("connections"));
+            .filter(|cell| !cell.labels.connections.is_absent());
         let busy = saturated.map(|cell| {
             let busier = cell
                 .server_cpu()

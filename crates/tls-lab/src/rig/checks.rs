@@ -3,7 +3,7 @@
 use loadgen::{RunResult, Warning, WarningKind};
 
 use super::{Fetch, Load, Sample, Source, Stop};
-use crate::results::Metric;
+use crate::results::{Label, Labels, Metric};
 
 /// The share of its time for which a client that limits the rate is busy. A turn starts and ends
 /// with fewer fetches in flight, so it is never busy throughout.
@@ -14,9 +14,10 @@ const TOLERATED_REFUSALS: f64 = 0.02;
 impl Fetch {
     pub(super) fn sample(&self, run: &RunResult) -> Result<Sample, Stop> {
         self.check(run)?;
-        let mut sample = self.figures(run);
-        self.label(&mut sample, run);
-        Ok(sample)
+        Ok(Sample {
+            labels: self.labels(run),
+            ..self.figures(run)
+        })
     }
 
     fn check(&self, run: &RunResult) -> Result<(), Stop> {
@@ -126,25 +127,28 @@ impl Fetch {
         sample
     }
 
-    fn label(&self, sample: &mut Sample, run: &RunResult) {
-        if let Some(found) = run.negotiated.first() {
-            sample.label("version", found.version);
-            sample.label("suite", found.suite.name());
-            sample.label("group", found.group.map_or("", |group| group.name()));
-        }
+    fn labels(&self, run: &RunResult) -> Labels {
+        let agreed = run.negotiated.first();
         let started_with = self.setup.chain.filter(|_| self.server.remote().is_none());
         let seen = run.negotiated.iter().find_map(|found| found.key_type);
-        if let Some(key) = started_with.map(|chain| chain.key).or(seen) {
-            sample.label("key_type", key);
+        Labels {
+            version: agreed.map(|agreed| agreed.version).into(),
+            suite: agreed.map(|agreed| agreed.suite).into(),
+            group: agreed.map_or(Label::Absent, |agreed| {
+                agreed.group.map_or(Label::Empty, Label::Is)
+            }),
+            key_type: started_with.map(|chain| chain.key).or(seen).into(),
+            engine: self.setup.engine.into(),
+            connections: match self.load {
+                Load::Saturating(each) | Load::Crowd(each) => {
+                    Label::Is(each * self.content.hosts())
+                }
+                Load::OneUser | Load::ShareOf(..) | Load::Users(_) => Label::Absent,
+            },
+            client_certificate: Label::Is(self.setup.client_certificate),
+            reuse: Label::Is(self.reuse.share()),
+            page: Label::Is(self.content.to_string()),
+            ..Labels::default()
         }
-        if let Some(engine) = self.setup.engine {
-            sample.label("engine", engine);
-        }
-        if let Load::Saturating(clients) | Load::Crowd(clients) = self.load {
-            sample.label("connections", clients * self.content.hosts());
-        }
-        sample.label("client_certificate", self.setup.client_certificate);
-        sample.label("reuse", self.reuse.share());
-        sample.label("page", self.content);
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use tool_support::Failure;
 
 use super::Sample;
-use crate::results::Metric;
+use crate::results::{Implementation, Label, Metric};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -92,7 +92,7 @@ impl OpenSsl {
     pub(super) fn sample(&self, name: &str) -> Result<Sample, Failure> {
         let time = self.speed(name, 0, 1, || thread::sleep(Duration::from_millis(20)))?;
         let mut sample = Sample::of(time.map(|time| (Metric::Operation, time)));
-        sample.label("backend", &self.version);
+        sample.labels.backend = Label::Is(Implementation::Other(self.version.clone()));
         Ok(sample)
     }
 }

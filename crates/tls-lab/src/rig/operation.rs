@@ -15,7 +15,7 @@ use tls_suites::keys::PrivateKey;
 use tool_support::{Failure, allowed_cores, pin_to_cores, thread_cpu_time};
 
 use super::{Bench, Sample, Stop, Subject, generic};
-use crate::results::Metric;
+use crate::results::{Implementation, Metric};
 
 /// The bytes that one [`Operation::Cipher`] or [`Operation::Mac`] covers.
 pub(crate) const RECORD_BYTES: usize = 16 << 10;
@@ -141,9 +141,7 @@ impl Subject for Timed {
     fn sample(&mut self) -> Result<Sample, Stop> {
         let each = take(&mut self.spent).as_secs_f64() / take(&mut self.calls) as f64;
         let mut sample = Sample::of([(Metric::Operation, 1e6 * each)]);
-        if let Some(used) = self.used {
-            sample.label("backend", used);
-        }
+        sample.labels.backend = self.used.map(Implementation::Ours).into();
         Ok(sample)
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use tool_support::Failure;
 
-use crate::results::{Metric, Samples};
+use crate::results::{Labels, Metric, Samples};
 
 /// Long enough to fill the caches again, and short beside a neighbour's bursts.
 const TURN_SECONDS: f64 = 0.02;
@@ -26,7 +26,7 @@ pub(super) trait Subject {
 #[derive(Default)]
 pub(super) struct Sample {
     pub(super) values: BTreeMap<Metric, f64>,
-    pub(super) labels: BTreeMap<String, String>,
+    pub(super) labels: Labels,
     /// Why there is no [`Metric::ServerCpu`], if there should be.
     pub(super) cpu_unmeasured: Option<String>,
     pub(super) flights: Vec<net_emulator::Flight>,
@@ -55,10 +55,6 @@ impl Sample {
             values: values.into_iter().collect(),
             ..Self::default()
         }
-    }
-
-    pub(super) fn label(&mut self, name: &str, value: impl ToString) {
-        self.labels.insert(name.into(), value.to_string());
     }
 }
 

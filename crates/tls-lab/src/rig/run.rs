@@ -280,7 +280,7 @@ fn record(cell: &mut Cell, outcome: Result<Sample, Stop>) {
         Err(Stop::Unsupported(why)) => return cell.unsupported = Some(why),
     };
     let done = cell.repeats();
-    cell.labels.extend(sample.labels);
+    cell.labels.update(sample.labels);
     if cell.flights.is_empty() {
         cell.flights = sample.flights;
     }

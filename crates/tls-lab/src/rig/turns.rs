@@ -168,12 +168,7 @@ impl Subject for Mix {
             .extend(sum(Metric::Rate, f64::recip).map(|time| (Metric::Rate, time.recip())));
         for (part, _) in parts {
             sample.cpu_unmeasured = sample.cpu_unmeasured.or(part.cpu_unmeasured);
-            for (name, value) in part.labels {
-                let label = sample.labels.entry(name).or_insert_with(|| value.clone());
-                if *label != value {
-                    *label = "mixed".into();
-                }
-            }
+            sample.labels.mix(part.labels);
         }
         Ok(sample)
     }

@@ -13,7 +13,7 @@ use tool_support::Failure;
 use super::fetch::Aimed;
 use super::servers::Running;
 use super::{Fetch, Load, Sample, Stop, Subject};
-use crate::results::{Metric, NETWORK_FAULT};
+use crate::results::{Label, Metric};
 
 const FETCHES_A_SECOND: f64 = 150.0;
 /// Carrying this much of a body is about as much work as a handshake.
@@ -161,11 +161,9 @@ impl Subject for Users {
             .extend(waits(&run, self.fetch.reuse.share() == 1.0));
         if let (Some(network), Some(report)) = (&self.fetch.network, &run.network) {
             describe(&mut sample, report);
-            sample.label("network", network);
+            sample.labels.network = Label::Is(network.clone());
         }
-        if let Some(fault) = fault(&run) {
-            sample.label(NETWORK_FAULT, fault);
-        }
+        sample.labels.network_fault = fault(&run).into();
         Ok(sample)
     }
 }
@@ -226,7 +224,7 @@ fn describe(sample: &mut Sample, report: &Report) {
         (Metric::RoundTrip, report.rtt_ms),
         (Metric::Loss, report.loss_percent),
     ]);
-    sample.label("congestion_control", report.congestion_control);
+    sample.labels.congestion_control = Label::Is(report.congestion_control);
     sample.flights = luckiest(&report.traces);
 }
 

@@ -81,7 +81,7 @@ pub(crate) fn page(results: &Results) -> Page {
             cell.operation()
                 .over(&results.cells[0].operation())
                 .to_string(),
-            cell.label("backend").into(),
+            cell.labels.backend.to_string(),
         ]);
         dots.push(rate.bar(&cell.id));
     }

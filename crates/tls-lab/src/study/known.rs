@@ -1,7 +1,7 @@
 //! Results whose figures a test chooses, so that the right verdict is known.
 
 use crate::render::{Claim, Page, Verdict};
-use crate::results::{CellId, Kind, Metric, NETWORK_FAULT, Results, Settings};
+use crate::results::{CellId, Kind, Label, Metric, Results, Settings};
 
 pub(super) struct Known(Results);
 
@@ -23,7 +23,7 @@ impl Known {
 
     pub(super) fn starve(&mut self, id: impl CellId) {
         let labels = &mut self.0.cell_mut(&id.to_string()).labels;
-        labels.insert(NETWORK_FAULT.into(), "late".into());
+        labels.network_fault = Label::Is("late".into());
     }
 
     pub(super) fn verdicts(&self, report: fn(&Results, &mut Page) -> Vec<Claim>) -> Vec<Verdict> {

@@ -8,7 +8,7 @@ use tls_suites::catalogue::KeyType;
 use crate::render::{
     Chart, Check, Claim, Colour, Page, Row, Table, Verdict, figure, operation_name, range,
 };
-use crate::results::{CellId, Estimate, Metric, Results, Samples};
+use crate::results::{CellId, Estimate, Implementation, Metric, Results, Samples};
 use crate::rig::{Job, Operation, Stage, Task};
 
 /// The talk's point multiplications a second: in hardware on a named and on a generic curve, and
@@ -160,9 +160,9 @@ fn kernel_gains(results: &Results) -> Table {
         let cell = |backend| results.cell(Id::Operation(operation, backend));
         let portable = cell(Backend::Portable).operation();
         // A gain counts only if a kernel really ran.
-        let gain = |backend| match cell(backend).label("backend") == Backend::Portable.to_string() {
-            true => Estimate::UNMEASURED,
-            false => portable.over(&cell(backend).operation()),
+        let gain = |backend| match cell(backend).labels.backend.value() {
+            Some(Implementation::Ours(Backend::Portable)) => Estimate::UNMEASURED,
+            _ => portable.over(&cell(backend).operation()),
         };
         table.row([
             operation_name(&operation.to_string()),

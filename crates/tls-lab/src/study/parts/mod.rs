@@ -17,7 +17,7 @@ use net_emulator::Network;
 use tool_support::Failure;
 
 use crate::render::{Claim, Page, Verdict, anatomy};
-use crate::results::{CellId, NETWORK_FAULT, Results, Settings};
+use crate::results::{CellId, Results, Settings};
 use crate::rig::{Fetch, Job, Load, Stage, Store, Task, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -106,7 +106,7 @@ fn unless_starved(
     results: &Results,
     basis: impl IntoIterator<Item = impl CellId>,
 ) -> Claim {
-    let is_starved = |id| results.cell(id).labels.contains_key(NETWORK_FAULT);
+    let is_starved = |id| !results.cell(id).labels.network_fault.is_absent();
     if claim.verdict == Verdict::Unmeasured || !basis.into_iter().any(is_starved) {
         return claim;
     }

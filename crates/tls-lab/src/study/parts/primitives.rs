@@ -66,7 +66,7 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
         .paragraph("This is the server's one public-key operation in a full handshake.");
     page.chart(chart(results)).table(table(results));
     let openssl = results.cell(Id(LOWEST.rsa, Library::OpenSsl));
-    page.note(match openssl.labels.get("backend") {
+    page.note(match openssl.labels.backend.value() {
         None => "OpenSSL was not measured.".into(),
         Some(version) => format!(
             "The last column comes from the speed command of {version}, which times RSA signing \

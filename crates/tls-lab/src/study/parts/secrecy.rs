@@ -143,7 +143,7 @@ pub(super) fn report(results: &Results, page: &mut Page) -> Vec<Claim> {
         "All use AES-128-CBC-SHA in TLS 1.2, with 2048-bit or P-256 keys and no resumption. \
          Connections come {} at once; the paper has 1,000 from each of two machines. Our pages \
          are generated. Each bar is one second divided by the server's CPU time for a whole page.",
-        crowd.label("connections")
+        crowd.labels.connections
     ));
     let charts = PAGES.map(|content| chart(results, content));
     page.panels("What one server core could serve", charts);
