@@ -63,7 +63,7 @@ impl Lane for u64 {
 
 macro_rules! each_of_five {
     ($index:ident, $body:block) => {
-        for_const!($index < 5, $body, 0 1 2 3 4)
+        unroll!(const $index < 5, [0 1 2 3 4] $body)
     };
 }
 
