@@ -2,6 +2,7 @@
 
 use core::array::from_fn;
 
+use limbs::registers::Scrub;
 use pk_common::Random;
 use zeroize::Zeroizing;
 
@@ -27,6 +28,7 @@ pub const BATCH: usize = limbs::prime::lanes::BATCH;
 impl<C: Domain> EphemeralSecret<C> {
     /// Draws [`BATCH`] independent keys.
     pub fn generate_batch(curve: C, rng: &mut dyn Random) -> Result<[Self; BATCH], Error> {
+        let _scrub = Scrub;
         let group = curve.group();
         let mut scalars: [Secret; BATCH] = Default::default();
         for scalar in &mut scalars {
@@ -51,6 +53,7 @@ impl<C: Domain> EphemeralSecret<C> {
         secrets: [Self; BATCH],
         peers: [&PublicKey<C>; BATCH],
     ) -> [Result<SharedSecret, Error>; BATCH] {
+        let _scrub = Scrub;
         let curve = &peers[0].curve;
         let on_one_curve =
             (secrets.iter().map(Self::public_key).chain(peers)).all(|key| key.curve == *curve);

@@ -4,6 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use limbs::modulus::{Modulus, Words};
+use limbs::registers::Scrub;
 use limbs::{ct, words};
 use pk_common::nonce::NonceGenerator;
 use pk_common::{Hash, Random, signature_der};
@@ -108,6 +109,7 @@ impl<C: Domain> SecretKey<C> {
         digest: &[u8],
         hedge: &[u8],
     ) -> Result<Signature, Error> {
+        let _scrub = Scrub;
         let group = self.public.curve.group();
         let number = scalar::from_digest(group.order(), digest);
         let mut buffer = Zeroizing::new([0; 2 * MAX_BYTES]);

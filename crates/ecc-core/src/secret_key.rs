@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use limbs::modulus::Words;
+use limbs::registers::Scrub;
 use limbs::{ct, words};
 use pk_common::Random;
 use zeroize::Zeroizing;
@@ -66,6 +67,7 @@ impl<C: Domain> SecretKey<C> {
     }
 
     fn from_scalar(curve: C, scalar: Secret) -> Self {
+        let _scrub = Scrub;
         let mut point = curve.group().multiply_base(&scalar);
         ct::declassify(&mut point);
         Self {
@@ -75,6 +77,7 @@ impl<C: Domain> SecretKey<C> {
     }
 
     fn agree(&self, scalar: &Words, peer: &PublicKey<C>) -> Result<SharedSecret, Error> {
+        let _scrub = Scrub;
         if peer.curve != self.public.curve {
             return Err(Error::CurveMismatch);
         }

@@ -16,7 +16,7 @@ pub enum Backend {
     Adx,
     /// AVX-512 F, VL, DQ and BW: Skylake-SP, Zen 4 and later.
     Avx512,
-    /// AVX-512 IFMA: Ice Lake, Zen 4 and later.
+    /// AVX-512 IFMA, VAES and VPCLMULQDQ: Ice Lake, Zen 4 and later.
     Ifma,
 }
 
@@ -175,7 +175,11 @@ fn query_cpu() -> Backend {
     // Mask and ZMM state; AVX-512 F, DQ, BW, VL.
     } else if !has(saved_by_os, &[5, 6, 7]) || !has(extended, &[16, 17, 30, 31]) {
         Backend::Adx
-    } else if !has(extended, &[21]) {
+    // IFMA; AES; VAES, VPCLMULQDQ.
+    } else if !has(extended, &[21])
+        || !has(__cpuid(1).ecx, &[25])
+        || !has(__cpuid_count(7, 0).ecx, &[9, 10])
+    {
         Backend::Avx512
     } else {
         Backend::Ifma
@@ -197,7 +201,10 @@ mod tests {
         use std::is_x86_feature_detected as has;
         let adx = has!("adx") && has!("bmi2") && has!("avx2") && has!("pclmulqdq");
         assert_eq!(Adx::detect().is_some(), adx);
-        assert_eq!(Ifma::detect().is_some(), adx && has!("avx512ifma"));
+        assert_eq!(
+            Ifma::detect().is_some(),
+            adx && has!("avx512ifma") && has!("vaes") && has!("vpclmulqdq")
+        );
     }
 
     #[test]

@@ -44,6 +44,9 @@ pub mod cpu;
 pub mod ct;
 #[doc(hidden)]
 pub mod curve25519;
+#[cfg(target_arch = "x86_64")]
+#[doc(hidden)]
+pub mod gcm;
 #[doc(hidden)]
 pub mod gf2m;
 #[doc(hidden)]
@@ -54,6 +57,8 @@ pub mod lattice;
 pub mod modulus;
 #[doc(hidden)]
 pub mod prime;
+#[doc(hidden)]
+pub mod registers;
 #[doc(hidden)]
 pub mod table;
 #[doc(hidden)]

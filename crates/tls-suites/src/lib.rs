@@ -16,10 +16,11 @@
 //! - [`catalogue`] names and describes everything that can be chosen.
 //! - [`keys`] makes, reads and uses keys of every type.
 //!
-//! Ciphers and hashes come from ring, and ML-KEM and ML-DSA from `pq-core`. The cryptography of
-//! the three cores has had no outside audit.
+//! ML-KEM and ML-DSA come from `pq-core`. Hashes and ciphers come from ring, but for AES-GCM in
+//! AVX-512. Our own cryptography has had no outside audit.
 
 pub mod catalogue;
+pub mod cipher;
 mod exchange;
 mod interner;
 pub mod keys;
@@ -30,6 +31,7 @@ mod resumption;
 mod sign;
 mod suites;
 mod verify;
+mod wiped;
 
 pub use exchange::WaitingShare;
 pub use provider::{BuildError, ProviderBuilder, default_provider};

@@ -4,6 +4,8 @@
 mod elliptic;
 mod finite_field;
 mod lattice;
+#[cfg(target_arch = "x86_64")]
+mod registers;
 
 use std::env;
 use std::hint::black_box;
@@ -15,6 +17,11 @@ use limbs::valgrind;
 
 fn main() -> ExitCode {
     if !valgrind::is_running() {
+        // Outside valgrind, so that it sees AVX-512.
+        #[cfg(target_arch = "x86_64")]
+        if !registers::are_cleared() {
+            return ExitCode::FAILURE;
+        }
         return run_self_under_valgrind();
     }
     let filter = env::args().nth(1).unwrap_or_default();

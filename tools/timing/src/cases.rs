@@ -10,10 +10,12 @@ use ecc_core::{
 };
 use limbs::bignum::{Modulus, Power, pow_each};
 use pki::{Authority, Profile};
+use pq_core::ml_kem;
 use rsa_core::dh;
 use tls_classic::{
     AcceptAnyCertificate, ClientConfig, Connection, ServerConfig, handshake_in_memory,
 };
+use tls_suites::cipher::{Algorithm, Key, TAG_LEN};
 
 use crate::Expect::{ConstantTime, Leak};
 use crate::{Tester, random_bytes};
@@ -37,6 +39,52 @@ pub(crate) fn run(tester: &mut Tester) {
         finite_fields(tester, backend);
     }
     cbc_padding(tester);
+    ml_kem(tester);
+    if Backend::best() == Backend::Ifma {
+        aes_gcm(tester);
+    }
+}
+
+/// Valgrind checks all of it but Keccak in AVX-512.
+fn ml_kem(tester: &mut Tester) {
+    let level = ml_kem::Level::L768;
+    let key = ml_kem::DecapsulationKey::generate(level, &mut OsRandom).expect("a key");
+    let ciphertext = |is_forged: bool| {
+        let sent = ml_kem::encapsulate(level, key.public_key(), &mut OsRandom);
+        let mut ciphertext = sent.expect("a ciphertext").1;
+        ciphertext[0] ^= u8::from(is_forged);
+        ciphertext
+    };
+    let name = "ML-KEM-768: forged or true ciphertext";
+    tester.case_up_to(name, Backend::best(), ciphertext, |sent| {
+        key.decapsulate(sent)
+    });
+}
+
+fn aes_gcm(tester: &mut Tester) {
+    const LEN: usize = 300;
+    for algorithm in [Algorithm::Aes128Gcm, Algorithm::Aes256Gcm] {
+        let key = |bytes: &[u8]| Key::new(algorithm, &bytes[..algorithm.key_len()]).expect("a key");
+        let name = format!("{algorithm:?}: zero or random key and text");
+        let input = |is_zero: bool| random_bytes::<LEN>().map(|byte| byte * u8::from(!is_zero));
+        tester.case(&name, Backend::Ifma, ConstantTime, input, |bytes| {
+            key(bytes).seal([0; 12], b"header", bytes)
+        });
+
+        let secret = random_bytes::<32>();
+        let forged = |is_first: bool| {
+            let mut sealed = [0; LEN + TAG_LEN];
+            let tag = key(&secret).seal([0; 12], b"", &mut sealed[..LEN]);
+            sealed[LEN..].copy_from_slice(&tag);
+            sealed[LEN] ^= u8::from(is_first);
+            sealed[LEN + TAG_LEN - 1] ^= u8::from(!is_first);
+            sealed
+        };
+        let name = format!("{algorithm:?}: a tag wrong in its first or its last byte");
+        tester.case(&name, Backend::Ifma, ConstantTime, forged, |sealed| {
+            key(&secret).open([0; 12], b"", sealed)
+        });
+    }
 }
 
 /// A key exchange runs both of a curve's kernels, and signing runs no other.

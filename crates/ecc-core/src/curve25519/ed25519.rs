@@ -24,6 +24,7 @@ use core::fmt;
 
 use limbs::ct::declassify;
 use limbs::curve25519::{DecodeError, EdwardsPoint, edwards_base};
+use limbs::registers::Scrub;
 use zeroize::Zeroizing;
 
 use super::scalar;
@@ -48,6 +49,7 @@ impl SigningKey {
 
     /// The key that RFC 8032 derives from these bytes. Any 32 will do.
     pub fn from_seed(seed: &[u8; 32]) -> Self {
+        let _scrub = Scrub;
         let digest = sha512(&[seed]);
         let halves = digest.as_chunks().0;
         let mut scalar = Zeroizing::new(halves[0]);
@@ -77,6 +79,7 @@ impl SigningKey {
 
     /// The signature, which depends on the key and the message alone.
     pub fn sign(&self, message: &[u8]) -> [u8; 64] {
+        let _scrub = Scrub;
         let nonce = scalar::reduce_wide(&sha512(&[&*self.nonce_key, message]));
         let r = edwards_base(&nonce);
         let challenge = self.verifying_key.challenge(&r, message);

@@ -37,6 +37,7 @@ use core::fmt;
 
 use limbs::ct::Mask;
 use limbs::curve25519::{BATCH, x25519, x25519_base, x25519_base_batch, x25519_batch};
+use limbs::registers::Scrub;
 use zeroize::Zeroizing;
 
 use crate::{Error, Random, SharedSecret};
@@ -53,6 +54,7 @@ impl EphemeralSecret {
 
     /// Fresh, independent keys.
     pub fn generate_batch(rng: &mut dyn Random) -> Result<[Self; BATCH], Error> {
+        let _scrub = Scrub;
         let mut scalars = Zeroizing::new([[0; 32]; BATCH]);
         rng.fill(scalars.as_flattened_mut())?;
         let public_keys = x25519_base_batch(scalars.each_ref());
@@ -100,6 +102,7 @@ impl StaticSecret {
 
     /// The key with these bytes. Any 32 will do.
     pub fn from_bytes(bytes: &[u8; 32]) -> Self {
+        let _scrub = Scrub;
         Self {
             scalar: Zeroizing::new(*bytes),
             public_key: x25519_base(bytes),
@@ -118,6 +121,7 @@ impl StaticSecret {
 
     /// The secret shared with `peer`. Fails if `peer` has small order, which makes it all zeros.
     pub fn diffie_hellman(&self, peer: &[u8; 32]) -> Result<SharedSecret, Error> {
+        let _scrub = Scrub;
         nonzero(&Zeroizing::new(x25519(&self.scalar, peer)))
     }
 
@@ -142,6 +146,7 @@ fn agree_batch(
     scalars: [&[u8; 32]; BATCH],
     peers: [&[u8; 32]; BATCH],
 ) -> [Result<SharedSecret, Error>; BATCH] {
+    let _scrub = Scrub;
     let shared = Zeroizing::new(x25519_batch(scalars, peers));
     shared.each_ref().map(nonzero)
 }

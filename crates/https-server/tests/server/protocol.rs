@@ -79,6 +79,18 @@ fn http_1_1_stays_and_answers_a_pipeline_in_order() {
 }
 
 #[test]
+fn a_long_pipeline_of_empty_answers_is_not_taken_for_held_memory() {
+    let folder = Folder::new();
+    let server = folder.serve("--max-buffered 4m");
+    let mut connection = server.connect();
+    for _ in 0..3 {
+        connection.send("HEAD /hello.txt HTTP/1.1\r\nHost: a\r\n\r\n".repeat(3000));
+        (0..3000).for_each(|_| assert_eq!(connection.head().status, 200));
+    }
+    assert_eq!(connection.get("/hello.txt", &[]).text(), "hello\n");
+}
+
+#[test]
 fn the_first_ten_packets_hold_a_whole_record() {
     use std::io::{Read, Write};
     let folder = Folder::new();

@@ -7,6 +7,7 @@ use core::fmt;
 use limbs::ct::{Mask, declassify};
 use limbs::lattice::dsa::{self, Poly, Q};
 use limbs::lattice::{Buffer, Kernels, bits};
+use limbs::registers::Scrub;
 use zeroize::Zeroizing;
 
 use super::encoding::{pack_signed, unpack_signed};
@@ -32,6 +33,7 @@ pub struct SigningKey {
 impl SigningKey {
     /// The key that 32 secret random bytes stand for (algorithm 6).
     pub fn from_seed(level: Level, seed: &[u8; 32]) -> Self {
+        let _scrub = Scrub;
         let (kernels, set) = (Kernels::detect(), level.parameters());
         let mut seeds = Buffer::<u8, 128>::default();
         (SHAKE256.of([seed, byte(set.rows), byte(set.columns)])).write(kernels, &mut seeds.0);
@@ -43,6 +45,7 @@ impl SigningKey {
     /// Reads the encoding of algorithm 24. It makes the key again from its secrets, and so finds
     /// the public key and checks the rest.
     pub fn from_expanded(level: Level, bytes: &[u8]) -> Result<Self, Error> {
+        let _scrub = Scrub;
         check_length("expanded key", bytes, level.expanded_key_len())?;
         let (kernels, set) = (Kernels::detect(), level.parameters());
         let mut s = vec![Poly::default(); set.columns + set.rows];

@@ -7,6 +7,7 @@ use core::slice;
 use limbs::ct::{Mask, declassify};
 use limbs::lattice::dsa::{self, Poly};
 use limbs::lattice::{Buffer, Kernels, bits};
+use limbs::registers::Scrub;
 use pk_common::Random;
 
 use super::encoding::{pack_hints_vartime, pack_signed};
@@ -20,6 +21,7 @@ const MAX_ATTEMPTS: usize = 1000;
 impl SigningKey {
     /// Signs `message` (algorithm 2).
     pub fn sign(&self, message: &[u8], rng: &mut dyn Random) -> Result<Vec<u8>, Error> {
+        let _scrub = Scrub;
         let (kernels, set) = (Kernels::detect(), self.level.parameters());
         let (k, key_hash) = (&self.expanded[32..64], &self.expanded[64..128]);
         let (mut hedge, mut seed) = (Buffer::<u8, 32>::default(), Buffer::<u8, 64>::default());

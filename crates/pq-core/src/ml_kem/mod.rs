@@ -11,6 +11,7 @@ use core::fmt;
 use limbs::ct::{Mask, declassify};
 use limbs::lattice::kem::{self, Multiplier, Poly, Q};
 use limbs::lattice::{Buffer, Kernels, bits};
+use limbs::registers::Scrub;
 use pk_common::Random;
 use zeroize::Zeroizing;
 
@@ -84,6 +85,7 @@ pub fn encapsulate(
     public_key: &[u8],
     rng: &mut dyn Random,
 ) -> Result<(SharedSecret, Vec<u8>), Error> {
+    let _scrub = Scrub;
     check_length("public key", public_key, level.public_key_len())?;
     let (kernels, rank) = (Kernels::detect(), level.rank());
     let (t, seed) = public_key.split_at(rank * POLY_LEN);
@@ -117,6 +119,7 @@ pub struct DecapsulationKey {
 impl DecapsulationKey {
     /// A new key (algorithm 19).
     pub fn generate(level: Level, rng: &mut dyn Random) -> Result<Self, Error> {
+        let _scrub = Scrub;
         let (kernels, rank) = (Kernels::detect(), level.rank());
         let [mut d_and_z, mut seeds]: [Buffer<u8, 64>; 2] = Default::default();
         rng.fill(&mut d_and_z.0)?;
@@ -170,6 +173,7 @@ impl DecapsulationKey {
     /// The secret that `ciphertext` carries (algorithm 21). A forged one of the right length gives
     /// an unrelated secret, and no error.
     pub fn decapsulate(&self, ciphertext: &[u8]) -> Result<SharedSecret, Error> {
+        let _scrub = Scrub;
         let (kernels, level) = (Kernels::detect(), self.encryption.level);
         check_length("ciphertext", ciphertext, level.ciphertext_len())?;
         // The key's hash has waited until now, to share its permutations with the ciphertext's.
@@ -285,8 +289,8 @@ impl EncryptionKey {
     }
 }
 
-/// The bytes behind all the small polynomials of one operation. Like every secret here they are
-/// written in place, since a move would leave a copy that nothing wipes.
+/// The bytes behind all the small polynomials of one operation. They are written in place,
+/// since a move would leave a copy that nothing wipes.
 #[derive(Default)]
 struct Noise(Buffer<u8, { 128 * (2 * MAX_RANK + 1) }>);
 

@@ -23,6 +23,7 @@ use core::fmt;
 
 pub use group::Group;
 use limbs::bignum::Natural;
+use limbs::registers::Scrub;
 use zeroize::Zeroizing;
 
 use crate::{Error, Random};
@@ -131,6 +132,7 @@ struct KeyPair {
 
 impl KeyPair {
     fn new(group: &Group, exponent: Exponent) -> Self {
+        let _scrub = Scrub;
         Self {
             group: group.clone(),
             public: group.public_value(&exponent),
@@ -139,6 +141,7 @@ impl KeyPair {
     }
 
     fn agree(&self, peer: &[u8]) -> Result<SharedSecret, Error> {
+        let _scrub = Scrub;
         self.group.agree(&self.exponent, peer).map(SharedSecret)
     }
 }

@@ -7,6 +7,7 @@ use der::Decode;
 use der::asn1::{AnyRef, ObjectIdentifier, UintRef};
 use limbs::bignum::Natural;
 use limbs::ct;
+use limbs::registers::Scrub;
 use zeroize::Zeroizing;
 
 use super::Parameters;
@@ -57,6 +58,7 @@ impl PrivateKey {
     }
 
     fn new(parameters: &Parameters, x: Natural) -> Self {
+        let _scrub = Scrub;
         let mut y = parameters.g().pow(&x, parameters.order_bits());
         ct::declassify(&mut y[..]);
         let public = PublicKey {

@@ -4,6 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use limbs::bignum::{Modulus, Natural};
+use limbs::registers::Scrub;
 use limbs::words;
 use pk_common::nonce::NonceGenerator;
 use pk_common::signature_der;
@@ -48,6 +49,7 @@ impl PrivateKey {
     }
 
     fn sign_hedged(&self, hash: &dyn Hash, digest: &[u8], hedge: &[u8]) -> Result<Vec<u8>, Error> {
+        let _scrub = Scrub;
         let q = self.public.parameters.q();
         let (z, len) = (digest_to_scalar(digest, q), q.byte_len());
         let mut nonces =

@@ -6,6 +6,7 @@ use core::fmt;
 use der::Decode;
 use der::asn1::AnyRef;
 use limbs::bignum::{Divisor, Factor, Modulus, Natural, Power, pow_each};
+use limbs::registers::Scrub;
 use limbs::words;
 use pkcs1::RsaPrivateKeyRef;
 use zeroize::Zeroizing;
@@ -119,6 +120,7 @@ impl PrivateKey {
         d: Natural,
         primes: [Modulus; 2],
     ) -> Result<Self, Error> {
+        let _scrub = Scrub;
         let [p, q] = primes.each_ref().map(Modulus::value);
         require(words::equal(&p.times(q), public.n.value()), NOT_FACTORS)?;
         if primes.iter().any(|prime| prime.bits() < MIN_PRIME_BITS) {
@@ -150,6 +152,7 @@ impl PrivateKey {
         input: Natural,
         rng: &mut dyn Random,
     ) -> Result<Zeroizing<Vec<u8>>, Error> {
+        let _scrub = Scrub;
         let blinded = self.blind(input, rng)?;
         self.unblind(
             &blinded,
@@ -163,6 +166,7 @@ impl PrivateKey {
         inputs: Vec<Result<Natural, Error>>,
         rng: &mut dyn Random,
     ) -> Vec<Result<Zeroizing<Vec<u8>>, Error>> {
+        let _scrub = Scrub;
         let blinded = Vec::from_iter(inputs.into_iter().map(|input| self.blind(input?, rng)));
         let powers = Vec::from_iter(blinded.iter().flatten().flat_map(|one| self.halves(one)));
         let roots = pow_each(&powers, self.prime_bits());

@@ -12,8 +12,6 @@ use ring::aead::{AES_128_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use rustls::CipherSuite::TLS13_AES_128_GCM_SHA256;
 use rustls::quic::{self, DirectionalKeys, HeaderProtectionKey, Version};
 
-use super::padding;
-
 /// The longest packet number. A header's sample starts this far after the number does.
 const MAX_NUMBER_LEN: usize = 4;
 
@@ -33,22 +31,11 @@ pub(super) fn initial(id: &ConnectionId, side: Side) -> crypto::Keys {
         Side::Client => rustls::Side::Client,
         Side::Server => rustls::Side::Server,
     };
-    let quic::Keys { local, remote } = INITIAL_SUITE.keys(id, side, Version::V1);
-    let padded = Packet {
-        key: remote.packet,
-        is_padded: true,
-    };
-    pair(
-        one_way(local),
-        (Box::new(Header(remote.header)), Box::new(padded)),
-    )
+    both_ways(INITIAL_SUITE.keys(id, side, Version::V1))
 }
 
 pub(super) fn both_ways(keys: quic::Keys) -> crypto::Keys {
-    pair(one_way(keys.local), one_way(keys.remote))
-}
-
-fn pair(local: OneWay, remote: OneWay) -> crypto::Keys {
+    let (local, remote) = (one_way(keys.local), one_way(keys.remote));
     crypto::Keys {
         header: KeyPair {
             local: local.0,
@@ -68,8 +55,7 @@ pub(super) fn one_way(keys: DirectionalKeys) -> OneWay {
 }
 
 pub(super) fn packet(key: Box<dyn quic::PacketKey>) -> Box<dyn crypto::PacketKey> {
-    let is_padded = false;
-    Box::new(Packet { key, is_padded })
+    Box::new(Packet(key))
 }
 
 /// The tag of a Retry packet that answers the connection ID `first`. Its key is public.
@@ -121,16 +107,13 @@ impl crypto::HeaderKey for Header {
     }
 }
 
-struct Packet {
-    key: Box<dyn quic::PacketKey>,
-    is_padded: bool,
-}
+struct Packet(Box<dyn quic::PacketKey>);
 
 impl crypto::PacketKey for Packet {
     fn encrypt(&self, number: u64, packet: &mut [u8], header_len: usize) {
-        let (sealed, tag_room) = packet.split_at_mut(packet.len() - self.key.tag_len());
+        let (sealed, tag_room) = packet.split_at_mut(packet.len() - self.0.tag_len());
         let (header, payload) = sealed.split_at_mut(header_len);
-        match self.key.encrypt_in_place(number, header, payload) {
+        match self.0.encrypt_in_place(number, header, payload) {
             Ok(tag) => tag_room.copy_from_slice(tag.as_ref()),
             // The packet will be sent regardless, so it must not hold the plaintext.
             Err(_) => payload.fill(0),
@@ -143,25 +126,21 @@ impl crypto::PacketKey for Packet {
         header: &[u8],
         payload: &mut BytesMut,
     ) -> Result<(), CryptoError> {
-        let opened = self.key.decrypt_in_place(number, header, payload);
+        let opened = self.0.decrypt_in_place(number, header, payload);
         let len = opened.map_err(|_| CryptoError)?.len();
         payload.truncate(len);
-        if self.is_padded {
-            // A new buffer, as quinn bounds its memory by the lengths of the packets that it keeps.
-            *payload = padding::shorten(payload)[..].into();
-        }
         Ok(())
     }
 
     fn tag_len(&self) -> usize {
-        self.key.tag_len()
+        self.0.tag_len()
     }
 
     fn confidentiality_limit(&self) -> u64 {
-        self.key.confidentiality_limit()
+        self.0.confidentiality_limit()
     }
 
     fn integrity_limit(&self) -> u64 {
-        self.key.integrity_limit()
+        self.0.integrity_limit()
     }
 }

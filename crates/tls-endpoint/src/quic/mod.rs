@@ -5,7 +5,6 @@
 
 mod congestion;
 mod keys;
-mod padding;
 mod session;
 
 use std::io;

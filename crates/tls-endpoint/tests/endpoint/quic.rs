@@ -202,6 +202,40 @@ async fn a_large_chain_survives_the_loss_of_any_first_packet() {
 }
 
 #[tokio::test]
+async fn a_short_hello_earns_three_times_its_padded_length() {
+    let identity = CA.issue(&Profile::server(["localhost"]), KeyType::MLDSA44);
+    let mut client = client_settings();
+    client.choice.groups = vec![Group::X25519];
+    let mut pair = Pair::new(
+        &client,
+        &mut ServerSettings::with_identity(identity.unwrap()),
+    );
+    let socket = tokio::net::UdpSocket::bind("127.0.0.1:0").await.unwrap();
+    let route = Route {
+        endpoint: &pair.ends[0],
+        address: socket.local_addr().unwrap(),
+        name: &"localhost".try_into().unwrap(),
+        transport: &quic::transport().into(),
+    };
+    let _client = quic::connect(
+        &pair.visitor.client,
+        route,
+        &mut pair.visitor.sessions,
+        false,
+    );
+    let (mut packet, server) = ([0; 2048], pair.ends[1].local_addr().unwrap());
+    let len = socket.recv(&mut packet).await.unwrap();
+    // The server hears nothing but this.
+    socket.send_to(&packet[..len], server).await.unwrap();
+    let _server = pair.ends[1].accept().await.unwrap().accept().unwrap();
+    let mut answered = 0;
+    while answered < 3 {
+        let next = tokio::time::timeout(test_kit::PATIENCE, socket.recv_from(&mut packet));
+        answered += usize::from(next.await.expect("too few packets").unwrap().1 == server);
+    }
+}
+
+#[tokio::test]
 async fn each_site_has_its_rules() {
     let mut settings = three_sites();
     for identity in [None, client_identity(KeyType::P256)] {

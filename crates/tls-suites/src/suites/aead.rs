@@ -1,8 +1,6 @@
 //! The three AEADs, and the records of TLS 1.2 and 1.3 that they protect.
 
-use std::sync::OnceLock;
-
-use ring::aead::{self, Aad, LessSafeKey, UnboundKey, quic};
+use ring::aead::quic;
 use rustls::crypto::cipher::{
     AeadKey, InboundOpaqueMessage, InboundPlainMessage, Iv, KeyBlockShape, MessageDecrypter,
     MessageEncrypter, NONCE_LEN, Nonce, OutboundOpaqueMessage, OutboundPlainMessage,
@@ -11,33 +9,27 @@ use rustls::crypto::cipher::{
 };
 use rustls::{ConnectionTrafficSecrets as Secrets, ContentType, Error, ProtocolVersion};
 
-use super::wiped::Wiped;
+use crate::cipher::{self, Algorithm, TAG_LEN};
 
-pub(super) const TAG_LEN: usize = 16;
 const MAX_PLAINTEXT_LEN: usize = 1 << 14;
 
-static BLANKS: [OnceLock<LessSafeKey>; 3] = [const { OnceLock::new() }; 3];
-
 pub(super) static AES_128_GCM: Aead = Aead {
-    algorithm: &aead::AES_128_GCM,
+    algorithm: Algorithm::Aes128Gcm,
     header_mask: &quic::AES_128,
-    blank: &BLANKS[0],
     secrets: |key, iv| Secrets::Aes128Gcm { key, iv },
     explicit_nonce_len: 8,
     limits: GCM_LIMITS,
 };
 pub(super) static AES_256_GCM: Aead = Aead {
-    algorithm: &aead::AES_256_GCM,
+    algorithm: Algorithm::Aes256Gcm,
     header_mask: &quic::AES_256,
-    blank: &BLANKS[1],
     secrets: |key, iv| Secrets::Aes256Gcm { key, iv },
     explicit_nonce_len: 8,
     limits: GCM_LIMITS,
 };
 pub(super) static CHACHA20_POLY1305: Aead = Aead {
-    algorithm: &aead::CHACHA20_POLY1305,
+    algorithm: Algorithm::ChaCha20Poly1305,
     header_mask: &quic::CHACHA20,
-    blank: &BLANKS[2],
     secrets: |key, iv| Secrets::Chacha20Poly1305 { key, iv },
     explicit_nonce_len: 0,
     limits: Limits {
@@ -53,9 +45,8 @@ const GCM_LIMITS: Limits = Limits {
 };
 
 pub(super) struct Aead {
-    pub(super) algorithm: &'static aead::Algorithm,
+    pub(super) algorithm: Algorithm,
     pub(super) header_mask: &'static quic::Algorithm,
-    blank: &'static OnceLock<LessSafeKey>,
     secrets: fn(AeadKey, Iv) -> Secrets,
     /// How much of the nonce a TLS 1.2 record carries (RFC 5288 and RFC 7905).
     explicit_nonce_len: usize,
@@ -72,12 +63,8 @@ pub(super) struct Limits {
 
 impl Aead {
     pub(super) fn key(&self, key: &AeadKey, iv: Iv) -> Key {
-        let expand = |bytes| {
-            let key = UnboundKey::new(self.algorithm, bytes);
-            LessSafeKey::new(key.expect("rustls derives keys of the length that it was told"))
-        };
-        let blank = (self.blank).get_or_init(|| expand(&[0; 32][..self.algorithm.key_len()]));
-        let key = Wiped::new(expand(key.as_ref()), blank);
+        let key = cipher::Key::new(self.algorithm, key.as_ref());
+        let key = key.expect("rustls derives keys of the length that it was told");
         Key { key, iv }
     }
 
@@ -91,20 +78,13 @@ impl Aead {
 
 /// One direction of a connection.
 pub(super) struct Key {
-    key: Wiped<LessSafeKey>,
+    key: cipher::Key,
     pub(super) iv: Iv,
 }
 
 impl Key {
-    pub(super) fn seal(
-        &self,
-        nonce: Nonce,
-        header: &[u8],
-        text: &mut [u8],
-    ) -> Result<aead::Tag, Error> {
-        let nonce = aead::Nonce::assume_unique_for_key(nonce.0);
-        let sealed = (self.key).seal_in_place_separate_tag(nonce, Aad::from(header), text);
-        sealed.map_err(|_| Error::EncryptError)
+    pub(super) fn seal(&self, nonce: Nonce, header: &[u8], text: &mut [u8]) -> [u8; TAG_LEN] {
+        self.key.seal(nonce.0, header, text)
     }
 
     /// Returns the length of the plaintext, which is left at the start of `sealed`.
@@ -114,11 +94,7 @@ impl Key {
         header: &[u8],
         sealed: &mut [u8],
     ) -> Result<usize, Error> {
-        let nonce = aead::Nonce::assume_unique_for_key(nonce.0);
-        let opened = self.key.open_in_place(nonce, Aad::from(header), sealed);
-        opened
-            .map(|text| text.len())
-            .map_err(|_| Error::DecryptError)
+        (self.key.open(nonce.0, header, sealed)).ok_or(Error::DecryptError)
     }
 }
 
@@ -154,8 +130,8 @@ impl MessageEncrypter for Tls13Key {
         body.extend_from_chunks(&plain.payload);
         body.extend_from_slice(&[plain.typ.into()]);
         let nonce = Nonce::new(&self.0.iv, sequence);
-        let tag = self.0.seal(nonce, &make_tls13_aad(len), body.as_mut())?;
-        body.extend_from_slice(tag.as_ref());
+        let tag = self.0.seal(nonce, &make_tls13_aad(len), body.as_mut());
+        body.extend_from_slice(&tag);
         let (outer_type, version) = (ContentType::ApplicationData, ProtocolVersion::TLSv1_2);
         Ok(OutboundOpaqueMessage::new(outer_type, version, body))
     }
@@ -224,8 +200,8 @@ impl MessageEncrypter for Tls12Key {
         body.extend_from_slice(&nonce.0[NONCE_LEN - self.explicit_len..]);
         body.extend_from_chunks(&plain.payload);
         let header = make_tls12_aad(sequence, plain.typ, plain.version, len);
-        let tag = (self.key).seal(nonce, &header, &mut body.as_mut()[self.explicit_len..])?;
-        body.extend_from_slice(tag.as_ref());
+        let tag = (self.key).seal(nonce, &header, &mut body.as_mut()[self.explicit_len..]);
+        body.extend_from_slice(&tag);
         Ok(OutboundOpaqueMessage::new(plain.typ, plain.version, body))
     }
 

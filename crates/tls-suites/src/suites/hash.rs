@@ -9,7 +9,7 @@ use rustls::crypto::tls12::PrfUsingHmac;
 use rustls::crypto::tls13::{Hkdf, HkdfExpander, OkmBlock, OutputLengthError};
 use subtle::ConstantTimeEq as _;
 
-use super::wiped::Wiped;
+use crate::wiped::Wiped;
 
 static SHA256_STATE: OnceLock<Constants> = OnceLock::new();
 static SHA384_STATE: OnceLock<Constants> = OnceLock::new();

@@ -1,4 +1,4 @@
-//! The catalogue's suites as rustls takes them, on ring's ciphers and hashes.
+//! The catalogue's suites as rustls takes them.
 //!
 //! rustls has such suites behind its `ring` feature. But Cargo would turn that on for the whole
 //! program, and beside rustls's default features it makes `ClientConfig::builder()` panic.
@@ -6,7 +6,6 @@
 mod aead;
 mod hash;
 mod quic;
-mod wiped;
 
 use rustls::crypto::{CipherSuiteCommon, KeyExchangeAlgorithm};
 use rustls::{SupportedCipherSuite, Tls12CipherSuite, Tls13CipherSuite};

@@ -4,7 +4,8 @@ use rustls::Error;
 use rustls::crypto::cipher::{AeadKey, Iv, Nonce};
 use rustls::quic::{Algorithm, HeaderProtectionKey, PacketKey, Tag};
 
-use super::aead::{Aead, Key, Limits, TAG_LEN};
+use super::aead::{Aead, Key, Limits};
+use crate::cipher::TAG_LEN;
 
 impl Algorithm for Aead {
     fn packet_key(&self, key: AeadKey, iv: Iv) -> Box<dyn PacketKey> {
@@ -39,7 +40,7 @@ impl PacketKey for Packets {
         text: &mut [u8],
     ) -> Result<Tag, Error> {
         let nonce = Nonce::for_path(path, &self.0.iv, number);
-        Ok(self.0.seal(nonce, header, text)?.as_ref().into())
+        Ok(self.0.seal(nonce, header, text)[..].into())
     }
 
     fn decrypt_in_place<'a>(

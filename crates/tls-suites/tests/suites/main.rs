@@ -4,6 +4,7 @@ mod batches;
 mod builder;
 mod catalogue;
 mod certificates;
+mod cipher;
 mod exchange;
 mod handshakes;
 mod keys;

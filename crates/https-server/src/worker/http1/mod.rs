@@ -20,10 +20,15 @@ use tokio::io::ReadBuf;
 use self::request::{Head, Input};
 use super::exchange::{Chunk, Exchange, ResponseBody};
 use super::tcp::Link;
+use super::turns::let_woken_tasks_run;
 use super::watch::Stage;
 
 /// Left beside a body's first chunk, so that it and the headers leave in one write.
 const HEADER_ROOM: usize = 512;
+
+/// A pipeline of short answers fills no window, so it pauses after this many. Other connections then
+/// have their turn, and the flush frees what was booked.
+const LONGEST_RUN: u64 = 16;
 
 const READ_SIZE: usize = 4096;
 
@@ -56,6 +61,9 @@ async fn converse(link: &Link) -> io::Result<()> {
         send(link, head, body).await?;
         if !stays {
             break;
+        }
+        if connection.requests.get().is_multiple_of(LONGEST_RUN) {
+            let_woken_tasks_run().await;
         }
     }
     link.expects_input.update(|was| was || !input.is_empty());

@@ -4,13 +4,13 @@ use std::hint::black_box;
 use std::ops::Deref;
 
 /// A key that is overwritten with a public one of the same algorithm when it is dropped.
-pub(super) struct Wiped<K: Clone + 'static> {
+pub(crate) struct Wiped<K: Clone + 'static> {
     key: K,
     blank: &'static K,
 }
 
 impl<K: Clone> Wiped<K> {
-    pub(super) fn new(key: K, blank: &'static K) -> Self {
+    pub(crate) fn new(key: K, blank: &'static K) -> Self {
         Self { key, blank }
     }
 }
