@@ -1,5 +1,6 @@
-//! Full handshakes in memory, of which only the server's side is timed.
+//! Connections in memory, of which only the server's side is timed.
 
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,13 +17,32 @@ use crate::operations::cpu_time;
 use crate::work::key_der;
 use crate::{Keys, Library, Runner};
 
-pub(crate) fn server_side(
+type Configs = (Arc<ClientConfig>, Arc<ServerConfig>);
+
+pub(crate) fn server_side((client, server): Configs) -> Runner {
+    Box::new(move |count| (0..count).map(|_| handshake(&client, &server).1).sum())
+}
+
+/// Full records on an open connection, which go nowhere.
+pub(crate) fn records((client, server): Configs) -> Runner {
+    let (mut server, text) = (handshake(&client, &server).0, vec![7; 1 << 14]);
+    Box::new(move |count| {
+        cpu_time(|| {
+            for _ in 0..count {
+                server.writer().write_all(&text).expect("room for a record");
+                server.write_tls(&mut io::sink()).expect("writing nowhere");
+            }
+        })
+    })
+}
+
+pub(crate) fn configs(
     provider: CryptoProvider,
     version: Version,
     group: Group,
     keys: &mut Keys,
     key: KeyType,
-) -> Runner {
+) -> Configs {
     let identity = keys.identity(key);
     let mut server = ServerConfig::builder_with_provider(Arc::new(provider))
         .with_protocol_versions(&[version.to_rustls().expect("TLS 1.2 or 1.3")])
@@ -32,8 +52,7 @@ pub(crate) fn server_side(
         .expect("a key that every provider takes");
     server.session_storage = Arc::new(NoServerSessionStorage {});
     server.send_tls13_tickets = 0;
-    let (client, server) = (Arc::new(client(group, keys)), Arc::new(server));
-    Box::new(move |count| (0..count).map(|_| handshake(&client, &server)).sum())
+    (Arc::new(client(group, keys)), Arc::new(server))
 }
 
 /// The same client for every server, with one group and one cipher.
@@ -54,7 +73,10 @@ fn client(group: Group, keys: &Keys) -> ClientConfig {
     config
 }
 
-fn handshake(client: &Arc<ClientConfig>, config: &Arc<ServerConfig>) -> Duration {
+fn handshake(
+    client: &Arc<ClientConfig>,
+    config: &Arc<ServerConfig>,
+) -> (ServerConnection, Duration) {
     let name = "localhost".try_into().expect("a DNS name");
     let mut client = ClientConnection::new(client.clone(), name).expect("a valid configuration");
     let mut server = None;
@@ -71,7 +93,7 @@ fn handshake(client: &Arc<ClientConfig>, config: &Arc<ServerConfig>) -> Duration
     let server = server.expect("made above");
     assert!(!client.is_handshaking() && !server.is_handshaking());
     assert_eq!(server.handshake_kind(), Some(HandshakeKind::Full));
-    time
+    (server, time)
 }
 
 /// Reads the peer's flight from `wire`, and leaves the answer there.

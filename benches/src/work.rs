@@ -33,6 +33,8 @@ pub enum Work {
     Verify(KeyType),
     /// A server's side of a full handshake in memory, with AES-128-GCM and no resumption.
     Handshake(Version, KeyType, Group),
+    /// Sending 16 KB in TLS 1.3 with AES-128-GCM, short of the socket.
+    Record,
 }
 
 impl Work {
@@ -66,7 +68,7 @@ impl Work {
         for group in [Group::P256, Group::X25519] {
             all.extend([Self::PooledExchange(group), Self::BatchExchange(group)]);
         }
-        all.push(Self::BatchSign(2048));
+        all.extend([Self::BatchSign(2048), Self::Record]);
         let old = Curve::ALL.iter().copied().map(Self::Agree);
         all.extend(old.filter(|work| work.is_legacy()));
         for key in [1024, 1536].map(rsa) {
@@ -113,7 +115,19 @@ impl Work {
             Self::Verify(key) => operations::verify(&provider()?, keys.identity(key).key()),
             Self::Handshake(version, key, group) => {
                 let server = library.provider_for(group)?;
-                Some(handshake::server_side(server, version, group, keys, key))
+                Some(handshake::server_side(handshake::configs(
+                    server, version, group, keys, key,
+                )))
+            }
+            Self::Record => {
+                let server = library.provider_for(Group::P256)?;
+                Some(handshake::records(handshake::configs(
+                    server,
+                    Version::Tls13,
+                    Group::P256,
+                    keys,
+                    KeyType::P256,
+                )))
             }
         }
     }
@@ -132,6 +146,7 @@ impl fmt::Display for Work {
             Self::Agree(curve) => write!(f, "{} ECDH", curve.name()),
             Self::Sign(key) => write!(f, "{} sign", short_name(*key)),
             Self::BatchSign(bits) => write!(f, "RSA-{bits} sign, batches of 8"),
+            Self::Record => f.write_str("AES-128-GCM, a record of 16 KB"),
             Self::Verify(key) => write!(f, "{} verify", short_name(*key)),
             Self::Handshake(version, key, it) => {
                 let (key, group) = (short_name(*key), group(it));

@@ -1,21 +1,21 @@
-//! Fetches for each second of client CPU, beside ab and wrk; and memory.
+//! Fetches for each second of client CPU, beside oha, h2load, wrk and ab; and memory.
 
 mod server;
 mod tool;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use clap::Parser;
 use tls_lab::bench::{Turn, interleave};
-use tool_support::{Failure, note, print};
+use tool_support::{Failure, print};
 
 use crate::server::Server;
-use crate::tool::Tool;
+use crate::tool::Rival;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Measures loadgen beside its peers. Needs ab and wrk on the PATH.
+/// Measures loadgen beside its peers. Needs oha, h2load, wrk and ab on the PATH.
 #[derive(Parser)]
 struct Args {
     /// Rounds at each workload, in which each tool gets two turns of one second
@@ -61,54 +61,49 @@ fn run(args: &Args) -> Result<()> {
     if server_core.is_some() {
         tool_support::pin_to_cores(&cores[..1])?;
     }
-    let mut lines = vec![
-        "| fetches for each client CPU second | loadgen | ab | wrk |".to_owned(),
-        "| --- | ---: | ---: | ---: |".to_owned(),
-    ];
+    print("| fetches for each client CPU second | rival | its rate | loadgen's | ratio |")?;
+    print("| --- | --- | ---: | ---: | ---: |")?;
     for workload in &WORKLOADS {
-        note(format!("measuring {}", workload.name()));
         let server = Server::start(workload, server_core)?;
-        lines.push(row(workload, &server, args.rounds)?);
+        for rival in Rival::ALL
+            .into_iter()
+            .filter(|it| it.races_in(workload.kind))
+        {
+            print(row(workload, &server, rival, args.rounds)?)?;
+        }
     }
     if !args.no_memory {
-        note("measuring memory");
-        lines.extend(memory_rows(server_core)?);
+        print(memory_rows(server_core)?.join("\n"))?;
     }
-    lines.push(format!(
-        "\nIn brackets: loadgen's speed over that tool's. It has its 95% interval, from {} paired rounds; \
-         one thread and 16 connections; X25519, ECDSA on P-256 and AES-128-GCM. Every tool checks \
-         the handshake's signature and none the chain. The server's counts give the fetches and \
-         confirm the kind of handshake. ab cannot resume.",
+    Ok(print(format!(
+        "\nThe ratio is loadgen's speed over the rival's, with its 95% interval from {} paired \
+         rounds; one thread and 16 connections; X25519, ECDSA on P-256 and AES-128-GCM. loadgen \
+         sends the rival's key shares and makes its checks: oha checks the chain, or with \
+         --insecure nothing, and the others the handshake's signature alone. The server's counts \
+         give the fetches and confirm the kind of handshake. h2load and ab cannot resume.",
         args.rounds
-    ));
-    Ok(print(lines.join("\n"))?)
+    ))?)
 }
 
-fn row(workload: &Workload, server: &Server, rounds: u16) -> Result<String> {
-    let turn = |tool: Tool| {
-        let before = server.counts()?;
-        let cost = tool::run(tool.command(workload, &server.url())?)?;
-        let fetches = server.counts()?.fetches_since(&before, workload.kind)?;
-        Result::Ok(1e6 * cost.cpu.as_secs_f64() / fetches)
+fn row(workload: &Workload, server: &Server, rival: Rival, rounds: u16) -> Result<String> {
+    let turn = |command: fn(Rival, Kind, &Server) -> Result<Command>| -> Turn {
+        let cost = move || {
+            let before = server.counts()?;
+            let cost = tool::run(command(rival, workload.kind, server)?)?;
+            let fetches = server.counts()?.fetches_since(&before, workload.kind)?;
+            Result::Ok(1e6 * cost.cpu.as_secs_f64() / fetches)
+        };
+        Box::new(move || cost().map_err(|why| Failure::failed(format!("{}: {why}", rival.name()))))
     };
-    let tools = Vec::from_iter(Tool::ALL.into_iter().filter(|tool| tool.can(workload.kind)));
-    let turns = tools.iter().map(|&tool| -> Turn {
-        Box::new(move || turn(tool).map_err(|why| Failure::failed(format!("{tool:?}: {why}"))))
-    });
-    let costs = interleave(turns.collect(), rounds.into(), Duration::ZERO)?;
-    let cell = |tool| match tools.iter().position(|&it| it == tool) {
-        None => "–".to_owned(),
-        Some(0) => format!("{:.0}", costs[0].per_second().mean()),
-        Some(peer) => format!(
-            "{:.0} ({})",
-            costs[peer].per_second().mean(),
-            costs[peer].over(&costs[0])
-        ),
-    };
+    let turns = vec![turn(Rival::command), turn(Rival::matching_loadgen)];
+    let costs = interleave(turns, rounds.into(), Duration::ZERO)?;
     Ok(format!(
-        "| {} | {} |",
+        "| {} | {} | {:.0} | {:.0} | {} |",
         workload.name(),
-        Tool::ALL.map(cell).join(" | ")
+        rival.name(),
+        costs[0].per_second().mean(),
+        costs[1].per_second().mean(),
+        costs[0].over(&costs[1])
     ))
 }
 
@@ -120,7 +115,7 @@ fn memory_rows(server_core: Option<usize>) -> Result<Vec<String>> {
         );
         let peak = tool::run(tool::loadgen(&flags, &server.url())?)?.peak_memory as f64 / 1e6;
         Ok(format!(
-            "| peak memory, {parallel} connections, {fetches} fetches of 30k | {peak:.1} MB | | |"
+            "| peak memory, {parallel} connections, {fetches} fetches of 30k | | | {peak:.1} MB | |"
         ))
     };
     [(16, 2_000), (16, 20_000), (1000, 3_000), (1000, 20_000)]

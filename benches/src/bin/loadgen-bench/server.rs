@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::path::Path;
 
 use https_server::child::Child;
 
@@ -28,7 +29,7 @@ impl Server {
             "1.3" => "TLS_AES_128_GCM_SHA256",
             _ => "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
         };
-        // wrk resumes whenever it can, so only the server can make its handshakes full ones.
+        // wrk and oha resume whenever they can, so only the server can make handshakes full.
         let resumption = if workload.kind == Kind::Full {
             "off"
         } else {
@@ -48,6 +49,13 @@ impl Server {
 
     pub(crate) fn url(&self) -> String {
         format!("https://{}/bytes/{}", self.child.addr(), self.size)
+    }
+
+    pub(crate) fn ca(&self) -> Result<&Path> {
+        Ok(self
+            .child
+            .ca_path()
+            .ok_or("the server has no development CA")?)
     }
 
     pub(crate) fn counts(&self) -> Result<Counts> {

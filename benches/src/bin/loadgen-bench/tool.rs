@@ -6,15 +6,18 @@ use std::{env, thread};
 
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
-use crate::{Kind, Result, Workload};
+use crate::server::Server;
+use crate::{Kind, Result};
 
 const LONGEST_RUN: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Tool {
-    Loadgen,
-    Ab,
+pub(crate) enum Rival {
+    Oha,
+    OhaInsecure,
+    H2load,
     Wrk,
+    Ab,
 }
 
 pub(crate) struct Cost {
@@ -22,38 +25,83 @@ pub(crate) struct Cost {
     pub(crate) peak_memory: u64,
 }
 
-impl Tool {
-    pub(crate) const ALL: [Self; 3] = [Self::Loadgen, Self::Ab, Self::Wrk];
+impl Rival {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Oha,
+        Self::OhaInsecure,
+        Self::H2load,
+        Self::Wrk,
+        Self::Ab,
+    ];
 
-    pub(crate) fn can(self, kind: Kind) -> bool {
-        (self, kind) != (Self::Ab, Kind::Resumed)
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Oha => "oha",
+            Self::OhaInsecure => "oha --insecure",
+            Self::H2load => "h2load",
+            Self::Wrk => "wrk",
+            Self::Ab => "ab",
+        }
+    }
+
+    /// Whether it can do this work, and another rival does not do just the same.
+    pub(crate) fn races_in(self, kind: Kind) -> bool {
+        match self {
+            Self::H2load | Self::Ab => kind != Kind::Resumed,
+            Self::OhaInsecure => kind == Kind::Full,
+            Self::Oha | Self::Wrk => true,
+        }
     }
 
     /// One turn of one second.
-    pub(crate) fn command(self, workload: &Workload, url: &str) -> Result<Command> {
-        let (program, flags) = match (self, workload.kind) {
-            (Self::Loadgen, kind) => {
-                let own = match kind {
-                    Kind::Full => "--reuse 0",
-                    Kind::Resumed => "--reuse 1",
-                    Kind::KeepAlive => "--keep-alive",
-                };
-                // One X25519 share, as OpenSSL 3.0 sends. TLS 1.2 must list the key's curve too.
-                let flags = format!(
-                    "--insecure --group x25519,p256 --threads 1 --parallel 16 --seconds 1 {own}"
-                );
-                return loadgen(&flags, url);
+    pub(crate) fn command(self, kind: Kind, server: &Server) -> Result<Command> {
+        let mut words = self.name().split(' ');
+        let mut command = Command::new(words.next().unwrap_or_default());
+        let close = ["-H", "Connection: close"].as_slice();
+        let (flags, to_stay, to_close): (_, &[&str], &[&str]) = match self {
+            Self::Oha | Self::OhaInsecure => {
+                // In place of the system's roots, which take it a while to read.
+                command
+                    .env("SSL_CERT_FILE", server.ca()?)
+                    .env("TOKIO_WORKER_THREADS", "1");
+                (
+                    "--no-tui --http-version 1.1 -c 16 -z 1s",
+                    &[],
+                    &["--disable-keepalive"],
+                )
             }
-            (Self::Ab, Kind::Full | Kind::Resumed) => ("ab", "-q -c 16 -t 1 -n 500000"),
-            (Self::Ab, Kind::KeepAlive) => ("ab", "-q -c 16 -t 1 -n 500000 -k"),
-            (Self::Wrk, _) => ("wrk", "-t 1 -c 16 -d 1s"),
+            Self::H2load => ("--h1 -t 1 -c 16 -D 1", &[], close),
+            Self::Wrk => ("-t 1 -c 16 -d 1s", &[], close),
+            Self::Ab => ("-q -c 16 -t 1 -n 500000", &["-k"], &[]),
         };
-        let mut command = Command::new(program);
-        command.args(flags.split(' '));
-        if matches!(self, Self::Wrk) && workload.kind != Kind::KeepAlive {
-            command.args(["-H", "Connection: close"]);
+        command.args(words).args(flags.split(' '));
+        command.args(if kind == Kind::KeepAlive {
+            to_stay
+        } else {
+            to_close
+        });
+        command.arg(server.url());
+        Ok(command)
+    }
+
+    /// The same turn by loadgen, with the key shares and the checks of this rival.
+    pub(crate) fn matching_loadgen(self, kind: Kind, server: &Server) -> Result<Command> {
+        // TLS 1.2 must list the key's curve too.
+        let like = match self {
+            Self::Oha => "--group X25519MLKEM768,x25519,p256",
+            Self::OhaInsecure => "--group X25519MLKEM768,x25519,p256 --light-client",
+            Self::H2load | Self::Wrk | Self::Ab => "--group x25519,p256 --insecure",
+        };
+        let connections = match kind {
+            Kind::Full => "--reuse 0",
+            Kind::Resumed => "--reuse 1",
+            Kind::KeepAlive => "--keep-alive",
+        };
+        let flags = format!("{like} {connections} --threads 1 --parallel 16 --seconds 1");
+        let mut command = loadgen(&flags, &server.url())?;
+        if self == Self::Oha {
+            command.arg("--cacert").arg(server.ca()?);
         }
-        command.arg(url);
         Ok(command)
     }
 }
@@ -69,7 +117,7 @@ pub(crate) fn run(mut command: Command) -> Result<Cost> {
     let name = command.get_program().display().to_string();
     let spawned = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| {
-        format!("cannot run {name}: {error}; install Debian's apache2-utils and wrk")
+        format!("cannot run {name}: {error}; install oha, and Debian's nghttp2-client, wrk and apache2-utils")
     })?;
     let (started, mut peak_memory) = (Instant::now(), 0);
     // An ended process keeps its CPU clock until it is reaped, but not its memory figures.

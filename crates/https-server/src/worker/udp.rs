@@ -145,8 +145,10 @@ mod tests {
                 let udp = udp.clone();
                 tokio::spawn(async move {
                     udp.wait_for_room().unwrap();
-                    let idle = &mut Context::from_waker(Waker::noop());
-                    assert!(poller.as_mut().poll_writable(idle).is_pending());
+                    let first = poller
+                        .as_mut()
+                        .poll_writable(&mut Context::from_waker(Waker::noop()));
+                    assert!(first.is_pending());
                     poll_fn(|cx| poller.as_mut().poll_writable(cx)).await
                 })
             });

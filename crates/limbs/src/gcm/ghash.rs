@@ -32,18 +32,23 @@ impl Powers {
         }
     }
 
+    /// Takes a chunk that a whole one follows. Each lane keeps its own sum until then, as adding
+    /// them up would lengthen the chain from one chunk to the next.
     #[inline]
     #[target_feature(enable = "avx512bw,avx512vl,vpclmulqdq")]
-    pub(super) fn absorb(&self, hash: __m128i, chunk: Chunk) -> __m128i {
-        let mut sum = Products::of(with_hash(hash, chunk[0]), self.four_from(0));
-        unroll!(i in [1 2 3] { sum.add(reverse(chunk[i]), self.four_from(4 * i)) });
-        add_blocks(sum.reduce())
+    pub(super) fn absorb_in_lanes(&self, hash: __m512i, chunk: Chunk) -> __m512i {
+        let power = |vector: usize| _mm512_broadcast_i32x4(self.0[4 * vector]);
+        let mut sum = Products::of(reverse(chunk[3]), power(3));
+        unroll!(i in [2 1] { sum.add(reverse(chunk[i]), power(i)) });
+        sum.add(with_hash(hash, chunk[0]), power(0));
+        sum.reduce()
     }
 
-    /// Takes the first `len` bytes of `chunk`, at least one. The rest must be zeros.
+    /// Takes the first `len` bytes of `chunk`, at least one. The rest must be zeros. The result is
+    /// in the first lane.
     #[inline]
     #[target_feature(enable = "avx512bw,avx512vl,vpclmulqdq")]
-    pub(super) fn absorb_part(&self, hash: __m128i, len: usize, chunk: Chunk) -> __m128i {
+    pub(super) fn absorb(&self, hash: __m512i, len: usize, chunk: Chunk) -> __m512i {
         let start = BLOCKS - len.div_ceil(16);
         let mut sum = Products::of(with_hash(hash, chunk[0]), self.four_from(start));
         unroll!(i in [1 2 3] {
@@ -51,14 +56,14 @@ impl Powers {
                 sum.add(reverse(chunk[i]), self.four_from(start + 4 * i));
             }
         });
-        add_blocks(sum.reduce())
+        _mm512_zextsi128_si512(add_blocks(sum.reduce()))
     }
 
     /// Takes the block of lengths, which is reversed already. The result is in the first block.
     #[inline]
     #[target_feature(enable = "avx512bw,avx512vl,vpclmulqdq")]
-    pub(super) fn finish(&self, hash: __m128i, bits: __m128i) -> __m512i {
-        let last = _mm512_zextsi128_si512(_mm_xor_si128(hash, bits));
+    pub(super) fn finish(&self, hash: __m512i, bits: __m128i) -> __m512i {
+        let last = _mm512_xor_si512(hash, _mm512_zextsi128_si512(bits));
         reverse(multiply(last, self.four_from(BLOCKS - 1)))
     }
 
@@ -136,8 +141,8 @@ fn times_x(a: __m512i) -> __m512i {
 
 #[inline]
 #[target_feature(enable = "avx512bw")]
-fn with_hash(hash: __m128i, blocks: __m512i) -> __m512i {
-    _mm512_xor_si512(reverse(blocks), _mm512_zextsi128_si512(hash))
+fn with_hash(hash: __m512i, blocks: __m512i) -> __m512i {
+    _mm512_xor_si512(reverse(blocks), hash)
 }
 
 #[inline]

@@ -83,9 +83,9 @@ impl Key {
         let (mut counter, first) = Counter::start(nonce);
         let [tag_mask] = self.rounds.encrypt([first]);
 
-        let mut hash = _mm_setzero_si128();
+        let mut hash = _mm512_setzero_si512();
         for part in header.chunks(CHUNK) {
-            hash = self.powers.absorb_part(hash, part.len(), load(part));
+            hash = self.powers.absorb(hash, part.len(), load(part));
         }
         let (chunks, rest) = text.as_chunks_mut::<CHUNK>();
         // A chunk is hashed a turn late, so that the multiplier does not wait for the cipher.
@@ -93,16 +93,16 @@ impl Key {
         for chunk in chunks {
             let (input, output) = self.apply_stream(&mut counter, chunk);
             if let Some(blocks) = unhashed.replace(if SEALING { output } else { input }) {
-                hash = self.powers.absorb(hash, blocks);
+                hash = self.powers.absorb_in_lanes(hash, blocks);
             }
         }
         if let Some(blocks) = unhashed {
-            hash = self.powers.absorb(hash, blocks);
+            hash = self.powers.absorb(hash, CHUNK, blocks);
         }
         if !rest.is_empty() {
             let (input, output) = self.apply_stream(&mut counter, rest);
             let blocks = if SEALING { output } else { input };
-            hash = self.powers.absorb_part(hash, rest.len(), blocks);
+            hash = self.powers.absorb(hash, rest.len(), blocks);
         }
         let tag = _mm512_xor_si512(self.powers.finish(hash, bits), tag_mask);
         // SAFETY: both are 16 plain bytes.

@@ -11,6 +11,8 @@ const ENOUGH_OF_A_COARSE_CLOCK: f64 = 0.1;
 const LONGEST_TURN_SECONDS: f64 = 2.0;
 /// Large pages get fewer connections than there are clients, to keep their turns short.
 const BYTES_OF_A_SHORTEST_TURN: u64 = 32 << 20;
+/// With less than this on its way, a server sleeps between requests, and waking doubles their cost.
+const BYTES_IN_FLIGHT: u64 = 512 << 10;
 /// How far from its own length of turn a subject goes, to do the same work as its rivals.
 const MOST_STRETCH: u64 = 3;
 
@@ -37,8 +39,7 @@ pub(super) fn open(
     bench: &mut Bench<'_>,
 ) -> Result<Box<dyn Subject>, Stop> {
     aimed.plan.load = loadgen::Load::Parallel(clients);
-    let bytes = fetch.content.bytes().saturating_mul(fetch.requests).max(1);
-    let fewest = (BYTES_OF_A_SHORTEST_TURN / bytes).clamp(1, clients.into());
+    let fewest = fewest_connections(fetch.content.bytes(), fetch.requests, clients);
     let mut warm = Warm {
         turns: Turns::new(&aimed.plan)?,
         fetch,
@@ -71,6 +72,12 @@ pub(super) fn open(
         warm.lengthen_for_a_coarse_clock()?;
     }
     Ok(Box::new(warm))
+}
+
+fn fewest_connections(page_bytes: u64, requests: u64, clients: u32) -> u64 {
+    let for_a_short_turn = BYTES_OF_A_SHORTEST_TURN / page_bytes.saturating_mul(requests).max(1);
+    let to_stay_busy = BYTES_IN_FLIGHT.div_ceil(page_bytes.max(1));
+    for_a_short_turn.max(to_stay_busy).min(clients.into())
 }
 
 pub(super) fn mix(parts: &[(Fetch, f64)], bench: &mut Bench<'_>) -> Result<Box<dyn Subject>, Stop> {
@@ -171,5 +178,24 @@ impl Subject for Mix {
             sample.labels.mix(part.labels);
         }
         Ok(sample)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_large_pages_lower_the_connections_at_once() {
+        for (page_bytes, requests, expected) in [
+            (0, 1, 16),
+            (30 << 10, 1, 16),
+            (30 << 10, 1000, 16),
+            (128 << 10, 1000, 4),
+            (4 << 20, 1, 8),
+            (64 << 20, 1000, 1),
+        ] {
+            assert_eq!(fewest_connections(page_bytes, requests, 16), expected);
+        }
     }
 }
