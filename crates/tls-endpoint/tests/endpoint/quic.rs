@@ -205,7 +205,7 @@ async fn a_large_chain_survives_the_loss_of_any_first_packet() {
 async fn a_short_hello_earns_three_times_its_padded_length() {
     let identity = CA.issue(&Profile::server(["localhost"]), KeyType::MLDSA44);
     let mut client = client_settings();
-    client.choice.groups = vec![Group::X25519];
+    client.groups = vec![Group::X25519];
     let mut pair = Pair::new(
         &client,
         &mut ServerSettings::with_identity(identity.unwrap()),
