@@ -1,9 +1,7 @@
 //! ML-DSA with the programs that serve and read the web.
 
-use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::process::Command;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
@@ -11,8 +9,8 @@ use pki::{ChainShape, IssuedChain, Profile};
 use rustls::HandshakeKind::{self, Full, Resumed};
 use rustls::sign::SingleCertAndKey;
 use rustls::{ClientConfig, ClientConnection, ServerConfig, ServerConnection, StreamOwned};
-use tempfile::TempDir;
-use test_kit::{Nginx, PATIENCE, Peer, free_address};
+
+use test_kit::{Desk, Nginx, PATIENCE, Peer, free_address};
 use tls_suites::catalogue::{KeyType, MlDsaLevel};
 
 const REQUEST: &[u8] = b"GET /page HTTP/1.0\r\nHost: localhost\r\n\r\n";
@@ -25,19 +23,24 @@ const REFETCHING: &str = "<script>for (let n = 0; n < 8; n++) {
 /// A chain for `localhost` in either role, and a folder that holds it.
 struct Site {
     chain: IssuedChain,
-    folder: TempDir,
+    folder: Desk,
 }
 
 impl Site {
-    fn new(shape: ChainShape) -> Self {
-        let chain = shape
-            .issue(&Profile::server(["localhost"]).for_clients())
-            .unwrap();
-        let folder = tempfile::tempdir().unwrap();
-        let write = |name, text: &str| fs::write(folder.path().join(name), text).unwrap();
-        write("ca.pem", &chain.root.to_pem());
-        write("both.pem", &chain.identity.to_pem());
-        write("page", "hello");
+    fn new(level: MlDsaLevel) -> Self {
+        let profile = Profile::server(["localhost"]).for_clients();
+        Self::of(
+            ChainShape::web(KeyType::MlDsa(level))
+                .issue(&profile)
+                .unwrap(),
+        )
+    }
+
+    fn of(chain: IssuedChain) -> Self {
+        let folder = Desk::new("nginx");
+        folder.write("ca.pem", chain.root.to_pem());
+        folder.write("both.pem", chain.identity.to_pem());
+        folder.write("page", "hello");
         Self { chain, folder }
     }
 
@@ -69,7 +72,7 @@ impl Site {
     fn nginx(&self, directives: &str) -> Nginx {
         let program = Peer::NginxCurrent.path().unwrap();
         let all = format!("ssl_certificate both.pem; ssl_certificate_key both.pem; {directives}");
-        Nginx::start(program, self.folder.path(), "ssl", &all).unwrap()
+        Nginx::start(program, &self.folder.path(""), "ssl", &all).unwrap()
     }
 }
 
@@ -123,7 +126,7 @@ fn fetch(stream: &mut (impl Read + Write)) -> String {
 #[ignore = "needs a current nginx"]
 fn nginx_serves_us_and_checks_our_certificate() {
     for level in MlDsaLevel::ALL {
-        let site = Site::new(ChainShape::web(KeyType::MlDsa(level)));
+        let site = Site::new(level);
         let nginx = site.nginx(
             "ssl_client_certificate ca.pem; ssl_verify_client on; root .;
              add_header X-Client $ssl_client_verify;",
@@ -146,7 +149,7 @@ fn nginx_serves_us_and_checks_our_certificate() {
 #[ignore = "needs a current nginx"]
 fn nginx_as_a_proxy_checks_our_certificate_and_shows_its_own() {
     for level in MlDsaLevel::ALL {
-        let site = Site::new(ChainShape::web(KeyType::MlDsa(level)));
+        let site = Site::new(level);
         let (ours, handshakes) = serve(site.configurations(true).1, "hello");
         let front = free_address();
         let _nginx = site.nginx(&format!(
@@ -175,14 +178,10 @@ fn chromium_verifies_our_chains_and_resumes() {
         let key_type = KeyType::MlDsa(level);
         let issuer = root.intermediate(&key_type.to_string(), key_type).unwrap();
         let identity = issuer.issue(&Profile::server(["localhost"]).timestamps(2), key_type);
-        let chain = IssuedChain {
+        let site = Site::of(IssuedChain {
             root: root.certificate().clone(),
             identity: identity.unwrap(),
-        };
-        let site = Site {
-            chain,
-            folder: tempfile::tempdir().unwrap(),
-        };
+        });
         let (address, handshakes) = serve(site.configurations(false).1, REFETCHING);
         frames += &format!(
             "<iframe src=https://localhost:{}/></iframe>",
@@ -190,26 +189,13 @@ fn chromium_verifies_our_chains_and_resumes() {
         );
         handshakes
     });
-    let home = tempfile::tempdir().unwrap();
-    let run = |program, line: &str| {
-        let mut command = Command::new(program);
-        command
-            .args(line.split('|'))
-            .current_dir(&home)
-            .env("HOME", home.path());
-        test_kit::run(command.env_remove("XDG_DATA_HOME")).unwrap();
-    };
-    fs::create_dir_all(home.path().join(".pki/nssdb")).unwrap();
-    fs::write(home.path().join("ca.pem"), root.certificate().to_pem()).unwrap();
-    fs::write(home.path().join("page.html"), frames).unwrap();
-    run("certutil", "-d|sql:.pki/nssdb|-N|--empty-password");
-    run("certutil", "-d|sql:.pki/nssdb|-A|-t|C,,|-n|root|-i|ca.pem");
-    run(
-        "chromium",
-        "--headless|--no-sandbox|--disable-gpu|--disable-background-networking|--no-proxy-server|\
-         --user-data-dir=profile|--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost|\
-         --dump-dom|page.html",
-    );
+    let home = Desk::new("certutil").with_variable("HOME", "");
+    std::fs::create_dir_all(home.path(".pki/nssdb")).unwrap();
+    home.write("ca.pem", root.certificate().to_pem());
+    home.write("page.html", frames);
+    home.output("-d sql:.pki/nssdb -N --empty-password");
+    home.output("-d sql:.pki/nssdb -A -t C,, -n root -i ca.pem");
+    home.chromium("page.html");
     for handshakes in sites {
         let kinds = Vec::from_iter(handshakes.try_iter().map(|(kind, _)| kind));
         assert!(

@@ -1,7 +1,6 @@
 //! The tool on small files of its own, above all that a wrong answer makes it fail.
 
-use std::fs;
-use std::process::Command;
+use test_kit::Desk;
 
 /// The secret 1, whose public key is the generator.
 const KEY_PAIR: &str = "[P-256]\r\n[B.4.2 Key Pair Generation]\r\nd = 1\r
@@ -9,17 +8,11 @@ Qx = 6b17d1f2e12c4247f8bce6e563a440f277037d812deb33a0f4a13945d898c296\r
 Qy = 4fe342e2fe1a7f9b8ee7eb4a7c0f9e162bce33576b315ececbb6406837bf51f5\r\n";
 
 fn run(contents: &str) -> (Option<i32>, String) {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("cases.rsp"), contents).unwrap();
-    let output = Command::new(env!("CARGO_BIN_EXE_vectors"))
-        .arg(folder.path())
-        .output()
-        .unwrap();
-    let words = String::from_utf8(output.stdout).unwrap();
-    (
-        output.status.code(),
-        Vec::from_iter(words.split_whitespace()).join(" "),
-    )
+    let desk = Desk::new(env!("CARGO_BIN_EXE_vectors"));
+    desk.write("cases.rsp", contents);
+    let ran = desk.run(".");
+    let words = Vec::from_iter(ran.stdout.split_whitespace());
+    (ran.status, words.join(" "))
 }
 
 #[test]

@@ -1,44 +1,14 @@
 //! Every named curve against the `openssl` command, in both directions.
 
-use std::fs;
-use std::process::Command;
-
 use ecc_core::*;
-use tempfile::TempDir;
+use test_kit::Desk;
 
 use crate::key;
-
-struct OpenSsl(TempDir);
-
-impl OpenSsl {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    /// Writes `files`, runs a command on them, and returns its output.
-    fn run(&self, files: &[(&str, &[u8])], arguments: &str) -> Vec<u8> {
-        for (name, content) in files {
-            fs::write(self.0.path().join(name), content).unwrap();
-        }
-        let mut command = Command::new("openssl");
-        let output = command
-            .args(arguments.split(' '))
-            .current_dir(&self.0)
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{arguments}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        output.stdout
-    }
-}
 
 #[test]
 #[ignore = "needs openssl"]
 fn keys_agreements_and_signatures() {
-    let openssl = OpenSsl::new();
+    let openssl = Desk::new("openssl");
     let hashes = [
         ("sha1", SHA1),
         ("sha224", SHA224),
@@ -47,21 +17,16 @@ fn keys_agreements_and_signatures() {
         ("sha512", SHA512),
     ];
     for (i, &curve) in Curve::ALL.iter().enumerate() {
-        let sec1 = openssl.run(
-            &[],
-            &format!("ecparam -name {curve} -genkey -noout -outform DER"),
-        );
+        let sec1 = openssl.output(&format!(
+            "ecparam -name {curve} -genkey -noout -outform DER"
+        ));
         let theirs = SecretKey::from_sec1_der(&sec1).unwrap();
         assert_eq!(*theirs.to_sec1_der(), sec1, "{curve}");
-        let pkcs8 = openssl.run(
-            &[("theirs", &sec1)],
-            "pkcs8 -topk8 -nocrypt -inform DER -in theirs -outform DER",
-        );
+        openssl.write("theirs", &sec1);
+        let pkcs8 = openssl.output("pkcs8 -topk8 -nocrypt -inform DER -in theirs -outform DER");
         assert_eq!(*theirs.to_pkcs8_der(), pkcs8, "{curve}");
-        let compressed = openssl.run(
-            &[],
-            "ec -inform DER -in theirs -pubout -conv_form compressed -outform DER",
-        );
+        let compressed =
+            openssl.output("ec -inform DER -in theirs -pubout -conv_form compressed -outform DER");
         assert_eq!(
             &PublicKey::from_spki_der(&compressed).unwrap(),
             theirs.public_key()
@@ -69,10 +34,9 @@ fn keys_agreements_and_signatures() {
         assert!(compressed.ends_with(&theirs.public_key().to_compressed()));
 
         let ours = key(curve, 1);
-        let shared = openssl.run(
-            &[("ours", &ours.public_key().to_spki_der())],
-            "pkeyutl -derive -keyform DER -inkey theirs -peerform DER -peerkey ours",
-        );
+        openssl.write("ours", ours.public_key().to_spki_der());
+        let shared = openssl
+            .output("pkeyutl -derive -keyform DER -inkey theirs -peerform DER -peerkey ours");
         assert_eq!(
             ours.diffie_hellman(theirs.public_key()).unwrap().as_bytes(),
             shared,
@@ -81,15 +45,12 @@ fn keys_agreements_and_signatures() {
 
         for (name, hash) in [hashes[i % 4], hashes[4]] {
             let signature = ours.sign(hash, b"message", &mut OsRandom).unwrap().to_der();
-            let files = [("message", &b"message"[..]), ("signature", &signature)];
-            openssl.run(
-                &files,
-                &format!("dgst -{name} -keyform DER -verify ours -signature signature message"),
-            );
-            let der = openssl.run(
-                &[],
-                &format!("dgst -{name} -keyform DER -sign theirs message"),
-            );
+            openssl.write("message", "message");
+            openssl.write("signature", signature);
+            openssl.output(&format!(
+                "dgst -{name} -keyform DER -verify ours -signature signature message"
+            ));
+            let der = openssl.output(&format!("dgst -{name} -keyform DER -sign theirs message"));
             let signature = Signature::from_der(curve, &der).unwrap();
             assert_eq!(
                 theirs.public_key().verify(hash, b"message", &signature),
@@ -103,20 +64,17 @@ fn keys_agreements_and_signatures() {
 #[test]
 #[ignore = "needs openssl"]
 fn explicit_parameters_and_other_curves_are_refused() {
-    let openssl = OpenSsl::new();
+    let openssl = Desk::new("openssl");
     for curve in ["prime256v1 -param_enc explicit", "secp128r1"] {
-        let sec1 = openssl.run(
-            &[],
-            &format!("ecparam -name {curve} -genkey -noout -outform DER"),
-        );
+        let sec1 = openssl.output(&format!(
+            "ecparam -name {curve} -genkey -noout -outform DER"
+        ));
         assert_eq!(
             SecretKey::from_sec1_der(&sec1).unwrap_err(),
             Error::UnsupportedCurve
         );
-        let spki = openssl.run(
-            &[("key", &sec1)],
-            "ec -inform DER -in key -pubout -outform DER",
-        );
+        openssl.write("key", &sec1);
+        let spki = openssl.output("ec -inform DER -in key -pubout -outform DER");
         assert_eq!(
             PublicKey::from_spki_der(&spki),
             Err(Error::UnsupportedCurve)

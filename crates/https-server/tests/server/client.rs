@@ -54,6 +54,11 @@ impl Client {
         self
     }
 
+    pub(crate) fn http2(mut self) -> Self {
+        self.config.alpn_protocols = vec![b"h2".to_vec()];
+        self
+    }
+
     pub(crate) fn session(&self) -> ClientConnection {
         let name = ServerName::try_from(self.host.clone()).unwrap();
         ClientConnection::new(Arc::new(self.config.clone()), name).unwrap()
@@ -124,6 +129,10 @@ pub(crate) fn tcp(address: SocketAddr) -> TcpStream {
     socket.set_read_timeout(Some(PATIENCE)).unwrap();
     socket.set_nodelay(true).unwrap();
     socket
+}
+
+pub(crate) fn get_plain(address: SocketAddr, target: &str) -> Reply {
+    Connection::plain(address).get(target, &[])
 }
 
 pub(crate) trait Stream: Read + Write + Send {}

@@ -8,19 +8,10 @@ use tls_suites::catalogue::{Engine, KeyType};
 use crate::client::Client;
 use crate::harness::{Folder, assert_has};
 
-#[track_caller]
-pub(crate) fn assert_refused(folder: &Folder, flags: &str, cause: &str) {
-    let output = folder.run(flags);
-    assert_has(&String::from_utf8_lossy(&output.stderr), cause);
-    assert_eq!(output.status.code(), Some(2), "{flags}");
-}
-
 #[test]
 fn with_no_set_up_it_welcomes_and_never_serves_the_current_folder() {
-    let folder = Folder::new();
-    let mut server = folder.start("");
-    let curl = server.curl_line();
-    server.client = Client::trusting(curl.split(' ').nth(2).unwrap().as_ref());
+    let mut server = Folder::new().start("");
+    server.client = Client::trusting(&server.development_ca());
     for handshake in [">full<", ">resumed<"] {
         let page = server.get("/").text();
         for fact in [
@@ -81,18 +72,16 @@ fn bad_settings_name_their_cause() {
             "rsa2048",
         ),
     ] {
-        assert_refused(&folder, &format!("--check {flags}"), cause);
+        folder.refuses(&format!("--check {flags}"), cause);
     }
 }
 
 #[test]
 fn metrics_leave_loopback_with_a_warning() {
-    let output = Folder::new().run("--check --cert localhost.pem --metrics 0.0.0.0:9000");
-    assert!(output.status.success());
-    assert_has(
-        &String::from_utf8_lossy(&output.stderr),
-        "anyone who can reach 0.0.0.0:9000",
-    );
+    let flags = "--check --cert localhost.pem --metrics 0.0.0.0:9000";
+    Folder::new()
+        .expect(0, flags)
+        .says("anyone who can reach 0.0.0.0:9000");
 }
 
 #[test]
@@ -100,11 +89,7 @@ fn a_port_in_use_is_refused_even_if_another_of_these_servers_has_it() {
     let folder = Folder::new();
     let (other, twin) = (TcpListener::bind("127.0.0.1:0").unwrap(), folder.serve(""));
     for address in [other.local_addr().unwrap(), twin.https] {
-        assert_refused(
-            &folder,
-            &format!("--listen {address} --workers 2"),
-            "in use",
-        );
+        folder.refuses(&format!("--listen {address} --workers 2"), "in use");
     }
 }
 
@@ -149,8 +134,7 @@ fn errors_in_the_file_have_their_line() {
             "server.toml",
             format!("# settings\nlisting = false\n{line}\n"),
         );
-        assert_refused(
-            &folder,
+        folder.refuses(
             "--config server.toml --check",
             &format!("server.toml, line 3: {cause}"),
         );
@@ -160,9 +144,8 @@ fn errors_in_the_file_have_their_line() {
 #[test]
 fn check_accepts_good_settings_and_creates_nothing() {
     let folder = Folder::new();
-    let output =
-        folder.run("--check --root www --cert localhost.pem --access-log log --ticket-keys keys");
-    assert!(output.status.success(), "{output:?}");
+    let flags = "--check --root www --cert localhost.pem --access-log log --ticket-keys keys";
+    folder.expect(0, flags);
     assert!(
         ["log", "keys", "data"]
             .iter()

@@ -1,12 +1,11 @@
 //! Other people's checks: h2spec, and a certificate authority.
 
-use std::process::Command;
-
 use rustix::process::Signal;
+use test_kit::Ran;
 use tls_suites::catalogue::KeyType;
 
 use crate::client::Client;
-use crate::harness::{Folder, Process, assert_has, words};
+use crate::harness::{Folder, Process, assert_has};
 
 #[test]
 #[ignore = "needs h2spec, which the variable H2SPEC names"]
@@ -19,8 +18,7 @@ fn h2spec_finds_no_fault() {
         "--tls --insecure --strict --timeout 30 --host 127.0.0.1 --port {}",
         server.https.port()
     );
-    let output = Command::new(program).args(words(&flags)).output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
+    let report = Ran::of(&mut folder.command_for(program, &flags)).stdout;
     assert_has(
         report.rsplit("Failures:").next().unwrap(),
         " passed, 0 skipped, 0 failed",
@@ -47,8 +45,7 @@ fn lego_gets_and_renews_a_certificate_through_the_redirect_port() {
         "httpPort": server.redirect.port(), "tlsPort": server.https.port(),
     }});
     folder.write("pebble.json", config.to_string());
-    let mut command = folder.command("pebble");
-    command.args(["-config", "pebble.json"]);
+    let mut command = folder.command_for("pebble", "-config pebble.json");
     command.envs([
         ("PEBBLE_VA_NOSLEEP", "1"),
         ("PEBBLE_WFE_NONCEREJECT", "0"),
@@ -59,13 +56,12 @@ fn lego_gets_and_renews_a_certificate_through_the_redirect_port() {
         pebble.wait_for_port(([127, 0, 0, 1], port).into()).unwrap();
     }
     let lego = |action: &str| {
-        let mut command = folder.command("lego");
-        command
-            .env("LEGO_CA_CERTIFICATES", "ca.pem")
-            .args(words(&format!(
-                "--server https://localhost:14000/dir --accept-tos --email admin@example.test \
+        let line = format!(
+            "--server https://localhost:14000/dir --accept-tos --email admin@example.test \
              --domains localhost --http --http.webroot www --path lego {action}"
-            )));
+        );
+        let mut command = folder.command_for("lego", &line);
+        command.env("LEGO_CA_CERTIFICATES", "ca.pem");
         test_kit::run(&mut command)
             .map_err(|error| pebble.explain(error))
             .unwrap();
@@ -73,7 +69,7 @@ fn lego_gets_and_renews_a_certificate_through_the_redirect_port() {
         chain[0].der().to_vec()
     };
     let root = "--noproxy * --cacert ca.pem -o root.pem https://localhost:15000/roots/0";
-    test_kit::run(folder.command("curl").args(words(root))).unwrap();
+    folder.ask("curl", root);
     let served = || {
         Client::trusting(&folder.path("root.pem"))
             .connect(server.https)

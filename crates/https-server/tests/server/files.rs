@@ -189,7 +189,7 @@ fn a_range_may_lie_beyond_four_gigabytes() {
     let folder = Folder::new();
     folder.sparse("www/big", 5 << 30);
     let server = folder.serve("");
-    let reply = server.connect().get("/big", &["Range: bytes=-2"]);
+    let reply = server.get_with("/big", &["Range: bytes=-2"]);
     assert_eq!(
         reply.header("content-range"),
         "bytes 5368709118-5368709119/5368709120"
@@ -270,15 +270,10 @@ fn custom_404_fallback_and_extra_headers() {
     );
     assert_eq!(server.get("/users/7").text(), "app");
     assert_eq!(
-        server
-            .connect()
-            .get("/users/a.b", &["Accept: text/html"])
-            .text(),
+        server.get_with("/users/a.b", &["Accept: text/html"]).text(),
         "app"
     );
-    let reply = server
-        .connect()
-        .get("/main.js", &["Range: bytes=0-0", "If-None-Match: *"]);
+    let reply = server.get_with("/main.js", &["Range: bytes=0-0", "If-None-Match: *"]);
     assert_eq!((reply.status, &*reply.text()), (404, "lost"));
     assert_eq!(reply.header("content-type"), "text/html; charset=utf-8");
     assert_eq!(reply.header("cache-control"), "no-cache");
@@ -287,8 +282,7 @@ fn custom_404_fallback_and_extra_headers() {
 
 #[test]
 fn bytes_pages_have_a_limit() {
-    let folder = Folder::new();
-    let server = folder.serve("--bench-pages --max-bytes 100k");
+    let server = Folder::new().serve("--bench-pages --max-bytes 100k");
     for (size, len) in [
         ("0", 0),
         ("30k", 30_720),

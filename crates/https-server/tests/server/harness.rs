@@ -2,29 +2,30 @@
 
 use std::fs::{self, File};
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::process::Command;
 
 use pki::{Authority, Identity, Profile};
 use rustix::process::{Pid, Signal};
-use tempfile::TempDir;
-pub(crate) use test_kit::{PATIENCE, Process, eventually};
+use test_kit::Desk;
+pub(crate) use test_kit::{PATIENCE, Process, assert_has, eventually, words};
 use tls_suites::catalogue::KeyType;
 
-use crate::client::{Client, Connection, Reply};
+use crate::client::{Client, Connection, Reply, get_plain};
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_https-server");
 
 /// Holds `www/`, `ca.pem`, and `localhost.pem` with its key.
 pub(crate) struct Folder {
-    path: TempDir,
+    desk: Desk,
     pub(crate) authority: Authority,
 }
 
 impl Folder {
     pub(crate) fn new() -> Self {
         let folder = Self {
-            path: TempDir::new().unwrap(),
+            desk: Desk::new(PROGRAM),
             authority: Authority::new("Test CA", KeyType::P256).unwrap(),
         };
         folder.write("ca.pem", folder.authority.certificate().to_pem());
@@ -33,16 +34,7 @@ impl Folder {
         folder
     }
 
-    pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.path.path().join(name)
-    }
-
-    pub(crate) fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
-        let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, contents).unwrap();
-    }
-
+    /// Empty until the server has made the file.
     pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_default()
     }
@@ -62,26 +54,21 @@ impl Folder {
         Client::trusting(&self.path("ca.pem"))
     }
 
-    pub(crate) fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(&self.path).stdin(Stdio::null());
-        command.env("XDG_DATA_HOME", self.path("data"));
-        command.env_remove("SSLKEYLOGFILE");
-        command
-    }
-
-    /// Runs the server with flags that make it exit.
-    pub(crate) fn run(&self, flags: &str) -> Output {
-        self.command(PROGRAM).args(words(flags)).output().unwrap()
-    }
-
     /// Serves `www/` with the folder's certificate.
     pub(crate) fn serve(&self, flags: &str) -> Running {
         self.start(&format!("--root www --cert localhost.pem {flags}"))
     }
 
     pub(crate) fn start(&self, flags: &str) -> Running {
-        self.launch(self.command(PROGRAM).args(words(flags)))
+        self.launch(&mut self.command(flags))
+    }
+
+    /// Serves `www/` with at most this many open files.
+    pub(crate) fn serve_limited(&self, descriptors: u32, flags: &str) -> Running {
+        let script = format!("ulimit -n {descriptors} && exec \"$0\" \"$@\"");
+        let mut command = self.command_for("sh", "-c");
+        command.args([&script, PROGRAM, "--root=www", "--cert=localhost.pem"]);
+        self.launch(command.args(words(flags)))
     }
 
     pub(crate) fn launch(&self, command: &mut Command) -> Running {
@@ -99,13 +86,17 @@ impl Folder {
             metrics: address("metrics on http://"),
             client: self.client(),
             process,
+            _folder: self.desk.clone(),
         }
     }
 }
 
-/// Splits at spaces; `~` stands for a space inside a word.
-pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split_whitespace().map(|word| word.replace('~', " "))
+impl Deref for Folder {
+    type Target = Desk;
+
+    fn deref(&self) -> &Desk {
+        &self.desk
+    }
 }
 
 pub(crate) struct Running {
@@ -115,6 +106,7 @@ pub(crate) struct Running {
     pub(crate) metrics: SocketAddr,
     pub(crate) client: Client,
     pub(crate) process: Process,
+    _folder: Desk,
 }
 
 impl Running {
@@ -123,7 +115,15 @@ impl Running {
     }
 
     pub(crate) fn get(&self, target: &str) -> Reply {
-        self.connect().get(target, &[])
+        self.get_with(target, &[])
+    }
+
+    pub(crate) fn get_with(&self, target: &str, headers: &[&str]) -> Reply {
+        self.connect().get(target, headers)
+    }
+
+    pub(crate) fn health(&self) -> Reply {
+        get_plain(self.metrics, "/health")
     }
 
     pub(crate) fn stderr(&self) -> String {
@@ -133,6 +133,17 @@ impl Running {
     /// What a server with a development certificate suggests.
     pub(crate) fn curl_line(&mut self) -> String {
         format!("curl {}", self.process.wait_for_line("curl ").unwrap())
+    }
+
+    /// The CA that it names there.
+    pub(crate) fn development_ca(&mut self) -> PathBuf {
+        self.curl_line().split(' ').nth(2).unwrap().into()
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_memory_below(&self, megabytes: u64) {
+        let peak = tool_support::peak_memory(self.process.id()).unwrap();
+        assert!(peak < megabytes << 20, "{peak}");
     }
 
     pub(crate) fn pid(&self) -> Pid {
@@ -145,11 +156,16 @@ impl Running {
 
     /// The value of a series, named without the `https_server_` prefix.
     pub(crate) fn metric(&self, series: &str) -> f64 {
-        let page = Connection::plain(self.metrics).get("/metrics", &[]).text();
+        let page = get_plain(self.metrics, "/metrics").text();
         let lines = page.lines().map(|l| l.trim_start_matches("https_server_"));
         let mut samples = lines.filter_map(|line| line.rsplit_once(' '));
         let found = samples.find(|(name, _)| *name == series);
         found.expect(series).1.parse().unwrap()
+    }
+
+    pub(crate) fn await_open_connections(&self, count: u32) {
+        let open = || self.metric("connections_open");
+        eventually("that many are open", || open() == f64::from(count));
     }
 
     pub(crate) fn await_metric(&self, series: &str, at_least: u32) {
@@ -161,9 +177,4 @@ impl Running {
 pub(crate) fn pattern(len: usize) -> Vec<u8> {
     let byte = |at: u32| (at.wrapping_mul(2_654_435_761) >> 24) as u8;
     (0..len as u32).map(byte).collect()
-}
-
-#[track_caller]
-pub(crate) fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }

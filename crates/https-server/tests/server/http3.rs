@@ -10,17 +10,15 @@ use rustix::process::Signal;
 use tls_endpoint::{Client, ClientSettings, Protocol, Sessions, Trust, quic};
 use tls_suites::catalogue::KeyType;
 
-use crate::client::Connection;
-use crate::command_line::assert_refused;
-use crate::harness::{Folder, Process, Running, assert_has, eventually, pattern, words};
-use crate::peers::chromium;
+use crate::client::get_plain;
+use crate::harness::{Folder, Process, Running, assert_has, eventually, pattern};
+
 use crate::protocol::block_on;
 use crate::sites::{two_sites, visitor};
 
 fn quic_go(folder: &Folder, address: SocketAddr, flags: &str) -> Command {
-    let mut command = folder.command(&std::env::var("QUIC_PEER").expect("QUIC_PEER"));
-    command.args(words(&format!("-ca ca.pem -connect {address} {flags}")));
-    command
+    let program = std::env::var("QUIC_PEER").expect("QUIC_PEER");
+    folder.command_for(program, &format!("-ca ca.pem -connect {address} {flags}"))
 }
 
 /// quic-go's line for each URL.
@@ -74,14 +72,9 @@ async fn connect(
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     let mut transport = quic::transport();
     transport.stream_receive_window(window.into());
+    let runtime = Arc::new(quinn::TokioRuntime);
     let route = quic::Route {
-        endpoint: &quinn::Endpoint::new(
-            quic::endpoint_config(),
-            None,
-            socket,
-            Arc::new(quinn::TokioRuntime),
-        )
-        .unwrap(),
+        endpoint: &quinn::Endpoint::new(quic::endpoint_config(), None, socket, runtime).unwrap(),
         address,
         name: &"localhost".try_into().unwrap(),
         transport: &transport.into(),
@@ -133,16 +126,10 @@ fn tcp_responses_announce_it_only_when_it_is_on() {
         server.get("/none").header("alt-svc"),
         format!("h3=\":{}\"; ma=86400", server.https.port())
     );
-    assert_eq!(
-        Connection::plain(server.plain)
-            .get("/", &[])
-            .header("alt-svc"),
-        ""
-    );
+    assert_eq!(get_plain(server.plain, "/").header("alt-svc"), "");
     assert_eq!(folder.serve("").get("/").header("alt-svc"), "");
     for flags in ["--tls 1.2", "--engine classic"] {
-        assert_refused(
-            &folder,
+        folder.refuses(
             &format!("--check --cert localhost.pem --http3 {flags}"),
             "TLS 1.3",
         );
@@ -180,14 +167,8 @@ fn quic_go_gets_whole_files_ranges_and_conditionals() {
         ("-method HEAD", answer(200, "")),
         ("-method DELETE", "405".to_owned()),
     ] {
-        assert_has(
-            &fetch(
-                &folder,
-                server.https,
-                &format!("{flags} https://localhost/30000"),
-            )[0],
-            &expected,
-        );
+        let flags = format!("{flags} https://localhost/30000");
+        assert_has(&fetch(&folder, server.https, &flags)[0], &expected);
     }
     assert!(server.metric("handshakes_total{kind=\"resumed\"}") >= 1.0);
     eventually("the log has it", || {
@@ -195,9 +176,7 @@ fn quic_go_gets_whole_files_ranges_and_conditionals() {
             .read("log")
             .contains("/1500000 HTTP/3.0\" 200 1500000 ")
     });
-    eventually("all are closed", || {
-        server.metric("connections_open") == 0.0
-    });
+    server.await_open_connections(0);
 }
 
 #[test]
@@ -222,13 +201,8 @@ fn quic_go_meets_sites_client_certificates_and_a_reload() {
         lines.iter().all(|line| line.starts_with("421")),
         "{lines:?}"
     );
-    let anonymous = || {
-        test_kit::run(&mut quic_go(
-            &folder,
-            server.https,
-            "https://b.test/hello.txt",
-        ))
-    };
+    let url = "https://b.test/hello.txt";
+    let anonymous = || test_kit::run(&mut quic_go(&folder, server.https, url));
     assert!(anonymous().is_err());
 
     two_sites(&folder, "");
@@ -268,9 +242,7 @@ fn a_stopping_server_lets_quic_go_finish() {
     let mut client = Process::logged(command.stdin(Stdio::piped())).unwrap();
     client.wait_for_line("paused").unwrap();
     server.signal(Signal::TERM);
-    eventually("it is stopping", || {
-        Connection::plain(server.metrics).get("/health", &[]).status == 503
-    });
+    eventually("it is stopping", || server.health().status == 503);
     assert!(block_on(connect(server.https, 1024)).is_err());
     drop(client.stdin.take());
     assert_has(
@@ -289,14 +261,8 @@ fn post_quantum_server(folder: &Folder, leaf: KeyType) -> Running {
             .unwrap(),
         _ => folder.issue("localhost.pem", "localhost", leaf),
     };
-    folder.write(
-        "localhost.pem",
-        format!(
-            "{}{}",
-            *identity.to_pem(),
-            root.certificate().to_pem().repeat(2)
-        ),
-    );
+    let roots = root.certificate().to_pem().repeat(2);
+    folder.write("localhost.pem", identity.to_pem().to_string() + &roots);
     folder.write("www/large", pattern(300_000));
     folder.serve("--http3 --handshake-timeout 1h --header-timeout 1h")
 }
@@ -321,14 +287,9 @@ fn quic_go_gets_a_file_whole_through_loss() {
     let folder = Folder::new();
     // Go has no ML-DSA in TLS.
     let server = post_quantum_server(&folder, KeyType::P256);
-    assert_has(
-        &fetch(
-            &folder,
-            lossy_relay(server.https),
-            "https://localhost/large",
-        )[0],
-        &answer(200, pattern(300_000)),
-    );
+    let relay = lossy_relay(server.https);
+    let lines = fetch(&folder, relay, "https://localhost/large");
+    assert_has(&lines[0], &answer(200, pattern(300_000)));
 }
 
 #[test]
@@ -346,7 +307,7 @@ fn chromium_gets_a_page_whole_through_loss() {
         "--origin-to-force-quic-on=127.0.0.1:{port} --ignore-certificate-errors-spki-list={} https://127.0.0.1:{port}/",
         <base64ct::Base64 as base64ct::Encoding>::encode_string(key_hash.as_ref())
     );
-    assert!(chromium(&folder, &flags).contains(&format!("<p>{text}</p>")));
+    assert!(folder.chromium(&flags).contains(&format!("<p>{text}</p>")));
 }
 
 #[test]
@@ -370,14 +331,12 @@ fn unread_streams_take_little_memory_and_time_out() {
     });
     assert_eq!(server.metric("timeouts_total{limit=\"write\"}"), 20.0);
     assert_eq!(server.metric("responses_total{class=\"2xx\"}"), 2000.0);
-    let peak = tool_support::peak_memory(server.process.id()).unwrap();
-    assert!(peak < 70 << 20, "{peak}");
+    server.assert_memory_below(70);
 }
 
 #[test]
 fn an_endless_frame_ends_the_connection() {
-    let folder = Folder::new();
-    let server = folder.serve("--http3 --header-timeout 1h --idle-timeout 1h");
+    let server = Folder::new().serve("--http3 --header-timeout 1h --idle-timeout 1h");
     block_on(async {
         // Headers on a request stream, and a frame of no known type on the control stream.
         for is_request in [true, false] {
@@ -395,8 +354,7 @@ fn an_endless_frame_ends_the_connection() {
 
 #[test]
 fn under_pressure_a_client_proves_its_address_and_the_limit_holds() {
-    let folder = Folder::new();
-    let server = folder.serve("--http3 --max-connections 4 --header-timeout 1h");
+    let server = Folder::new().serve("--http3 --max-connections 4 --header-timeout 1h");
     block_on(async {
         let mut held = Vec::new();
         for checks in [0.0, 0.0, 1.0, 2.0] {

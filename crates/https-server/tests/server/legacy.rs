@@ -63,8 +63,7 @@ fn the_papers_suites_serve_and_resume_with_no_set_up() {
         let flags = format!("--root www --legacy --suite {suite} --tls {version} {flags}");
         let mut server = folder.start(&flags);
         assert_has(&server.stderr(), "is weak");
-        let curl = server.curl_line();
-        let roots = pki::load_certificates(curl.split(' ').nth(2).unwrap()).unwrap();
+        let roots = pki::load_certificates(server.development_ca()).unwrap();
 
         let suite: Suite = suite.parse().unwrap();
         let settings = ClientSettings {

@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 use rustix::process::{Resource, Rlimit, prlimit};
 
 use crate::client::{Connection, tcp};
-use crate::harness::{Folder, PROGRAM, Running, assert_has, eventually};
-use crate::protocol::{block_on, connect_http2, request};
+use crate::harness::{Folder, Running, assert_has, eventually};
+use crate::protocol::{ask, block_on, connect_http2, until_closed};
 
 #[test]
 fn a_handshake_has_a_time_limit() {
-    let folder = Folder::new();
-    let server = folder.serve("--handshake-timeout 300ms");
+    let server = Folder::new().serve("--handshake-timeout 300ms");
     let (silent, mut partial) = (tcp(server.https), tcp(server.https));
     partial.write_all(&[22, 3, 1, 1, 0, 1]).unwrap();
     for mut socket in [silent, partial] {
@@ -24,8 +23,7 @@ fn a_handshake_has_a_time_limit() {
 
 #[test]
 fn a_trickle_of_header_bytes_does_not_extend_their_time() {
-    let folder = Folder::new();
-    let server = folder.serve("--header-timeout 500ms --idle-timeout 1h");
+    let server = Folder::new().serve("--header-timeout 500ms --idle-timeout 1h");
     let mut connection = server.connect();
     connection.send("GET / HTTP/1.1\r\nX: ");
     eventually("the header time passes", || {
@@ -37,25 +35,21 @@ fn a_trickle_of_header_bytes_does_not_extend_their_time() {
 
 #[test]
 fn idle_connections_are_closed_cleanly() {
-    let folder = Folder::new();
-    let server = folder.serve("--idle-timeout 300ms --header-timeout 1h");
+    let server = Folder::new().serve("--idle-timeout 300ms --header-timeout 1h");
     let mut connection = server.connect();
     assert_eq!(connection.get("/hello.txt", &[]).status, 200);
     assert_eq!(connection.rest().unwrap(), b"");
     block_on(async {
         let mut sender = connect_http2(&server).await;
-        sender.send_request(request("HEAD", "/")).await.unwrap();
-        while !sender.is_closed() {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
+        ask(&mut sender, "HEAD", "/").await;
+        until_closed(&sender).await;
     });
     assert_eq!(server.metric("timeouts_total{limit=\"idle\"}"), 2.0);
 }
 
 #[test]
 fn a_reader_that_stalls_is_dropped_in_either_version() {
-    let folder = Folder::new();
-    let server = folder.serve("--bench-pages --write-timeout 500ms --idle-timeout 1h");
+    let server = Folder::new().serve("--bench-pages --write-timeout 500ms --idle-timeout 1h");
     let mut stalled = server.connect();
     stalled.ask("GET", "/bytes/1g", &[]);
     server.await_metric("timeouts_total{limit=\"write\"}", 1);
@@ -63,25 +57,18 @@ fn a_reader_that_stalls_is_dropped_in_either_version() {
     block_on(async {
         // This one reads its socket, but opens no window.
         let mut sender = connect_http2(&server).await;
-        let _unread = sender
-            .send_request(request("GET", "/bytes/100k"))
-            .await
-            .unwrap();
-        while !sender.is_closed() {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
+        let _unread = ask(&mut sender, "GET", "/bytes/100k").await;
+        until_closed(&sender).await;
     });
     assert_eq!(server.metric("timeouts_total{limit=\"write\"}"), 2.0);
 }
 
 #[test]
 fn headers_have_a_size_limit() {
-    let folder = Folder::new();
-    let server = folder.serve("--max-header-size 2k");
+    let server = Folder::new().serve("--max-header-size 2k");
     let status = |len| {
         server
-            .connect()
-            .get("/hello.txt", &[&format!("X: {}", "x".repeat(len))])
+            .get_with("/hello.txt", &[&format!("X: {}", "x".repeat(len))])
             .status
     };
     assert_eq!([1900, 2100, 200_000].map(status), [200, 431, 431]);
@@ -91,8 +78,7 @@ fn headers_have_a_size_limit() {
 fn http_2_announces_its_limits() {
     let folder = Folder::new();
     let server = folder.serve("--max-streams 7 --max-header-size 2k");
-    let mut client = folder.client();
-    client.config.alpn_protocols = vec![b"h2".to_vec()];
+    let client = folder.client().http2();
     let mut connection = client.connect(server.https).unwrap();
     connection.send("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0");
     let mut frame_header = [0; 9];
@@ -109,8 +95,7 @@ fn http_2_announces_its_limits() {
 
 #[test]
 fn connections_past_the_limit_are_refused_at_once() {
-    let folder = Folder::new();
-    let server = folder.serve("--max-connections 2 --header-timeout 1h");
+    let server = Folder::new().serve("--max-connections 2 --header-timeout 1h");
     let (first, _second) = (server.connect(), server.connect());
     assert!(server.client.connect(server.https).is_err());
     assert_eq!(server.metric("connections_refused_total"), 1.0);
@@ -144,10 +129,7 @@ fn outnumber_descriptors(server: &Running) {
 #[test]
 fn near_the_descriptor_limit_clients_wait_and_files_still_open() {
     let folder = Folder::new();
-    let mut command = folder.command("sh");
-    command.args(["-c", "ulimit -n 80 && exec \"$0\" \"$@\"", PROGRAM]);
-    command.args(["--root", "www", "--cert", "localhost.pem", "--bench-pages"]);
-    let server = folder.launch(command.args(["--header-timeout", "1h"]));
+    let server = folder.serve_limited(80, "--bench-pages --header-timeout 1h");
     outnumber_descriptors(&server);
 
     let mut early = server.connect();
@@ -160,8 +142,7 @@ fn near_the_descriptor_limit_clients_wait_and_files_still_open() {
 
 #[test]
 fn with_no_descriptor_left_it_neither_spins_nor_dies() {
-    let folder = Folder::new();
-    let server = folder.serve("--bench-pages --header-timeout 1h");
+    let server = Folder::new().serve("--bench-pages --header-timeout 1h");
     let limit = Rlimit {
         current: Some(64),
         maximum: Some(64),
@@ -186,7 +167,7 @@ fn a_large_file_streams_to_a_slow_reader_in_bounded_memory() {
         io::copy(&mut connection.stream, &mut io::sink()).unwrap(),
         LEN
     );
-    assert!(tool_support::peak_memory(server.process.id()).unwrap() < 50 << 20);
+    server.assert_memory_below(50);
 }
 
 #[test]
@@ -215,5 +196,5 @@ fn the_cache_keeps_to_its_size() {
             400_000
         );
     }
-    assert!(tool_support::peak_memory(server.process.id()).unwrap() < 50 << 20);
+    server.assert_memory_below(50);
 }

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::client::Connection;
 use crate::harness::{Folder, PROGRAM, assert_has, eventually, words};
-use crate::protocol::{block_on, connect_http2, request};
+use crate::protocol::{ask, block_on, connect_http2};
 
 const PINNED: &str = "--suite TLS_AES_128_GCM_SHA256 --group x25519";
 
@@ -19,9 +19,7 @@ const PINNED: &str = "--suite TLS_AES_128_GCM_SHA256 --group x25519";
 fn the_combined_log_escapes_clients_text_and_follows_rotation() {
     let folder = Folder::new();
     let mut server = folder.serve(&format!("{PINNED} --access-log access.log"));
-    server
-        .connect()
-        .get("/hello.txt?q", &["User-Agent: a\" \"é", "Referer: r"]);
+    server.get_with("/hello.txt?q", &["User-Agent: a\" \"é", "Referer: r"]);
     eventually("a line", || folder.read("access.log").ends_with('\n'));
     let line = folder.read("access.log");
     assert!(line.starts_with("127.0.0.1 - - ["), "{line}");
@@ -66,14 +64,8 @@ fn the_json_log_has_the_handshake() {
     let mut serials = std::collections::HashSet::new();
     for (line, kind) in folder.read("access.log").lines().zip(["full", "resumed"]) {
         let mut fields: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
-        assert!(
-            fields
-                .remove("time")
-                .unwrap()
-                .as_str()
-                .unwrap()
-                .ends_with('Z')
-        );
+        let time = fields.remove("time").unwrap();
+        assert!(time.as_str().unwrap().ends_with('Z'));
         assert!(fields.remove("duration_ms").unwrap().is_number());
         assert!(serials.insert(fields.remove("connection").unwrap().as_u64().unwrap()));
         let expected = serde_json::json!({
@@ -89,8 +81,7 @@ fn the_json_log_has_the_handshake() {
 
 #[test]
 fn a_log_that_cannot_be_written_is_counted_and_stops_nothing() {
-    let folder = Folder::new();
-    let server = folder.serve("--access-log /dev/full");
+    let server = Folder::new().serve("--access-log /dev/full");
     server.get("/hello.txt");
     server.await_metric("log_lines_dropped_total", 1);
     assert_eq!(server.get("/hello.txt").status, 200);
@@ -103,13 +94,8 @@ fn metrics_count_what_happened() {
     for _ in 0..3 {
         server.client.fetch(server.https).unwrap();
     }
-    assert!(
-        folder
-            .client()
-            .host("other.test")
-            .connect(server.https)
-            .is_err()
-    );
+    let astray = folder.client().host("other.test");
+    assert!(astray.connect(server.https).is_err());
     server.await_metric("handshakes_total{kind=\"failed\"}", 1);
     let certificate = &pki::load_certificates(folder.path("localhost.pem")).unwrap()[0];
     let expiry = certificate
@@ -145,40 +131,28 @@ fn metrics_count_what_happened() {
     ] {
         assert_eq!(server.metric(series), value, "{series}");
     }
-    eventually("all are closed", || {
-        server.metric("connections_open") == 0.0
-    });
+    server.await_open_connections(0);
     assert!(server.metric("process_cpu_seconds_total") > 0.0);
-    assert_eq!(
-        Connection::plain(server.metrics).get("/health", &[]).text(),
-        "ok\n"
-    );
+    assert_eq!(server.health().text(), "ok\n");
     assert_eq!(server.get("/metrics").status, 404);
 }
 
 #[test]
 fn stopping_lets_responses_finish_and_closes_the_rest() {
     const LEN: u64 = 20 << 20;
-    let folder = Folder::new();
-    let mut server = folder.serve("--bench-pages --drain-timeout 1h --write-timeout 1h");
+    let mut server = Folder::new().serve("--bench-pages --drain-timeout 1h --write-timeout 1h");
     let (mut idle, mut busy) = (server.connect(), server.connect());
     idle.get("/hello.txt", &[]);
     busy.ask("GET", "/bytes/20m", &[]).head();
     block_on(async {
         let mut sender = connect_http2(&server).await;
-        let stream = sender
-            .send_request(request("GET", "/bytes/1m"))
-            .await
-            .unwrap();
+        let stream = ask(&mut sender, "GET", "/bytes/1m").await;
         server.signal(Signal::TERM);
         assert_eq!(idle.rest().unwrap(), b"");
         eventually("the port closes", || {
             TcpStream::connect(server.https).is_err()
         });
-        assert_eq!(
-            Connection::plain(server.metrics).get("/health", &[]).status,
-            503
-        );
+        assert_eq!(server.health().status, 503);
         assert_eq!(stream.collect().await.unwrap().to_bytes().len(), 1 << 20);
     });
     assert_eq!(io::copy(&mut busy.stream, &mut io::sink()).unwrap(), LEN);
@@ -205,14 +179,8 @@ fn stopping_has_a_time_limit_and_a_second_signal_cuts_it_short() {
 #[test]
 fn a_child_serves_reports_errors_and_ends_with_its_handle() {
     let folder = Folder::new();
-    let (root, cert) = (folder.path("www"), folder.path("localhost.pem"));
-    let flags = [
-        "--root".as_ref(),
-        root.as_os_str(),
-        "--cert".as_ref(),
-        cert.as_os_str(),
-    ];
-    let child = Child::spawn_program(PROGRAM, flags).unwrap();
+    let flags = words("--root www --cert localhost.pem");
+    let child = Child::spawn_command(folder.command(""), flags).unwrap();
     folder.client().fetch(child.addr()).unwrap();
     let pid = child.pid();
     drop(child);
@@ -225,7 +193,7 @@ fn a_child_serves_reports_errors_and_ends_with_its_handle() {
 #[test]
 fn a_child_tells_its_cpu_time_and_keeps_no_key_log() {
     let folder = Folder::new();
-    let mut command = folder.command(PROGRAM);
+    let mut command = folder.command("");
     command.env("SSLKEYLOGFILE", "keys.log");
     let child = Child::spawn_command(command, words("--root www --cert localhost.pem")).unwrap();
     let before = child.cpu_time().unwrap();
@@ -245,8 +213,6 @@ fn a_child_tells_its_cpu_time_and_keeps_no_key_log() {
 
 #[test]
 fn a_child_ends_when_its_pipe_closes() {
-    let folder = Folder::new();
-    let output = folder.run("--hidden-https-server --listen 0 --cert localhost.pem");
-    assert!(output.status.success());
-    assert_has(&String::from_utf8_lossy(&output.stdout), "127.0.0.1:");
+    let flags = "--hidden-https-server --listen 0 --cert localhost.pem";
+    Folder::new().expect(0, flags).prints("127.0.0.1:");
 }

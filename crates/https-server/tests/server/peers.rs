@@ -1,19 +1,12 @@
 //! Other people's clients and proxies.
 
-use std::io::Write;
 use std::net::TcpListener;
 use std::os::fd::OwnedFd;
-use std::process::{Command, Stdio};
 
+use test_kit::Ran;
 use tls_suites::catalogue::Version;
 
-use crate::harness::{Folder, Process, Running, assert_has, eventually, pattern, words};
-
-fn stdout_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {output:?}");
-    String::from_utf8_lossy(&output.stdout).into_owned()
-}
+use crate::harness::{Folder, Process, Running, assert_has, eventually, pattern};
 
 /// A server with no set-up, and the curl line that it printed.
 fn fresh_server(folder: &Folder, flags: &str) -> (Running, String) {
@@ -25,26 +18,13 @@ fn fresh_server(folder: &Folder, flags: &str) -> (Running, String) {
 fn s_client(folder: &Folder, server: &Running, curl_line: &str, flags: &str) -> String {
     let ca = curl_line.split(' ').nth(2).unwrap();
     let flags = format!(
-        "s_client -connect {} -CAfile {ca} -ign_eof {flags}",
+        "s_client -connect {} -CAfile {ca} -ign_eof -verify_return_error -verify_hostname localhost {flags}",
         server.https
     );
-    let mut command = folder.command("openssl");
-    command
-        .args(words(&flags))
-        .args(["-verify_return_error", "-verify_hostname", "localhost"]);
-    let mut child = (command.stdin(Stdio::piped()).stdout(Stdio::piped()))
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(b"GET / HTTP/1.0\r\n\r\n")
-        .unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{flags}: {output:?}");
-    String::from_utf8_lossy(&output.stdout).into_owned()
+    folder.write("request", "GET / HTTP/1.0\r\n\r\n");
+    let request = std::fs::File::open(folder.path("request")).unwrap();
+    let output = Process::logged(folder.command_for("openssl", &flags).stdin(request));
+    String::from_utf8_lossy(&output.unwrap().finish().expect(&flags)).into()
 }
 
 #[test]
@@ -58,10 +38,9 @@ fn the_printed_curl_line_works_in_each_version_of_http() {
         ("", "HTTP/2.0"),
     ] {
         let script = format!("{line} --noproxy '*' --max-time 60 {flag}");
-        assert_has(
-            &stdout_of(folder.command("sh").args(["-c", &script])),
-            shown,
-        );
+        Ran::of(folder.command_for("sh", "-c").arg(script))
+            .expect(0)
+            .prints(shown);
     }
 }
 
@@ -73,11 +52,9 @@ fn curl_resumes_a_download() {
     folder.write("large", &data[..1_234_567]);
     let server = folder.serve("");
     let url = format!("https://localhost:{}/large", server.https.port());
-    stdout_of(
-        folder
-            .command("curl")
-            .args(words("--noproxy * --cacert ca.pem -C - -O"))
-            .arg(url),
+    folder.ask(
+        "curl",
+        &format!("--noproxy * --cacert ca.pem -C - -O {url}"),
     );
     assert!(std::fs::read(folder.path("large")).unwrap() == data);
 }
@@ -156,26 +133,10 @@ fn encrypted_keys_open_with_a_password_file_saved_on_windows() {
         ),
     ] {
         let convert = format!("{convert} -in localhost.pem -passout pass:open~sesame");
-        stdout_of(folder.command("openssl").args(words(&convert)));
+        folder.ask("openssl", &convert);
         let server = folder.start(&format!("--root www {flags} --key-password-file password"));
         assert_eq!(server.get("/hello.txt").status, 200);
     }
-}
-
-/// The page that Chromium makes of the URL in `flags`. It can reach only this machine.
-pub(crate) fn chromium(folder: &Folder, flags: &str) -> String {
-    let mut command = folder.command("chromium");
-    command.args(words(
-        "--headless --disable-gpu --no-first-run --disable-background-networking \
-         --disable-component-update --disable-sync --no-proxy-server --user-data-dir=profile \
-         --host-resolver-rules=MAP~*~^NOTFOUND,EXCLUDE~localhost,EXCLUDE~127.0.0.1 --dump-dom",
-    ));
-    command.args(
-        rustix::process::geteuid()
-            .is_root()
-            .then_some("--no-sandbox"),
-    );
-    stdout_of(command.args(words(flags)))
 }
 
 #[test]
@@ -184,10 +145,7 @@ fn chromium_shows_the_welcome_page() {
     let folder = Folder::new();
     let (server, _) = fresh_server(&folder, "");
     let url = format!("https://localhost:{}/", server.https.port());
-    let page = chromium(
-        &folder,
-        &format!("--disable-quic --ignore-certificate-errors {url}"),
-    );
+    let page = folder.chromium(&format!("--disable-quic --ignore-certificate-errors {url}"));
     for fact in ["HTTP/2.0", "TLS 1.3", "X25519MLKEM768"] {
         assert_has(&page, fact);
     }
@@ -210,13 +168,8 @@ fn a_client_resumes_on_either_server_behind_haproxy() {
     // HAProxy inherits the socket, so no other test can take its port first.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let balancer = listener.local_addr().unwrap();
-    let mut command = folder.command("haproxy");
-    let _haproxy = Process::spawn(
-        command
-            .args(["-db", "-f", "haproxy.cfg"])
-            .stdin(OwnedFd::from(listener)),
-    )
-    .unwrap();
+    let mut command = folder.command_for("haproxy", "-db -f haproxy.cfg");
+    let _haproxy = Process::spawn(command.stdin(OwnedFd::from(listener))).unwrap();
 
     for version in [Version::Tls12, Version::Tls13] {
         let client = folder.client().version(version);

@@ -10,8 +10,8 @@ use socket2::{Domain, Socket, Type};
 use tls_suites::catalogue::KeyType;
 
 use crate::client::{Connection, tcp};
-use crate::harness::{Folder, PATIENCE, PROGRAM, Running, eventually, pattern, words};
-use crate::protocol::{block_on, connect_http2, request};
+use crate::harness::{Folder, PATIENCE, Running, pattern};
+use crate::protocol::{ask, block_on, connect_http2};
 use crate::reload::typed_settings;
 
 const MEGABYTE: u64 = 1 << 20;
@@ -67,8 +67,7 @@ fn unread_streams(
         .concat();
         flight.extend(frame(1, 5, stream, &block));
     }
-    let mut client = server.client.clone();
-    client.config.alpn_protocols = vec![b"h2".to_vec()];
+    let client = server.client.clone().http2();
     let mut connection = client.connect_over(from(1, server.https)).unwrap();
     // The server may have shed it already.
     let _ = connection
@@ -79,22 +78,10 @@ fn unread_streams(
     connection
 }
 
-fn peak_memory(server: &Running) -> u64 {
-    tool_support::peak_memory(server.process.id()).unwrap()
-}
-
 fn descriptors(server: &Running) -> usize {
     std::fs::read_dir(format!("/proc/{}/fd", server.process.id()))
         .unwrap()
         .count()
-}
-
-fn limited(folder: &Folder, ulimit: &str, flags: &str) -> Running {
-    let mut command = folder.command("sh");
-    command.args(["-c", &format!("{ulimit} && exec \"$0\" \"$@\""), PROGRAM]);
-    folder.launch(command.args(words(&format!(
-        "--root www --cert localhost.pem --write-timeout 1h {flags}"
-    ))))
 }
 
 #[test]
@@ -109,11 +96,7 @@ fn four_thousand_unread_streams_take_little_memory_and_one_descriptor() {
         .collect();
     server.await_metric("responses_total{class=\"2xx\"}", 4000);
     assert_another_is_served(&server);
-    assert!(
-        peak_memory(&server) < 80 * MEGABYTE,
-        "{}",
-        peak_memory(&server)
-    );
+    server.assert_memory_below(80);
     assert!(descriptors(&server) < held.len() + 40);
     assert_eq!(
         server.metric("connections_shed_total{shortage=\"memory\"}"),
@@ -131,11 +114,7 @@ fn unread_listings_share_one_page() {
     let _held = unread_streams(&server, 0, std::iter::repeat_n("/many/".to_owned(), 100));
     server.await_metric("responses_total{class=\"2xx\"}", 100);
     assert!(server.get("/many/").body.len() as u64 > MEGABYTE);
-    assert!(
-        peak_memory(&server) < 60 * MEGABYTE,
-        "{}",
-        peak_memory(&server)
-    );
+    server.assert_memory_below(60);
 }
 
 #[test]
@@ -148,7 +127,7 @@ fn a_stream_without_a_window_holds_up_no_other() {
         let mut sender = connect_http2(&server).await;
         let mut responses = Vec::new();
         for _ in 0..4 {
-            responses.push(sender.send_request(request("GET", "/large")).await.unwrap());
+            responses.push(ask(&mut sender, "GET", "/large").await);
         }
         for response in responses.into_iter().rev() {
             assert!(response.collect().await.unwrap().to_bytes() == pattern(1_200_000));
@@ -162,10 +141,9 @@ fn at_every_limit_at_once_the_greedy_address_gives_way() {
     for number in 0..300 {
         folder.sparse(&format!("www/{number}"), 1 << 30);
     }
-    let server = limited(
-        &folder,
-        "ulimit -n 300",
-        "--max-buffered 4m --max-connections 40 --idle-timeout 1h",
+    let server = folder.serve_limited(
+        300,
+        "--write-timeout 1h --max-buffered 4m --max-connections 40 --idle-timeout 1h",
     );
     let mut bystander = server.client.connect_over(from(3, server.https)).unwrap();
     bystander.ask("GET", "/0", &[]).head();
@@ -187,24 +165,17 @@ fn at_every_limit_at_once_the_greedy_address_gives_way() {
         .stream
         .read_exact(&mut vec![0; MEGABYTE as usize])
         .unwrap();
-    assert!(
-        peak_memory(&server) < 60 * MEGABYTE,
-        "{}",
-        peak_memory(&server)
-    );
+    server.assert_memory_below(60);
 }
 
 #[test]
 fn an_address_may_take_every_place_until_another_wants_one() {
-    let folder = Folder::new();
-    let server = folder.serve("--max-connections 8 --header-timeout 1h --idle-timeout 1h");
+    let server = Folder::new().serve("--max-connections 8 --header-timeout 1h --idle-timeout 1h");
     let _held: Vec<_> = (0..8).map(|_| server.connect()).collect();
     assert!(server.client.connect(server.https).is_err());
     let mut other = server.client.connect_over(from(2, server.https)).unwrap();
     server.await_metric("connections_shed_total{shortage=\"connections\"}", 1);
-    eventually("the limit holds again", || {
-        server.metric("connections_open") == 8.0
-    });
+    server.await_open_connections(8);
     assert!(server.client.connect(server.https).is_err());
     assert_eq!(other.get("/hello.txt", &[]).status, 200);
 }
@@ -212,10 +183,9 @@ fn an_address_may_take_every_place_until_another_wants_one() {
 #[test]
 fn others_also_get_in_when_one_address_holds_every_descriptor() {
     let folder = Folder::new();
-    let server = limited(
-        &folder,
-        "ulimit -n 100",
-        "--handshake-timeout 1h --header-timeout 2s",
+    let server = folder.serve_limited(
+        100,
+        "--write-timeout 1h --handshake-timeout 1h --header-timeout 2s",
     );
     let _held: Vec<_> = (0..200).map(|_| from(1, server.https)).collect();
     server.await_metric("accept_pauses_total", 1);

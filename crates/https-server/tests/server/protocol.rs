@@ -3,14 +3,15 @@
 use std::future::Future;
 
 use bytes::Bytes;
-use http::Request;
+use http::{Request, Response};
 use http_body_util::{BodyExt, Empty};
+use hyper::body::Incoming;
 use hyper::client::conn::http2::{Builder, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tls_endpoint::{Protocol, Socket, TlsStream, Transport};
 use tls_suites::catalogue::Version;
 
-use crate::client::{Connection, tcp};
+use crate::client::{Connection, get_plain, tcp};
 use crate::harness::{Folder, PATIENCE, Running, assert_has, pattern};
 use crate::reload::typed_settings;
 
@@ -23,8 +24,7 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 pub(crate) async fn connect_http2(server: &Running) -> SendRequest<Empty<Bytes>> {
-    let mut client = server.client.clone();
-    client.config.alpn_protocols = vec![b"h2".to_vec()];
+    let client = server.client.clone().http2();
     let socket = tcp(server.https);
     socket.set_nonblocking(true).unwrap();
     let mut stream = TlsStream::new(client.session(), Socket::new(socket));
@@ -37,6 +37,20 @@ pub(crate) async fn connect_http2(server: &Running) -> SendRequest<Empty<Bytes>>
     sender
 }
 
+pub(crate) async fn until_closed(sender: &SendRequest<Empty<Bytes>>) {
+    while !sender.is_closed() {
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    }
+}
+
+pub(crate) async fn ask(
+    sender: &mut SendRequest<Empty<Bytes>>,
+    method: &str,
+    path: &str,
+) -> Response<Incoming> {
+    sender.send_request(request(method, path)).await.unwrap()
+}
+
 pub(crate) fn request(method: &str, path: &str) -> Request<Empty<Bytes>> {
     let builder = Request::builder()
         .method(method)
@@ -46,8 +60,7 @@ pub(crate) fn request(method: &str, path: &str) -> Request<Empty<Bytes>> {
 
 #[test]
 fn http_1_0_closes_unless_asked_to_stay() {
-    let folder = Folder::new();
-    let server = folder.serve("");
+    let server = Folder::new().serve("");
     let mut connection = server.connect();
     let reply = connection
         .send("GET /hello.txt HTTP/1.0\r\nConnection: keep-alive\r\n\r\n")
@@ -65,8 +78,7 @@ fn http_1_0_closes_unless_asked_to_stay() {
 
 #[test]
 fn http_1_1_stays_and_answers_a_pipeline_in_order() {
-    let folder = Folder::new();
-    let server = folder.serve("--bench-pages");
+    let server = Folder::new().serve("--bench-pages");
     let mut connection = server.connect();
     let sizes = || (0..100).map(|n| n * 997);
     let ask = |size| format!("GET /bytes/{size} HTTP/1.1\r\nHost: a\r\n\r\n");
@@ -93,8 +105,7 @@ fn a_long_pipeline_of_empty_answers_is_not_taken_for_held_memory() {
 #[test]
 fn the_first_ten_packets_hold_a_whole_record() {
     use std::io::{Read, Write};
-    let folder = Folder::new();
-    let server = folder.serve("--bench-pages");
+    let server = Folder::new().serve("--bench-pages");
     let (mut session, mut socket) = (server.client.session(), tcp(server.https));
     session.complete_io(&mut socket).unwrap();
     session
@@ -116,8 +127,7 @@ fn the_first_ten_packets_hold_a_whole_record() {
 
 #[test]
 fn head_has_the_length_and_no_body() {
-    let folder = Folder::new();
-    let server = folder.serve("");
+    let server = Folder::new().serve("");
     let mut connection = server.connect();
     let reply = connection
         .ask("HEAD", "/hello.txt", &["Range: bytes=0-0"])
@@ -135,8 +145,7 @@ fn head_has_the_length_and_no_body() {
 
 #[test]
 fn bad_requests_get_their_status() {
-    let folder = Folder::new();
-    let server = folder.serve("");
+    let server = Folder::new().serve("");
     for (request, status) in [
         ("GET /hello.txt HTTP/1.1\r\n\r\n", 400),
         ("GET /hello.txt HTTP/1.1\r\nHost: a\r\nHost: b\r\n\r\n", 400),
@@ -161,8 +170,7 @@ fn bad_requests_get_their_status() {
 
 #[test]
 fn an_unwanted_upload_does_not_destroy_the_answer() {
-    let folder = Folder::new();
-    let server = folder.serve("");
+    let server = Folder::new().serve("");
     let mut connection = server.connect();
     connection.ask("POST", "/hello.txt", &["Content-Length: 300000"]);
     let reply = connection.send(vec![b'x'; 300_000]).reply();
@@ -171,8 +179,7 @@ fn an_unwanted_upload_does_not_destroy_the_answer() {
 
 #[test]
 fn a_body_is_never_taken_for_a_request() {
-    let folder = Folder::new();
-    let server = folder.serve("");
+    let server = Folder::new().serve("");
     let hidden = "GET /hello.txt HTTP/1.1\r\nHost: a\r\n\r\n";
     let length = format!("Content-Length: {}", hidden.len());
     for framing in [&length, "Transfer-Encoding: chunked"] {
@@ -217,7 +224,7 @@ fn many_streams(engine: &str, version: Version) {
     server.client = folder.client().version(version);
     block_on(async {
         let mut sender = connect_http2(&server).await;
-        let large = sender.send_request(request("GET", "/large")).await.unwrap();
+        let large = ask(&mut sender, "GET", "/large").await;
         let small: Vec<_> = (0..50)
             .map(|_| sender.send_request(request("GET", "/hello.txt")))
             .collect();
@@ -226,10 +233,7 @@ fn many_streams(engine: &str, version: Version) {
             assert_eq!(body.to_bytes(), "hello\n");
         }
         assert!(large.collect().await.unwrap().to_bytes() == pattern(1_200_000));
-        let head = sender
-            .send_request(request("HEAD", "/large"))
-            .await
-            .unwrap();
+        let head = ask(&mut sender, "HEAD", "/large").await;
         assert_eq!(head.headers()["content-length"], "1200000");
         assert!(head.collect().await.unwrap().to_bytes().is_empty());
     });
@@ -237,8 +241,7 @@ fn many_streams(engine: &str, version: Version) {
 
 #[test]
 fn the_redirect_port_keeps_host_path_and_query() {
-    let folder = Folder::new();
-    let server = folder.serve("");
+    let server = Folder::new().serve("");
     for (host, kept) in [("example.test:80", "example.test"), ("[::1]", "[::1]")] {
         let request = format!("GET /a%20b?c HTTP/1.1\r\nHost: {host}\r\n\r\n");
         let reply = Connection::plain(server.redirect).send(request).reply();
@@ -253,17 +256,15 @@ fn the_redirect_port_keeps_host_path_and_query() {
 
 #[test]
 fn plain_http_to_the_tls_port_is_told_so() {
-    let folder = Folder::new();
-    let server = folder.serve("");
-    let reply = Connection::plain(server.https).get("/hello.txt", &[]);
+    let server = Folder::new().serve("");
+    let reply = get_plain(server.https, "/hello.txt");
     assert_eq!(reply.status, 400);
     assert_has(&reply.text(), "https://");
 }
 
 #[test]
 fn a_connection_loses_no_input_while_it_is_idle() {
-    let folder = Folder::new();
-    let server = folder.serve("--header-timeout 1h");
+    let server = Folder::new().serve("--header-timeout 1h");
     let request = "GET /hello.txt HTTP/1.1\r\nHost: a\r\n\r\n";
     let (start, end) = request.split_at(20);
     let mut connections = [server.connect(), Connection::plain(server.plain)];

@@ -7,9 +7,8 @@ use https_server::{CertificateFiles, ErrorKind, Server, Settings};
 use rustix::process::Signal;
 use tls_suites::catalogue::KeyType;
 
-use crate::client::Connection;
-use crate::command_line::assert_refused;
-use crate::harness::{Folder, PROGRAM, Process, Running, assert_has, eventually, words};
+use crate::client::get_plain;
+use crate::harness::{Folder, Running, assert_has, eventually};
 
 const BASE: &str = "cert = 'localhost.pem'\nbench-pages = true\n";
 
@@ -136,8 +135,8 @@ fn a_new_server_takes_the_ports_of_one_that_drains() {
     let folder = Folder::new();
     let old = folder.serve("--bench-pages --drain-timeout 1h --write-timeout 1h");
     let flags = format!("--cert localhost.pem --metrics {}", old.metrics);
-    assert_refused(&folder, &format!("{flags} --listen 0"), "in use");
-    let health = || Connection::plain(old.metrics).get("/health", &[]).status;
+    folder.refuses(&format!("{flags} --listen 0"), "in use");
+    let health = || old.health().status;
     assert_eq!(health(), 200);
 
     let mut download = old.connect();
@@ -147,9 +146,7 @@ fn a_new_server_takes_the_ports_of_one_that_drains() {
         std::net::TcpStream::connect(old.https).is_err()
     });
     assert_eq!(health(), 503);
-    let mut command = folder.command(PROGRAM);
-    let mut new =
-        Process::logged(command.args(words(&format!("{flags} --listen {}", old.https)))).unwrap();
+    let mut new = folder.spawn(&format!("{flags} --listen {}", old.https));
     new.wait_for_line("metrics on").unwrap();
     assert_eq!([(); 8].map(|()| health()), [200; 8]);
     assert_eq!(
@@ -202,9 +199,7 @@ fn a_program_sets_up_and_changes_a_server_without_flags() {
         matches!(&left[..], [one] if one.kind() == ErrorKind::Restart && one.setting() == Some("listen"))
     );
     assert_eq!(
-        Connection::plain(server.plain_addr().unwrap())
-            .get("/a", &[])
-            .header("location"),
+        get_plain(server.plain_addr().unwrap(), "/a").header("location"),
         "/b"
     );
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use crate::client::Connection;
+use crate::client::get_plain;
 use crate::harness::{Folder, assert_has, pattern};
 
 const YEAR: &str = "max-age=31536000";
@@ -15,7 +15,7 @@ fn a_header_goes_only_where_it_is_right() {
         "--header Strict-Transport-Security:{YEAR} --header Cache-Control:{YEAR} --header A:1"
     ));
     let found = server.get("/hello.txt");
-    let unchanged = server.connect().get(
+    let unchanged = server.get_with(
         "/hello.txt",
         &[&format!("If-None-Match: {}", found.header("etag"))],
     );
@@ -32,18 +32,13 @@ fn a_header_goes_only_where_it_is_right() {
         assert_eq!(reply.header("strict-transport-security"), YEAR);
     }
     for (port, caching) in [(server.plain, YEAR), (server.redirect, "")] {
-        let reply = Connection::plain(port).get("/hello.txt", &[]);
+        let reply = get_plain(port, "/hello.txt");
         assert_eq!(
             ["strict-transport-security", "cache-control", "a"].map(|name| reply.header(name)),
             ["", caching, "1"]
         );
     }
-    assert_eq!(
-        Connection::plain(server.metrics)
-            .get("/health", &[])
-            .header("cache-control"),
-        "no-store"
-    );
+    assert_eq!(server.health().header("cache-control"), "no-store");
 }
 
 #[test]
@@ -167,7 +162,7 @@ fn text_is_compressed_with_a_tag_for_each_encoding() {
         let (target, mut tags) = (format!("/{name}"), Vec::new());
         for (accepted, encoding) in [("identity", ""), ("gzip", "gzip"), ("gzip, zstd, br", "br")] {
             let accept = format!("Accept-Encoding: {accepted}");
-            let reply = server.connect().get(&target, &[&accept]);
+            let reply = server.get_with(&target, &[&accept]);
             assert_eq!(
                 (reply.header("content-encoding"), reply.header("vary")),
                 (encoding, "Accept-Encoding")
@@ -181,9 +176,7 @@ fn text_is_compressed_with_a_tag_for_each_encoding() {
             .unwrap();
             assert!(unpacked == text && (encoding.is_empty() || body.len() < text.len() / 2));
             let tag = reply.header("etag").to_owned();
-            let again = server
-                .connect()
-                .get(&target, &[&accept, &format!("If-None-Match: {tag}")]);
+            let again = server.get_with(&target, &[&accept, &format!("If-None-Match: {tag}")]);
             assert_eq!(
                 (again.status, again.header("vary")),
                 (304, "Accept-Encoding")
@@ -199,7 +192,7 @@ fn text_is_compressed_with_a_tag_for_each_encoding() {
     );
     folder.write("www/made.css", script(100));
     folder.write("www/made.css.br", "ready-made");
-    let get = |target| server.connect().get(target, &["Accept-Encoding: br"]);
+    let get = |target| server.get_with(target, &["Accept-Encoding: br"]);
     assert_eq!(
         ["/photo.jpg", "/noise.txt"].map(|t| get(t).header("vary").to_owned()),
         ["", ""]

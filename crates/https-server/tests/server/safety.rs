@@ -74,7 +74,7 @@ fn symlinks_are_followed_only_inside_the_root() {
     link("../../outside/secret".as_ref(), "sub/file.gz");
     let server = folder.serve("--listing");
     for target in ["/relative", "/absolute", "/folder/file", "/sub/file"] {
-        let reply = server.connect().get(target, &["Accept-Encoding: gzip"]);
+        let reply = server.get_with(target, &["Accept-Encoding: gzip"]);
         assert_eq!(reply.text(), "hello\n", "{target}");
     }
     for name in [

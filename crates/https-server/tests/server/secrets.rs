@@ -3,15 +3,16 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use test_kit::Ran;
 use tls_suites::catalogue::KeyType;
 
-use crate::command_line::assert_refused;
-use crate::harness::{Folder, PROGRAM, Running, assert_has, words};
+use crate::client::get_plain;
+use crate::harness::{Folder, Running, words};
 
 #[track_caller]
 fn assert_hidden(server: &Running, targets: &str) {
     for target in words(targets) {
-        let reply = server.connect().get(&target, &["Accept-Encoding: gzip"]);
+        let reply = server.get_with(&target, &["Accept-Encoding: gzip"]);
         assert_eq!(reply.status, 404, "{target}");
     }
 }
@@ -36,12 +37,11 @@ fn no_name_link_or_copy_leads_to_a_secret() {
     let folder = Folder::new();
     certs(&folder);
     folder.write("password", "open sesame\n");
-    let mut command = folder.command(PROGRAM);
-    command.env("SSLKEYLOGFILE", "keys.log").args(words(
+    let mut command = folder.command(
         "--root . --listing --cert certs/cert.pem --key certs/key.pem --cert localhost.pem \
          --ticket-keys ticket.keys --key-password-file password --access-log access.log",
-    ));
-    let server = folder.launch(&mut command);
+    );
+    let server = folder.launch(command.env("SSLKEYLOGFILE", "keys.log"));
     let path = |name| folder.path(name);
     symlink("certs/key.pem", path("soft")).unwrap();
     symlink("certs", path("linked")).unwrap();
@@ -56,9 +56,7 @@ fn no_name_link_or_copy_leads_to_a_secret() {
          /password /keys.log /access.log /soft /linked/key.pem /hard /copy /www/index.html",
     );
     assert!(!server.get("/www/").text().contains("PRIVATE"));
-    let reply = server
-        .connect()
-        .get("/www/hello.txt", &["Accept-Encoding: gzip"]);
+    let reply = server.get_with("/www/hello.txt", &["Accept-Encoding: gzip"]);
     assert_eq!(reply.text(), "hello\n");
     let listing = server.get("/certs/").text();
     assert!(
@@ -88,17 +86,10 @@ fn a_rotated_key_is_hidden_at_once_and_the_old_one_stays_hidden() {
     let server = folder.start("--root . --cert localhost.pem");
     for round in 0..3 {
         folder.issue("next.pem", "localhost", KeyType::P256);
-        fs::hard_link(
-            folder.path("next.pem"),
-            folder.path(format!("link-{round}")),
-        )
-        .unwrap();
-        fs::rename(
-            folder.path("localhost.pem"),
-            folder.path(format!("old-{round}")),
-        )
-        .unwrap();
-        fs::rename(folder.path("next.pem"), folder.path("localhost.pem")).unwrap();
+        let [next, current] = ["next.pem", "localhost.pem"].map(|name| folder.path(name));
+        fs::hard_link(&next, folder.path(format!("link-{round}"))).unwrap();
+        fs::rename(&current, folder.path(format!("old-{round}"))).unwrap();
+        fs::rename(next, current).unwrap();
         assert_hidden(
             &server,
             &format!("/link-{round} /old-{round} /localhost.pem"),
@@ -121,11 +112,7 @@ fn the_development_ca_under_the_root_keeps_its_keys() {
     let folder = Folder::new();
     drop(folder.start("--key-type ed25519"));
     let server = folder.start("--root data/tls-lab/development-ca/v1");
-    let status = |target| {
-        crate::client::Connection::plain(server.plain)
-            .get(target, &[])
-            .status
-    };
+    let status = |target| get_plain(server.plain, target).status;
     assert_eq!(status("/ed25519/ca.pem"), 200);
     for secret in [
         "/ed25519/ca-key.pem",
@@ -156,26 +143,13 @@ fn a_log_is_appended_only_to_a_log() {
         ("--ticket-keys new --access-log new", "an input"),
         ("--access-log www/hello.txt", "--force"),
     ] {
-        assert_refused(&folder, &format!("--listen 0 {flags}"), cause);
+        folder.refuses(&format!("--listen 0 {flags}"), cause);
     }
-    let mut command = folder.command(PROGRAM);
-    let output = command
-        .env("SSLKEYLOGFILE", "www/hello.txt")
-        .arg("--check")
-        .output()
-        .unwrap();
-    assert_has(
-        &String::from_utf8_lossy(&output.stderr),
-        "SSLKEYLOGFILE: www/hello.txt",
-    );
+    let mut check = folder.command("--check");
+    Ran::of(check.env("SSLKEYLOGFILE", "www/hello.txt")).says("SSLKEYLOGFILE: www/hello.txt");
     assert_eq!(
         (folder.read("localhost.pem"), &*folder.read("www/hello.txt")),
         (key, "hello\n")
     );
-    assert!(
-        folder
-            .run("--check --access-log www/hello.txt --force")
-            .status
-            .success()
-    );
+    folder.expect(0, "--check --access-log www/hello.txt --force");
 }

@@ -3,10 +3,9 @@
 use std::fmt::Write;
 
 use pki::{Identity, Profile};
-use tls_suites::catalogue::{KeyType, Version};
+use tls_suites::catalogue::KeyType;
 
-use crate::client::{Client, Connection, provider};
-use crate::command_line::assert_refused;
+use crate::client::{Client, Connection, get_plain, provider};
 use crate::harness::{Folder, Running};
 use crate::protocol::{block_on, connect_http2, request};
 
@@ -40,14 +39,10 @@ pub(crate) fn visitor(folder: &Folder) -> Identity {
 
 fn answer(connection: &mut Connection, host: &str) -> (u16, String) {
     let reply = connection.get_from(host, "/hello.txt");
-    (
-        reply.status,
-        if reply.status == 200 {
-            reply.text()
-        } else {
-            String::new()
-        },
-    )
+    match reply.status {
+        200 => (200, reply.text()),
+        status => (status, String::new()),
+    }
 }
 
 fn connect(server: &Running, client: &Client, host: &str) -> Connection {
@@ -114,11 +109,7 @@ fn a_default_site_takes_the_other_names() {
 
 #[test]
 fn no_other_handshake_gets_around_a_sites_client_certificates() {
-    for (engine, version) in [
-        ("", Version::Tls13),
-        ("", Version::Tls12),
-        ("--engine classic", Version::Tls12),
-    ] {
+    for (engine, version) in crate::tls::ENGINES {
         let folder = Folder::new();
         two_sites(&folder, "client-ca = 'ca.pem'");
         let mut server = folder.start(&format!("--config server.toml {engine}"));
@@ -168,25 +159,15 @@ fn the_plain_ports_give_only_acme_proofs_from_behind_a_client_ca() {
     folder.write("www/.well-known/acme-challenge/token", "proof");
     let server = folder.serve("--client-ca ca.pem --listing");
     for (port, otherwise) in [(server.plain, 403), (server.redirect, 301)] {
-        let get = |target: &str| {
-            Connection::plain(port).get(&format!("/.well-known/acme-challenge/{target}"), &[])
-        };
+        let get = |target: &str| get_plain(port, &format!("/.well-known/acme-challenge/{target}"));
         assert_eq!((&*get("token").text(), get("other").status), ("proof", 404));
         for target in ["", "../../hello.txt", "%2e%2e/%2e%2e/hello.txt"] {
             assert_eq!(get(target).status, otherwise, "{target}");
         }
-        assert_eq!(
-            Connection::plain(port).get("/hello.txt", &[]).status,
-            otherwise
-        );
+        assert_eq!(get_plain(port, "/hello.txt").status, otherwise);
     }
     let server = folder.serve("--client-ca ca.pem --client-auth optional");
-    assert_eq!(
-        Connection::plain(server.plain)
-            .get("/hello.txt", &[])
-            .status,
-        200
-    );
+    assert_eq!(get_plain(server.plain, "/hello.txt").status, 200);
 }
 
 #[test]
@@ -212,15 +193,9 @@ fn sites_under_localhost_get_a_development_certificate() {
         "[[site]]\nhosts = 'blog.localhost'\nroot = 'www'",
     );
     let mut server = folder.start("--config server.toml");
-    let client = Client::trusting(server.curl_line().split(' ').nth(2).unwrap().as_ref());
-    assert_eq!(
-        answer(
-            &mut connect(&server, &client, "blog.localhost"),
-            "blog.localhost"
-        )
-        .0,
-        200
-    );
+    let client = Client::trusting(&server.development_ca());
+    let mut connection = connect(&server, &client, "blog.localhost");
+    assert_eq!(answer(&mut connection, "blog.localhost").0, 200);
 }
 
 #[test]
@@ -272,8 +247,7 @@ fn a_sites_mistake_has_its_line() {
         ),
     ] {
         two_sites(&folder, more);
-        assert_refused(
-            &folder,
+        folder.refuses(
             "--check --config server.toml",
             &format!("server.toml, {cause}"),
         );

@@ -1,8 +1,6 @@
 //! Certificates, client certificates, resumption and reloading.
 
-use std::fs;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 
 use pki::{Authority, Identity, Profile};
 use rustix::process::Signal;
@@ -12,10 +10,10 @@ use rustls::crypto::ring::kx_group::{SECP384R1, X25519};
 use tls_suites::catalogue::{KeyType, Version};
 
 use crate::client::{Client, provider, tcp};
-use crate::harness::{Folder, PROGRAM, Running, assert_has, eventually};
+use crate::harness::{Folder, Running, assert_has, eventually};
 
 /// The flags for each engine, with each version that it shares with the test's client.
-const ENGINES: [(&str, Version); 3] = [
+pub(crate) const ENGINES: [(&str, Version); 3] = [
     ("", Version::Tls13),
     ("", Version::Tls12),
     ("--engine classic", Version::Tls12),
@@ -36,17 +34,13 @@ fn the_certificate_follows_the_name_and_the_client() {
     for (engine, version) in ENGINES {
         let server = folder.start(&format!("{certificates} {engine}"));
         let client = || folder.client().version(version);
-        assert!(presents(&server, &client(), &ec));
-        assert!(presents(
-            &server,
-            &client().host("a.example.test"),
-            &wildcard
-        ));
-        assert!(presents(
-            &server,
-            &client().host("WWW.example.test"),
-            &exact
-        ));
+        for (host, identity) in [
+            ("localhost", &ec),
+            ("a.example.test", &wildcard),
+            ("WWW.example.test", &exact),
+        ] {
+            assert!(presents(&server, &client().host(host), identity), "{host}");
+        }
 
         let mut nameless = client();
         nameless.config.enable_sni = false;
@@ -228,10 +222,7 @@ fn a_bad_reload_keeps_the_last_good_pair_and_spares_the_others() {
 fn the_key_log_holds_the_clients_secrets_and_warns() {
     let folder = Folder::new();
     for (engine, version) in ENGINES {
-        let mut command = folder.command(PROGRAM);
-        command.args(crate::harness::words(&format!(
-            "--root www --cert localhost.pem {engine}"
-        )));
+        let mut command = folder.command(&format!("--root www --cert localhost.pem {engine}"));
         let server = folder.launch(command.env("SSLKEYLOGFILE", "keys.log"));
         let secrets = std::sync::Arc::new(Secrets::default());
         let mut client = folder.client().version(version);
@@ -244,11 +235,7 @@ fn the_key_log_holds_the_clients_secrets_and_warns() {
             .for_each(|line| assert_has(&folder.read("keys.log"), line));
         assert_has(&server.stderr(), "warning: SSLKEYLOGFILE");
     }
-    let mode = fs::metadata(folder.path("keys.log"))
-        .unwrap()
-        .permissions()
-        .mode();
-    assert_eq!(mode & 0o077, 0);
+    assert_eq!(folder.mode("keys.log") & 0o077, 0);
 }
 
 #[derive(Debug, Default)]

@@ -1,9 +1,9 @@
 //! What goes wrong is counted by cause, and what cannot start says why.
 
-use std::process::Stdio;
+use test_kit::{Ran, assert_has};
 
 use crate::scripted::{Mode, Server};
-use crate::support::{Folder, PROGRAM, Ran, counts, held_port, number, warns_of};
+use crate::support::{Folder, PROGRAM, counts, held_port, number, warns_of};
 
 #[test]
 fn a_cut_or_failed_response_is_never_a_fetch() {
@@ -17,10 +17,7 @@ fn a_cut_or_failed_response_is_never_a_fetch() {
             ("/garbage", "bad_response"),
             ("/missing", "http_status"),
         ] {
-            let result = folder.result(
-                1,
-                &format!("{} --fetches 3 --engine {engine}", server.url(path)),
-            );
+            let result = folder.result(1, &format!("{server}{path} --fetches 3 --engine {engine}"));
             let figures = [
                 "fetches.ok",
                 "body_bytes",
@@ -32,7 +29,7 @@ fn a_cut_or_failed_response_is_never_a_fetch() {
         }
         let result = folder.result(
             0,
-            &format!("{} --fetches 3 --engine {engine}", server.url("/unframed")),
+            &format!("{server}/unframed --fetches 3 --engine {engine}"),
         );
         assert_eq!(result["body_bytes"], 15);
     }
@@ -42,10 +39,7 @@ fn a_cut_or_failed_response_is_never_a_fetch() {
 fn a_timeout_stays_in_the_percentiles() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Plain);
-    let result = folder.result(
-        1,
-        &format!("{} --fetches 2 --timeout 100ms", server.url("/hang")),
-    );
+    let result = folder.result(1, &format!("{server}/hang --fetches 2 --timeout 100ms"));
     assert_eq!(
         counts(&result, ["errors.timeout", "first_response_ms.count"]),
         [2, 2]
@@ -66,16 +60,9 @@ fn descriptors_are_raised_first_and_reported_when_they_run_out() {
     let limited = |flag: &str| {
         let server = Server::start(&folder, Mode::Plain);
         let script = format!(
-            "ulimit {flag} 32; exec \"$0\" {} --parallel 60 --fetches 60 --threads 1 --json -",
-            server.url("/stall")
+            "ulimit {flag} 32; exec \"$0\" {server}/stall --parallel 60 --fetches 60 --threads 1 --json -"
         );
-        Ran::from(
-            folder
-                .command("sh", "-c")
-                .args([&script, PROGRAM])
-                .output()
-                .unwrap(),
-        )
+        Ran::of(folder.command_for("sh", "-c").args([&script, PROGRAM]))
     };
     limited("-Sn").expect(0);
     let result = limited("-n").expect(1).says("ulimit").json();
@@ -113,14 +100,8 @@ fn bad_input_names_its_cause_before_any_connection() {
         ("--shard 3/2", "no shard"),
         ("-H Connection:close", "--keep-alive"),
     ] {
-        let ran = folder
-            .run(&format!("{} {flags}", server.url("/a")))
-            .expect(2);
-        assert!(
-            ran.stderr.to_lowercase().contains(&words.to_lowercase()),
-            "{flags}: {}",
-            ran.stderr
-        );
+        let ran = folder.expect(2, &format!("{server}/a {flags}"));
+        assert_has(&ran.stderr.to_lowercase(), &words.to_lowercase());
     }
     assert_eq!(server.seen().connections, 0);
 }
@@ -131,17 +112,7 @@ fn a_closed_stdout_loses_nothing() {
     let server = Server::start(&folder, Mode::Plain);
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let mut command = folder.command(
-        PROGRAM,
-        &format!("{} --fetches 2 --json out.json", server.url("/")),
-    );
-    assert!(
-        command
-            .stdout(writer)
-            .stderr(Stdio::null())
-            .status()
-            .unwrap()
-            .success()
-    );
+    let mut command = folder.command(&format!("{server}/ --fetches 2 --json out.json"));
+    Ran::of(command.stdout(writer)).expect(0);
     assert!(folder.read("out.json").contains("\"ok\": 2"));
 }

@@ -3,7 +3,6 @@
 use std::process::Command;
 
 use h2::Reason;
-use serde_json::Value;
 
 use crate::scripted::{Mode, STALL, STRAGGLE, Server};
 use crate::support::{Folder, counts, held_port, number, warns_of};
@@ -15,7 +14,7 @@ fn with_no_load_named_one_user_is_measured_apart() {
     let url = server.url("/fifty-a-second");
     let ran = folder.run(&format!("{url} --seconds 1.5 --json out.json"));
     ran.expect(0).prints("\nOne user ").prints("\nUnder load ");
-    let result: Value = serde_json::from_str(&folder.read("out.json")).unwrap();
+    let result = folder.json("out.json");
     let [alone, under_load] = counts(&result, ["one_user.fetches.ok", "fetches.ok"]);
     assert_eq!(alone + under_load, server.seen().connections);
     // Under load, each fetch waits for those of the seven other clients.
@@ -35,10 +34,7 @@ fn a_straggler_does_not_stretch_the_run() {
     let folder = Folder::new();
     let run = |load: &str| {
         let server = Server::start(&folder, Mode::Plain);
-        let result = folder.result(
-            0,
-            &format!("{} {load} --keep-alive", server.url("/straggler")),
-        );
+        let result = folder.result(0, &format!("{server}/straggler {load} --keep-alive"));
         assert!(number(&result, "total_ms.max") >= STRAGGLE.as_millis() as f64);
         assert!(
             number(&result, "seconds") < 4.0 && result["valid"] == true,
@@ -58,7 +54,7 @@ fn a_queue_that_grows_misses_the_rate_and_no_rate_is_above_the_servers() {
     let folder = Folder::new();
     let run = |load: &str| {
         let server = Server::start(&folder, Mode::Plain);
-        let result = folder.result(0, &format!("{} {load}", server.url("/fifty-a-second")));
+        let result = folder.result(0, &format!("{server}/fifty-a-second {load}"));
         assert!(number(&result, "fetches.per_second") <= 50.0, "{load}");
         result
     };
@@ -81,17 +77,14 @@ fn a_reset_request_is_a_failure_and_a_retry_can_be_a_threshold() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Plain);
     let load = "--keep-alive --parallel 1 --fetches 100";
-    let result = folder.result(1, &format!("{} {load}", server.url("/resets")));
+    let result = folder.result(1, &format!("{server}/resets {load}"));
     assert_eq!(
         counts(&result, ["errors.no_response", "fetches.retried"]),
         [10, 0]
     );
 
     let server = Server::start(&folder, Mode::Tickets);
-    let line = format!(
-        "{} --keep-alive --parallel 1 --fetches 4",
-        server.url("/closes-unannounced")
-    );
+    let line = format!("{server}/closes-unannounced --keep-alive --parallel 1 --fetches 4");
     assert!(warns_of(&folder.result(0, &line), "requests_retried"));
     for (limit, status) in [("2", 1), ("3", 0), ("50%", 1)] {
         folder.result(status, &format!("{line} --fail-if retried>{limit}"));
@@ -102,7 +95,7 @@ fn a_reset_request_is_a_failure_and_a_retry_can_be_a_threshold() {
 fn an_interim_response_does_not_stop_the_clock() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Tickets);
-    let result = folder.result(0, &format!("{} --fetches 1", server.url("/hints")));
+    let result = folder.result(0, &format!("{server}/hints --fetches 1"));
     assert!(number(&result, "first_response_ms.min") >= STALL.as_millis() as f64);
 }
 
@@ -166,19 +159,13 @@ fn server_cpu_that_cannot_be_right_is_not_measured() {
     test_kit::eventually("sleep", is_asleep);
     for (source, why) in [
         (format!("--server-pid {}", idle.id()), "idle"),
+        (format!("--server-metrics {metrics}/flat-metrics"), "idle"),
         (
-            format!("--server-metrics {}", metrics.url("/flat-metrics")),
-            "idle",
-        ),
-        (
-            format!("--server-metrics {}", metrics.url("/restarting-metrics")),
+            format!("--server-metrics {metrics}/restarting-metrics"),
             "restarted",
         ),
     ] {
-        let line = format!(
-            "{} --fetches 5 {source} --fail-if server_cpu>1h",
-            server.url("/")
-        );
+        let line = format!("{server}/ --fetches 5 {source} --fail-if server_cpu>1h");
         let result = folder.result(1, &line);
         assert!(
             result["server_cpu_us_per_fetch"].is_null() && result["server_cpu_seconds"].is_null()
@@ -193,12 +180,7 @@ fn server_cpu_that_cannot_be_right_is_not_measured() {
 fn shards_share_the_servers_clock_only_while_they_run_together() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Plain);
-    let shard = |index| {
-        folder.result(
-            0,
-            &format!("{} --fetches 10 --shard {index}/2", server.url("/")),
-        )
-    };
+    let shard = |index| folder.result(0, &format!("{server}/ --fetches 10 --shard {index}/2"));
     let mut parts = [shard(0), shard(1)];
     for (second_start, expected) in [(0.1, Some(100_000.0)), (11.0, Some(200_000.0)), (5.0, None)] {
         for (part, (name, start)) in parts.iter_mut().zip([("a", 0.0), ("b", second_start)]) {
@@ -206,7 +188,7 @@ fn shards_share_the_servers_clock_only_while_they_run_together() {
             part["server_cpu_seconds"] = 1.into();
             folder.write(name, part.to_string());
         }
-        let whole = folder.run("merge a b --json -").expect(0).json();
+        let whole = folder.printed(0, "merge a b");
         assert_eq!(whole["server_cpu_us_per_fetch"].as_f64(), expected);
         assert_eq!(
             warns_of(&whole, "server_cpu_unmeasured"),
@@ -224,6 +206,6 @@ fn a_busy_machine_is_reported_in_a_run_against_a_url() {
     tool_support::pin_to_cores(&tool_support::allowed_cores()[..1]).unwrap();
     let _neighbour =
         test_kit::Process::spawn(Command::new("sh").args(["-c", "while :; do :; done"])).unwrap();
-    let result = folder.result(0, &format!("{} --rate 10 --seconds 600ms", server.url("/")));
+    let result = folder.result(0, &format!("{server}/ --rate 10 --seconds 600ms"));
     assert!(warns_of(&result, "machine_busy"));
 }

@@ -1,5 +1,7 @@
 //! What the result says of the handshakes: retries, keys, bytes and early data.
 
+use test_kit::assert_has;
+
 use crate::scripted::{Mode, Server};
 use crate::support::{Folder, counts, number, warns_of};
 
@@ -8,7 +10,7 @@ fn every_new_visitor_pays_the_retry() {
     let folder = Folder::new();
     for (mode, retries) in [(Mode::OtherGroup, 4), (Mode::Tickets, 0)] {
         let server = Server::start(&folder, mode);
-        let line = format!("{} --parallel 1 --fetches 8 --reuse 0.5", server.url("/"));
+        let line = format!("{server}/ --parallel 1 --fetches 8 --reuse 0.5");
         let figures = ["handshakes.full", "handshakes.hello_retries"];
         assert_eq!(counts(&folder.result(0, &line), figures), [4, retries]);
     }
@@ -18,28 +20,17 @@ fn every_new_visitor_pays_the_retry() {
 fn the_servers_key_is_checked_and_reported_everywhere() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Tickets);
-    let line = format!(
-        "{} --insecure --parallel 1 --fetches 4 --reuse 0.5",
-        server.url("/")
-    );
+    let line = format!("{server}/ --insecure --parallel 1 --fetches 4 --reuse 0.5");
     folder
-        .run(&format!("{line} --key-type rsa2048"))
-        .expect(1)
+        .expect(1, &format!("{line} --key-type rsa2048"))
         .prints("NOT VALID");
     let ran = folder.run(&format!("{line} --key-type p256 --json a.json --csv a.csv"));
     ran.expect(0)
         .prints("secp256r1 key signing with ecdsa_secp256r1_sha256");
-    assert!(
-        folder
-            .read("a.csv")
-            .contains(",secp256r1,ecdsa_secp256r1_sha256,")
-    );
+    assert_has(&folder.read("a.csv"), ",secp256r1,ecdsa_secp256r1_sha256,");
+    folder.expect(0, "--key-type ed25519 --fetches 1 --json b.json");
     folder
-        .run("--key-type ed25519 --fetches 1 --json b.json")
-        .expect(0);
-    folder
-        .run("diff a.json b.json")
-        .expect(0)
+        .expect(0, "diff a.json b.json")
         .prints("ed25519 key signing with ed25519");
 }
 
@@ -48,7 +39,7 @@ fn handshake_bytes_follow_the_key_share_and_the_certificate() {
     let folder = Folder::new();
     let bytes = |flags: &str| {
         let line = format!("{flags} --tls 1.3 --parallel 1 --fetches 2 --reuse 0.5 --json -");
-        let result = folder.run(&line).expect(0).json();
+        let result = folder.expect(0, &line).json();
         ["full.sent", "full.received", "resumed.received"]
             .map(|name| number(&result, &format!("handshake_bytes.{name}")))
     };
@@ -100,12 +91,12 @@ fn resumed_connections_send_early_data() {
     }
 
     let server = Server::start(&folder, Mode::RefusesEarlyData);
-    let result = folder.result(0, &format!("{} {load} --fetches 8", server.url("/")));
+    let result = folder.result(0, &format!("{server}/ {load} --fetches 8"));
     assert_eq!(counts(&result, figures), [8, 0, 0, 6]);
     assert_eq!(server.seen().requests.len(), 8);
 
     let server = Server::start(&folder, Mode::Tickets);
-    let result = folder.result(0, &format!("{} {load} --fetches 8", server.url("/")));
+    let result = folder.result(0, &format!("{server}/ {load} --fetches 8"));
     assert_eq!(counts(&result, figures), [8, 6, 0, 0]);
     assert!(warns_of(&result, "early_data_unused"));
 }

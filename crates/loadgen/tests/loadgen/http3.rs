@@ -148,7 +148,7 @@ fn the_reuse_ratio_holds_with_and_without_early_data() {
 fn the_own_server_speaks_it_with_a_post_quantum_key() {
     let line =
         "--http 3 --key-type mldsa87 --early-data --parallel 1 --fetches 8 --reuse 3/4 --json -";
-    let result = Folder::new().run(line).expect(0).json();
+    let result = Folder::new().expect(0, line).json();
     assert_eq!(counts(&result, HANDSHAKES), [8, 2, 6, 6, 0]);
     assert_eq!(result["negotiated"][0]["key_type"], "mldsa87");
 }
@@ -218,26 +218,12 @@ fn a_server_without_http3_is_named_long_before_the_timeout() {
         let ran = folder.run(&format!(
             "{url} --http 3 --fetches 1 --timeout 600 --json -"
         ));
-        assert_eq!(
-            counts(
-                &ran.expect(1).says("no server speaks HTTP/3").json(),
-                [cause]
-            ),
-            [1]
-        );
+        let result = ran.expect(1).says("no server speaks HTTP/3").json();
+        assert_eq!(counts(&result, [cause]), [1]);
     }
-    folder
-        .run("http://localhost:1/ --http 3")
-        .expect(2)
-        .says("always has TLS");
-    folder
-        .run("https://localhost:1/ --http 3 --tls 1.2")
-        .expect(2)
-        .says("needs TLS 1.3");
-    folder
-        .run("https://localhost:1/ --http 3 --proxy localhost:1")
-        .expect(2)
-        .says("UDP");
+    folder.refuses("http://localhost:1/ --http 3", "always has TLS");
+    folder.refuses("https://localhost:1/ --http 3 --tls 1.2", "needs TLS 1.3");
+    folder.refuses("https://localhost:1/ --http 3 --proxy localhost:1", "UDP");
 }
 
 #[test]
@@ -255,19 +241,11 @@ fn caddy_resumes_and_takes_early_data() {
             address.port()
         ),
     );
-    let mut command = Peer::Caddy.command();
-    command
-        .arg("run")
-        .current_dir(folder.path(""))
-        .env("XDG_DATA_HOME", folder.path("data"));
+    let mut command = folder.command_for(Peer::Caddy.path().unwrap(), "run");
     let mut caddy = Process::logged(&mut command).unwrap();
-    test_kit::wait_for("Caddy serves", || {
-        Ok(caddy
-            .stderr_text()
-            .contains("serving initial")
-            .then_some(()))
-    })
-    .unwrap();
+    test_kit::eventually("Caddy serves", || {
+        caddy.stderr_text().contains("serving initial")
+    });
     caddy.wait_for_port(address).unwrap();
     for (flag, early) in [("", 0), ("--early-data", 6)] {
         let url = format!("https://localhost:{}/page", address.port());

@@ -22,13 +22,12 @@ fn shape(output: &str) -> Vec<String> {
 fn the_old_command_gives_the_old_lines() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Tickets);
-    folder.write(
-        "urls",
-        format!("{}\r\n{}\r\n", server.url("/a/100"), server.url("/b/100")),
-    );
+    folder.write("urls", format!("{server}/a/100\r\n{server}/b/100\r\n"));
     let ran = folder
-        .run("-p 2 -fetch 60 -cipher ECDHE-ECDSA-AES128-GCM-SHA256 urls")
-        .expect(0)
+        .expect(
+            0,
+            "-p 2 -fetch 60 -cipher ECDHE-ECDSA-AES128-GCM-SHA256 urls",
+        )
         .says("not verified");
     let ran = ran
         .prints("60 fetches, ")
@@ -68,11 +67,10 @@ fn troubles_get_their_lines_before_the_codes() {
     ] {
         folder.write("urls", server.url(path));
         folder
-            .run(&format!("-parallel 1 -fetches 3 {flags} urls"))
-            .expect(1)
+            .expect(1, &format!("-parallel 1 -fetches 3 {flags} urls"))
             .prints(&format!("min\n{line}\nHTTP response codes:"));
     }
-    folder.run("-rate 100 -jitter -fetches 3 urls").expect(0);
+    folder.expect(0, "-rate 100 -jitter -fetches 3 urls");
 }
 
 #[test]
@@ -81,7 +79,6 @@ fn a_timed_run_does_not_wait_for_a_throttled_fetch() {
     let server = Server::start(&folder, Mode::Plain);
     folder.write("urls", server.url("/1000000"));
     folder
-        .run("-throttle -parallel 1 -seconds 0.5 urls")
-        .expect(1)
+        .expect(1, "-throttle -parallel 1 -seconds 0.5 urls")
         .prints("0 fetches, 1 max parallel");
 }

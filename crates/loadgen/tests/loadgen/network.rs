@@ -13,10 +13,10 @@ use loadgen::{BodyCheck, Emulated, HttpVersion, Length, Load, Plan, Trust};
 use net_emulator::Testbed;
 use pki::{ChainShape, Profile};
 use serde_json::Value;
-use test_kit::{Process, eventually};
+use test_kit::{Process, Ran, eventually, words};
 use tls_suites::catalogue::KeyType;
 
-use crate::support::{Folder, PROGRAM, Ran, number};
+use crate::support::{Folder, PROGRAM, number};
 
 const RTT_MS: f64 = 400.0;
 const NOBODY: u32 = 65534;
@@ -36,9 +36,7 @@ impl User {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = self
-            .0
-            .command(self.0.path("loadgen").to_str().unwrap(), line);
+        let mut command = self.0.command_for(self.0.path("loadgen"), line);
         if rustix::process::geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
@@ -46,7 +44,7 @@ impl User {
     }
 
     fn run(&self, line: &str) -> Ran {
-        Ran::from(self.command(line).output().unwrap()).expect(0)
+        Ran::of(&mut self.command(line)).expect(0)
     }
 
     fn fetch(&self, settings: &str, flags: &str) -> Value {
@@ -89,14 +87,8 @@ fn start_server(folder: &Folder, command: Command, padding: usize, flags: &str) 
     let names = (0..padding / 50).map(|number| format!("{number:043}.test"));
     let profile = Profile::server(names.chain(["localhost".into(), "127.0.0.1".into()]));
     let file = format!("server-{padding}.pem");
-    folder.write(
-        &file,
-        folder
-            .authority
-            .issue(&profile, KeyType::P256)
-            .unwrap()
-            .to_pem(),
-    );
+    let identity = folder.authority.issue(&profile, KeyType::P256).unwrap();
+    folder.write(&file, identity.to_pem());
     let flags = format!(
         "--workers 1 --cert {} {flags}",
         folder.path(&file).display()
@@ -154,7 +146,7 @@ fn the_result_says_what_was_asked_what_occurred_and_whose_tcp_it_was() {
     let line = "--network lan,rtt=10ms,loss=2%,cc=reno,seed=5 --size 200k --parallel 8 --fetches 16 --timeout 2m";
     user.run(&format!("{line} --json own.json"))
         .prints("the server's own TCP, with reno");
-    let result: Value = serde_json::from_str(&user.0.read("own.json")).unwrap();
+    let result = user.0.json("own.json");
     let asked = ["rtt_ms", "loss_percent", "down_mbit", "seed"];
     assert_eq!(
         asked.map(|name| number(&result["settings"]["network"], name)),
@@ -185,20 +177,11 @@ fn curl_on_the_same_link_agrees() {
     let link = testbed.link(&network.parse().unwrap()).unwrap();
     let curl = |_| {
         let mut curl = link.command("curl");
-        curl.args([
-            "-qsSf",
-            "--http1.1",
-            "--noproxy",
-            "*",
-            "-o",
-            "/dev/null",
-            &url,
-        ]);
-        curl.args([
-            "-w",
-            "[%{time_connect}, %{time_starttransfer}, %{time_total}]",
-            "--cacert",
-        ]);
+        curl.args(words("-qsSf --http1.1 --noproxy * -o /dev/null"))
+            .arg(&url);
+        curl.args(words(
+            "-w [%{time_connect},%{time_starttransfer},%{time_total}] --cacert",
+        ));
         serde_json::from_slice::<[f64; 3]>(&test_kit::run(curl.arg(folder.path("ca.pem"))).unwrap())
             .unwrap()
     };
@@ -273,7 +256,7 @@ fn every_body_arrives_whole_through_loss_with_an_ml_dsa_87_chain() {
         .issue(&Profile::server(["localhost"]))
         .unwrap();
     folder.write("chain.pem", chain.identity.to_pem());
-    fs::create_dir(folder.path("site")).unwrap();
+
     let mut random = fastrand::Rng::with_seed(1);
     folder.write(
         "site/file",
@@ -285,12 +268,9 @@ fn every_body_arrives_whole_through_loss_with_an_ml_dsa_87_chain() {
     let flags = "--http3 --workers 1 --cert chain.pem --root site --handshake-timeout 2m --header-timeout 2m";
     let server = Child::spawn_command(command, flags.split_whitespace()).unwrap();
 
+    let url = format!("https://localhost:{}/file", server.addr().port());
     for version in [HttpVersion::Http11, HttpVersion::Http3] {
-        let mut plan = Plan::new(
-            format!("https://localhost:{}/file", server.addr().port())
-                .parse()
-                .unwrap(),
-        );
+        let mut plan = Plan::new(url.parse().unwrap());
         // Enough for some to lose each part of the handshake, such as half of the server's hello.
         (plan.load, plan.length) = (Load::Parallel(20), Length::Fetches(60));
         plan.tls.trust = Trust::Roots(vec![chain.root.der().clone()]);

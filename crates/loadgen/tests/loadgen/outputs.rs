@@ -14,19 +14,11 @@ fn only_force_replaces_an_input_or_another_kind_of_file() {
     for _first_and_again in 0..2 {
         for shard in ["0/2", "1/2"] {
             let files = "--json part-{shard}.json --csv part-{shard}.csv";
-            folder
-                .run(&format!("{run} --shard {shard} {files}"))
-                .expect(0);
+            folder.expect(0, &format!("{run} --shard {shard} {files}"));
         }
-        folder
-            .run(&format!("{run} --json whole.json --csv whole.csv"))
-            .expect(0);
-        folder
-            .run("merge part-0.json part-1.json --json whole.json")
-            .expect(0);
-        folder
-            .run("diff whole.json whole.json --json diff.json")
-            .expect(0);
+        folder.expect(0, &format!("{run} --json whole.json --csv whole.csv"));
+        folder.expect(0, "merge part-0.json part-1.json --json whole.json");
+        folder.expect(0, "diff whole.json whole.json --json diff.json");
     }
     let connections = server.seen().connections;
     for (line, victim) in [
@@ -44,13 +36,12 @@ fn only_force_replaces_an_input_or_another_kind_of_file() {
     ] {
         let before = folder.read(victim);
         folder
-            .run(&format!("{line} {victim}"))
-            .expect(2)
+            .expect(2, &format!("{line} {victim}"))
             .says(victim)
             .says("--force");
         assert_eq!(folder.read(victim), before);
     }
     assert_eq!(server.seen().connections, connections);
-    folder.run(&format!("{run} --json notes --force")).expect(0);
+    folder.expect(0, &format!("{run} --json notes --force"));
     assert!(folder.read("notes").contains("\"schema\""));
 }

@@ -5,7 +5,7 @@ use std::fs;
 
 use https_server::child::Child;
 
-use crate::support::{Folder, PROGRAM, counts, number};
+use crate::support::{Folder, counts, number};
 
 #[test]
 fn the_main_job() {
@@ -18,7 +18,7 @@ fn the_main_job() {
         .prints("TLS 1.3")
         .prints("Server CPU")
         .prints("p99");
-    let result = serde_json::from_str(&folder.read("out.json")).unwrap();
+    let result = folder.json("out.json");
     assert_eq!(
         counts(&result, ["schema", "body_bytes", "errors.timeout"]),
         [1, 3_072_000, 0]
@@ -61,11 +61,10 @@ fn the_suite_and_version_pick_the_engine() {
             "x25519",
         ),
     ] {
-        let ran = folder
-            .run(&format!(
-                "{flags} --size 70k --reuse cart --parallel 1 --fetches 6 --json -"
-            ))
-            .expect(0);
+        let ran = folder.expect(
+            0,
+            &format!("{flags} --size 70k --reuse cart --parallel 1 --fetches 6 --json -"),
+        );
         assert_eq!(
             ran.stderr.contains("warning: --legacy"),
             flags.contains("--legacy")
@@ -92,14 +91,9 @@ fn the_suite_and_version_pick_the_engine() {
 fn the_baseline_without_tls_and_a_client_certificate() {
     let folder = Folder::new();
     folder.issue_client();
-    let plain = folder
-        .run("--plain --size 1k --fetches 3 --json -")
-        .expect(0)
-        .json();
+    let plain = folder.printed(0, "--plain --size 1k --fetches 3");
     assert_eq!(counts(&plain, ["fetches.ok", "handshakes.full"]), [3, 0]);
-    folder
-        .run("--cert client.pem --client-ca ca.pem --fetches 3")
-        .expect(0);
+    folder.expect(0, "--cert client.pem --client-ca ca.pem --fetches 3");
 }
 
 #[test]
@@ -117,7 +111,7 @@ fn a_running_server_is_used_only_if_it_is_ours(folder: &Folder) {
     let ours = |line: &str| home.run(line);
     ours("--fetches 1").expect(0).says("started its own");
     let _server = Child::spawn_command(
-        home.command(PROGRAM, ""),
+        home.command(""),
         ["--listen", "127.0.0.1:8443", "--tls", "1.3"],
     )
     .unwrap();
@@ -128,7 +122,7 @@ fn a_running_server_is_used_only_if_it_is_ours(folder: &Folder) {
         .expect(0)
         .says("started its own");
     for _without_and_with_a_ca_of_its_own in 0..2 {
-        folder.run("--fetches 1").expect(0).says("started its own");
+        folder.expect(0, "--fetches 1").says("started its own");
     }
     // The development CA vouches for loopback hosts alone.
     ours("https://localhost:8443/ --fetches 1").expect(0);
@@ -140,11 +134,6 @@ fn a_running_server_is_used_only_if_it_is_ours(folder: &Folder) {
 fn ports_run_out(folder: &Folder) {
     fs::write("/proc/sys/net/ipv4/ip_local_port_range", "40000 40009").unwrap();
     let ran = folder.run("--plain --keep-alive --parallel 30 --fetches 60 --threads 1 --json -");
-    assert_eq!(
-        ran.expect(1)
-            .says("(ports_exhausted)")
-            .says("--source")
-            .json()["valid"],
-        false
-    );
+    let ran = ran.expect(1).says("(ports_exhausted)").says("--source");
+    assert_eq!(ran.json()["valid"], false);
 }

@@ -40,10 +40,7 @@ fn a_connection_carries_as_many_requests_as_asked() {
         let server = Server::start(&folder, Mode::Tickets);
         let result = folder.result(
             0,
-            &format!(
-                "{} --size 70k --parallel 1 --fetches 12 {flags}",
-                server.url("")
-            ),
+            &format!("{server} --size 70k --parallel 1 --fetches 12 {flags}"),
         );
         assert_eq!(
             counts(&result, ["handshakes.full", "body_bytes"]),
@@ -59,10 +56,7 @@ fn a_kept_connection_that_the_server_closed_is_replaced() {
     let server = Server::start(&folder, Mode::Tickets);
     let result = folder.result(
         0,
-        &format!(
-            "{} --keep-alive --parallel 1 --fetches 4",
-            server.url("/closes-unannounced")
-        ),
+        &format!("{server}/closes-unannounced --keep-alive --parallel 1 --fetches 4"),
     );
     assert_eq!(counts(&result, ["fetches.ok", "fetches.retried"]), [4, 3]);
 }
@@ -137,11 +131,7 @@ fn a_list_is_fetched_in_turn_however_it_was_saved() {
         Server::start(&folder, Mode::Tickets),
         Server::start(&folder, Mode::Plain),
     );
-    let text = format!(
-        "\u{feff}# ours\r\n\r\n  {}  # first\r\n{}#top",
-        secure.url("/1"),
-        plain.url("/100")
-    );
+    let text = format!("\u{feff}# ours\r\n\r\n  {secure}/1  # first\r\n{plain}/100#top");
     folder.write(
         "urls",
         text.encode_utf16()
@@ -150,8 +140,8 @@ fn a_list_is_fetched_in_turn_however_it_was_saved() {
     );
     let result = folder.result(0, "--urls urls --fetches 10");
     assert_eq!(counts(&result, ["body_bytes", "handshakes.full"]), [505, 5]);
-    folder.write("urls", format!("{}\n\nlocalhost/2\n", plain.url("/")));
-    folder.run("--urls urls").expect(2).says("urls, line 3");
+    folder.write("urls", format!("{plain}/\n\nlocalhost/2\n"));
+    folder.refuses("--urls urls", "urls, line 3");
 }
 
 #[test]
@@ -161,10 +151,7 @@ fn source_addresses_are_used_in_turn() {
     let server = Server::start(&folder, Mode::Plain);
     folder.result(
         0,
-        &format!(
-            "{} --source 127.0.0.2,127.0.0.3 --parallel 1 --fetches 3",
-            server.url("/")
-        ),
+        &format!("{server}/ --source 127.0.0.2,127.0.0.3 --parallel 1 --fetches 3"),
     );
     let sources: Vec<String> = server
         .seen()
@@ -181,7 +168,7 @@ fn ipv6_by_address_and_by_name() {
     let folder = Folder::new();
     let server = Server::start_on("[::1]:0", &folder, Mode::Tickets);
     folder.result(0, &format!("https://[::1]:{}/ --fetches 1", server.port));
-    folder.result(0, &format!("{} --ipv6 --fetches 1", server.url("/")));
+    folder.result(0, &format!("{server}/ --ipv6 --fetches 1"));
     assert_eq!(server.handshakes(), [2, 0]);
 }
 
@@ -238,9 +225,6 @@ fn a_proxy_gets_whole_urls_and_tunnels_https() {
 fn a_throttled_fetch_takes_its_time() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Plain);
-    let result = folder.result(
-        0,
-        &format!("{} --throttle 10000 --fetches 1", server.url("/3000")),
-    );
+    let result = folder.result(0, &format!("{server}/3000 --throttle 10000 --fetches 1"));
     assert!(number(&result, "total_ms.min") >= 300.0);
 }

@@ -25,10 +25,7 @@ fn one_client_is_exact_in_every_way_of_resuming() {
             let server = Server::start(&folder, mode);
             let result = folder.result(
                 0,
-                &format!(
-                    "{} {flags} --reuse {reuse} --parallel 1 --fetches 24",
-                    server.url("/")
-                ),
+                &format!("{server}/ {flags} --reuse {reuse} --parallel 1 --fetches 24"),
             );
             assert_eq!(counts(&result, KINDS), expected, "{flags} {reuse}");
             assert_eq!(server.handshakes(), expected, "{flags} {reuse}");
@@ -47,7 +44,7 @@ fn a_thousand_clients_stay_within_one_connection_each() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Tickets);
     let flags = "--tls 1.2 --light-client --reuse 2/3 --parallel 1000 --fetches 3600 --timeout 2m --threads 1";
-    let result = folder.result(0, &format!("{} {flags}", server.url("/")));
+    let result = folder.result(0, &format!("{server}/ {flags}"));
     let [full, resumed] = counts(&result, KINDS);
     assert_eq!([full, resumed], server.handshakes());
     assert_eq!(
@@ -76,10 +73,7 @@ fn a_server_that_declines_is_reported() {
         let server = Server::start(&folder, mode);
         let result = folder.result(
             0,
-            &format!(
-                "{} {flags} --reuse 2/3 --parallel 1 --fetches 12",
-                server.url("/")
-            ),
+            &format!("{server}/ {flags} --reuse 2/3 --parallel 1 --fetches 12"),
         );
         assert_eq!(
             counts(
@@ -99,10 +93,7 @@ fn too_few_connections_for_the_ratio_are_not_the_servers_fault() {
     let server = Server::start(&folder, Mode::Tickets);
     let result = folder.result(
         0,
-        &format!(
-            "{} --reuse 1 --parallel 8 --fetches 8 --threads 1",
-            server.url("/")
-        ),
+        &format!("{server}/ --reuse 1 --parallel 8 --fetches 8 --threads 1"),
     );
     assert_eq!(result["handshakes"]["resumption_refused"], 0);
     assert!(result["valid"] == false && result["warnings"].to_string().contains("--warm-up"));
@@ -114,10 +105,7 @@ fn a_warm_up_leaves_its_sessions_and_none_of_its_counts() {
     let server = Server::start(&folder, Mode::Tickets);
     let result = folder.result(
         0,
-        &format!(
-            "{} --reuse 1 --parallel 1 --fetches 10 --warm-up 500ms",
-            server.url("/")
-        ),
+        &format!("{server}/ --reuse 1 --parallel 1 --fetches 10 --warm-up 500ms"),
     );
     assert_eq!(counts(&result, KINDS), [0, 10]);
     assert_eq!(server.handshakes()[0], 1);

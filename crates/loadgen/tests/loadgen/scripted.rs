@@ -3,8 +3,9 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{IpAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
+
 use std::time::{Duration, Instant};
+use std::{fmt, thread};
 
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::sign::SingleCertAndKey;
@@ -93,12 +94,7 @@ impl Server {
     }
 
     pub(crate) fn url(&self, path: &str) -> String {
-        let scheme = if self.shared.tls.is_some() {
-            "https"
-        } else {
-            "http"
-        };
-        format!("{scheme}://localhost:{}{path}", self.port)
+        format!("{self}{path}")
     }
 
     pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -109,6 +105,14 @@ impl Server {
     pub(crate) fn handshakes(&self) -> [u64; 2] {
         let seen = self.seen();
         [seen.full, seen.resumed]
+    }
+}
+
+/// Its URL without a path.
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let secure = if self.shared.tls.is_some() { "s" } else { "" };
+        write!(f, "http{secure}://localhost:{}", self.port)
     }
 }
 

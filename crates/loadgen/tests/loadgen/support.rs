@@ -1,50 +1,28 @@
 //! Running the command in a folder of its own.
 
-use std::fs;
 use std::net::SocketAddr;
-use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::ops::Deref;
 
 use pki::{Authority, Identity, Profile};
 use serde_json::Value;
 use socket2::{Domain, Socket, Type};
+use test_kit::Desk;
 use tls_suites::catalogue::KeyType;
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_loadgen");
 
 /// The working folder and data folder of a test, with a CA's certificate in `ca.pem`.
 pub(crate) struct Folder {
-    folder: tempfile::TempDir,
+    desk: Desk,
     pub(crate) authority: Authority,
-}
-
-pub(crate) struct Ran {
-    pub(crate) status: i32,
-    pub(crate) stdout: String,
-    pub(crate) stderr: String,
 }
 
 impl Folder {
     pub(crate) fn new() -> Self {
         let authority = Authority::new("Test CA", KeyType::P256).unwrap();
-        let folder = Self {
-            folder: tempfile::tempdir().unwrap(),
-            authority,
-        };
-        folder.write("ca.pem", folder.authority.certificate().to_pem());
-        folder
-    }
-
-    pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.path(name), contents).unwrap();
-    }
-
-    pub(crate) fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
+        let desk = Desk::new(PROGRAM);
+        desk.write("ca.pem", authority.certificate().to_pem());
+        Self { desk, authority }
     }
 
     pub(crate) fn server_identity(&self) -> Identity {
@@ -63,77 +41,24 @@ impl Folder {
         self.write("client.pem", client.to_pem());
     }
 
-    pub(crate) fn command(&self, program: &str, line: &str) -> Command {
-        let mut command = Command::new(program);
-        command
-            .args(line.split_whitespace())
-            .current_dir(self.folder.path());
-        command.env("XDG_DATA_HOME", self.path("data"));
-        for launcher in [
-            "OMPI_COMM_WORLD_RANK",
-            "SLURM_PROCID",
-            "JOB_COMPLETION_INDEX",
-        ] {
-            command.env_remove(launcher);
-        }
-        command
+    /// The result of a run that ends with `status`.
+    #[track_caller]
+    pub(crate) fn printed(&self, status: i32, line: &str) -> Value {
+        self.expect(status, &format!("{line} --json -")).json()
     }
 
-    pub(crate) fn run(&self, line: &str) -> Ran {
-        self.command(PROGRAM, line).output().unwrap().into()
-    }
-
-    /// Runs with the test's CA trusted, and returns the result of a run that ends with `status`.
+    /// The same with the test's CA trusted.
     #[track_caller]
     pub(crate) fn result(&self, status: i32, line: &str) -> Value {
-        self.run(&format!("{line} --cacert ca.pem --json -"))
-            .expect(status)
-            .json()
+        self.printed(status, &format!("{line} --cacert ca.pem"))
     }
 }
 
-impl Ran {
-    #[track_caller]
-    pub(crate) fn expect(self, status: i32) -> Self {
-        assert_eq!(self.status, status, "{}", self.stderr);
-        self
-    }
+impl Deref for Folder {
+    type Target = Desk;
 
-    #[track_caller]
-    pub(crate) fn says(self, words: &str) -> Self {
-        assert!(
-            self.stderr.contains(words),
-            "no {words:?} in: {}",
-            self.stderr
-        );
-        self
-    }
-
-    #[track_caller]
-    pub(crate) fn prints(self, words: &str) -> Self {
-        assert!(
-            self.stdout.contains(words),
-            "no {words:?} in: {}",
-            self.stdout
-        );
-        self
-    }
-
-    pub(crate) fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap()
-    }
-}
-
-impl From<Output> for Ran {
-    fn from(output: Output) -> Self {
-        Self {
-            status: output
-                .status
-                .code()
-                .expect("it ends by itself and not by a signal"),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
+    fn deref(&self) -> &Desk {
+        &self.desk
     }
 }
 

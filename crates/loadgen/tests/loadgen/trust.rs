@@ -19,8 +19,7 @@ fn certificates_are_verified_unless_told_otherwise() {
     for engine in ["rustls", "classic"] {
         let run = |flags: &str| {
             folder.run(&format!(
-                "{} --fetches 1 --engine {engine} --json - {flags}",
-                server.url("/")
+                "{server}/ --fetches 1 --engine {engine} --json - {flags}"
             ))
         };
         for flags in ["", "--cacert ca.pem --sni other.test", "--pin ca.pem"] {
@@ -50,10 +49,7 @@ fn a_client_certificate_is_shown_and_sessions_still_resume() {
     let server = Server::start(&folder, Mode::ClientCertificates);
     folder.issue_client();
     for flags in ["--tls 1.3", "--tls 1.2", "--engine classic"] {
-        let line = format!(
-            "{} {flags} --fetches 4 --parallel 1 --reuse 0.5",
-            server.url("/")
-        );
+        let line = format!("{server}/ {flags} --fetches 4 --parallel 1 --reuse 0.5");
         assert_eq!(folder.result(1, &line)["fetches"]["ok"], 0);
         assert_eq!(
             folder.result(0, &format!("{line} --cert client.pem"))["handshakes"]["resumed"],
@@ -67,7 +63,7 @@ fn a_page_shows_the_certificate_to_its_own_origin_only() {
     let folder = Folder::new();
     let [own, other] = [(); 2].map(|()| Server::start(&folder, Mode::ClientCertificates));
     folder.issue_client();
-    folder.write("page", format!("{}\n{}", own.url("/"), other.url("/")));
+    folder.write("page", format!("{own}/\n{other}/"));
     folder.result(1, "--urls page --page --fetches 1 --cert client.pem");
     assert_eq!(own.seen().requests.len(), 1);
     assert!(other.seen().requests.is_empty());
@@ -79,10 +75,7 @@ fn only_the_light_client_keeps_its_key_share() {
     let folder = Folder::new();
     for (flags, shares) in [("--cacert ca.pem --group x25519", 6), ("--light-client", 1)] {
         let server = Server::start(&folder, Mode::Tickets);
-        let result = folder
-            .run(&format!("{} --fetches 6 --json - {flags}", server.url("/")))
-            .expect(0)
-            .json();
+        let result = folder.printed(0, &format!("{server}/ --fetches 6 {flags}"));
         assert_eq!(result["settings"]["light_client"], shares == 1);
         assert_eq!(result["negotiated"][0]["group"], "x25519");
         assert_eq!(

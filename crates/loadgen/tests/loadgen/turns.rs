@@ -4,7 +4,7 @@ use https_server::child::Child;
 use loadgen::{Load, Plan, RunResult, ServerCpu, Trust, Turns};
 
 use crate::scripted::{Mode, Server};
-use crate::support::{Folder, PROGRAM};
+use crate::support::Folder;
 
 fn plan(folder: &Folder, url: &str) -> Plan {
     let mut plan = Plan::new(url.parse().unwrap());
@@ -46,7 +46,7 @@ fn a_server_that_cannot_do_the_plan_is_an_error() {
 #[test]
 fn a_child_server_tells_its_own_cpu_time() {
     let folder = Folder::new();
-    let child = Child::spawn_command(folder.command(PROGRAM, ""), ["--workers", "1"]).unwrap();
+    let child = Child::spawn_command(folder.command(""), ["--workers", "1"]).unwrap();
     let mut plan = plan(&folder, &format!("https://{}/bytes/1", child.addr()));
     plan.tls.trust = Trust::Any;
     plan.server_cpu = Some(ServerCpu::Child(child.into()));

@@ -1,10 +1,10 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use serde_json::{Value, json};
-use test_kit::Process;
+use serde_json::json;
+use test_kit::assert_has;
 
-use crate::{Desk, LAB};
+use crate::desk;
 
 fn post(address: &str, host: &str, header: &str, round: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
@@ -20,9 +20,8 @@ fn post(address: &str, host: &str, header: &str, round: &str) -> String {
 
 #[test]
 fn posted_rounds_are_bounded_and_become_a_report_without_addresses() {
-    let desk = Desk::new();
-    let args = "browser --key-type p256 --group x25519 --visits 1 --out out";
-    let mut lab = Process::logged(&mut desk.command(LAB, args)).unwrap();
+    let desk = desk();
+    let mut lab = desk.spawn("browser --key-type p256 --group x25519 --visits 1 --out out");
     let greeting = lab.wait_for_line("open ").unwrap();
     let address = greeting.split('/').nth(2).expect(&greeting);
     let round = |cold: bool, tls_ms: f64| {
@@ -48,7 +47,7 @@ fn posted_rounds_are_bounded_and_become_a_report_without_addresses() {
     post(address, address, ROUND, &round(false, 2.0));
     lab.finish().unwrap();
 
-    let results: Value = serde_json::from_str(&desk.read("out/results.json")).unwrap();
+    let results = desk.json("out/results.json");
     let timings = &results["cells"][1]["samples"];
     assert_eq!(timings["cold_tls_ms"], json!([7.0]));
     assert_eq!(timings["warm_tls_ms"], json!([2.0]));
@@ -64,28 +63,26 @@ fn posted_rounds_are_bounded_and_become_a_report_without_addresses() {
 
 #[test]
 fn what_cannot_work_is_refused_before_the_run() {
-    let desk = Desk::new();
+    let desk = desk();
     for (args, words) in [
         ("--headless --chromium no-such-browser", "install Chromium"),
         ("--key-type rsa1024", "too weak"),
         ("--tls 1.2 --group X25519MLKEM768", "add TLS 1.3"),
         ("--key-type p256 --host example.test", "--cert"),
     ] {
-        desk.refused(&format!("browser {args}"), 2, words);
+        desk.refuses(&format!("browser {args}"), words);
     }
-    desk.refused(
-        "browser --headless --key-type p256 --chromium false",
-        1,
-        "ended early",
-    );
+    desk.expect(1, "browser --headless --key-type p256 --chromium false")
+        .says("ended early")
+        .prints_nothing();
 }
 
 #[test]
 #[ignore = "needs chromium and the NSS tools"]
 fn chromium_verifies_and_times_every_configuration() {
-    let desk = Desk::new();
-    let json = desk.lab("browser --headless --visits 1 --rounds 2 --out out --json -");
-    let results: Value = serde_json::from_str(&json).unwrap();
+    let desk = desk();
+    let line = "browser --headless --visits 1 --rounds 2 --out out --json -";
+    let results = desk.expect(0, line).json();
     assert!(results["chains_unverified"].is_null());
     let all = results["cells"].as_array().unwrap();
     assert_eq!(all.len(), 14);
@@ -109,33 +106,27 @@ fn chromium_verifies_and_times_every_configuration() {
     );
     let report = desk.read("out/report.html");
     for title in ["TCP + TLS set-up, warm", "TCP + TLS set-up, cold"] {
-        assert!(report.contains(title), "{title}");
+        assert_has(&report, title);
     }
 }
 
 #[test]
 fn results_of_the_first_release_open_whole() {
-    let desk = Desk::new();
+    let desk = desk();
     let old = include_str!("../experiments/stored/0.1.0-browser.json");
-    std::fs::write(desk.path("old.json"), old).unwrap();
-    let markdown = desk.lab("report old.json --out out --markdown -");
-    for row in [
-        "## Headless Chromium on Linux",
-        "| ECDSA P-256 | 1.3 | X25519 | 0.810 | 0.935 | 5.32 | 5.53 | 4 |  |",
-        "| RSA-2048 | 1.3 | P-384 | 2.45 | 2.65 | 21.2 | 21.4 | 4 | retry |",
-    ] {
-        assert!(markdown.contains(row), "{row} in {markdown}");
-    }
-    assert!(
-        desk.read("out/results.csv")
-            .contains("/x25519,chain_bytes,863,")
-    );
+    desk.write("old.json", old);
+    let line = "report old.json --out out --markdown -";
+    desk.expect(0, line)
+        .prints("## Headless Chromium on Linux")
+        .prints("| ECDSA P-256 | 1.3 | X25519 | 0.810 | 0.935 | 5.32 | 5.53 | 4 |  |")
+        .prints("| RSA-2048 | 1.3 | P-384 | 2.45 | 2.65 | 21.2 | 21.4 | 4 | retry |");
+    assert_has(&desk.read("out/results.csv"), "/x25519,chain_bytes,863,");
 }
 
 #[test]
 fn a_users_own_report_is_not_replaced() {
-    let desk = Desk::new();
-    std::fs::write(desk.path("report.html"), "mine").unwrap();
-    desk.refused("browser --key-type p256 --out .", 2, "--force");
+    let desk = desk();
+    desk.write("report.html", "mine");
+    desk.refuses("browser --key-type p256 --out .", "--force");
     assert_eq!(desk.read("report.html"), "mine");
 }

@@ -1,15 +1,17 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::Desk;
+use crate::{desk, show};
 
 #[test]
 fn new_makes_a_mixed_chain_with_private_keys() {
-    let desk = Desk::new();
-    desk.lab("cert new --host A.test,::1 --ca-key-type rsa2048 --intermediate p384 --out d");
-    let shown = desk.show("d/cert.pem d/ca.pem d/key.pem");
+    let desk = desk();
+    desk.expect(
+        0,
+        "cert new --host A.test,::1 --ca-key-type rsa2048 --intermediate p384 --out d",
+    );
+    let shown = show(&desk, "d/cert.pem d/ca.pem d/key.pem");
     let each = |field: &str| json!([0, 1, 2].map(|n| &shown["certificates"][n][field]));
     assert_eq!(
         each("key_type"),
@@ -18,60 +20,64 @@ fn new_makes_a_mixed_chain_with_private_keys() {
     assert_eq!(each("names")[0], json!(["a.test", "::1"]));
     assert_eq!(shown["keys"][0]["certificate"], 1);
     for name in ["d/key.pem", "d/ca-key.pem", "d/intermediate-key.pem"] {
-        let mode = fs::metadata(desk.path(name)).unwrap().permissions().mode();
-        assert_eq!(mode & 0o777, 0o600, "{name}");
+        assert_eq!(desk.mode(name), 0o600, "{name}");
     }
-    desk.lab("cert convert d/cert.pem --only leaf --out leaf.der");
+    desk.expect(0, "cert convert d/cert.pem --only leaf --out leaf.der");
     let size = fs::metadata(desk.path("leaf.der")).unwrap().len();
     assert!(
-        desk.lab("cert show d/cert.pem")
+        desk.expect(0, "cert show d/cert.pem")
+            .stdout
             .starts_with(&format!("certificate 1: {size} bytes"))
     );
 }
 
 #[test]
 fn nothing_is_replaced_or_half_written_unless_asked() {
-    let desk = Desk::new();
-    desk.lab("cert new --out d");
+    let desk = desk();
+    desk.expect(0, "cert new --out d");
     let (key, ca) = (desk.read("d/key.pem"), desk.read("d/ca.pem"));
-    desk.refused("cert new --out d", 2, "--force");
-    desk.refused("cert request --host a.test --out d", 2, "--force");
-    desk.refused("cert convert d/ca.pem --out d/key.pem", 2, "--force");
+    desk.refuses("cert new --out d", "--force");
+    desk.refuses("cert request --host a.test --out d", "--force");
+    desk.refuses("cert convert d/ca.pem --out d/key.pem", "--force");
     assert_eq!(desk.read("d/key.pem"), key);
 
-    desk.lab("cert new --ca d/ca.pem --out d --force");
+    desk.expect(0, "cert new --ca d/ca.pem --out d --force");
     assert_ne!(desk.read("d/key.pem"), key);
     assert_eq!(desk.read("d/ca.pem"), ca);
 
     fs::remove_file(desk.path("d/key.pem")).unwrap();
-    desk.refused("cert new --out d", 2, "already exists");
+    desk.refuses("cert new --out d", "already exists");
     assert_eq!(fs::read_dir(desk.path("d")).unwrap().count(), 3);
 }
 
 #[test]
 fn a_description_replaces_only_an_earlier_one() {
-    let desk = Desk::new();
-    desk.lab("cert new --out d");
+    let desk = desk();
+    desk.expect(0, "cert new --out d");
     desk.write("own.json", r#"{"schema": 1}"#);
     for name in ["d/ca-key.pem", "d/ca.pem", "d/cert.pem", "own.json"] {
         let before = desk.read(name);
-        desk.refused(&format!("cert show --json {name} d/cert.pem"), 2, "--force");
+        desk.refuses(&format!("cert show --json {name} d/cert.pem"), "--force");
         assert_eq!(desk.read(name), before);
     }
-    desk.lab("cert show --json own.json --force d/cert.pem");
-    desk.lab("cert show --json own.json d/ca.pem");
+    desk.expect(0, "cert show --json own.json --force d/cert.pem");
+    desk.expect(0, "cert show --json own.json d/ca.pem");
     assert!(desk.read("own.json").contains(r#""is_ca": true"#));
 }
 
 #[test]
 fn a_post_quantum_chain_is_made_padded_and_converted() {
-    let desk = Desk::new();
-    desk.lab(
+    let desk = desk();
+    desk.expect(
+        0,
         "cert new --key-type ML-DSA-44 --intermediate mldsa65 --ca-key-type p384 --timestamps 2 \
          --pad-to 20000 --out d",
     );
-    desk.lab("cert convert d/cert.pem d/key.pem --out all.p12 --out-password-file pw");
-    let shown = desk.show("all.p12");
+    desk.expect(
+        0,
+        "cert convert d/cert.pem d/key.pem --out all.p12 --out-password-file pw",
+    );
+    let shown = show(&desk, "all.p12");
     let each = |field: &str| json!([0, 1].map(|n| &shown["certificates"][n][field]));
     assert_eq!(each("key_type"), json!(["mldsa44", "mldsa65"]));
     assert_eq!(
@@ -84,9 +90,12 @@ fn a_post_quantum_chain_is_made_padded_and_converted() {
 
 #[test]
 fn a_request_is_signed_for_its_names_or_the_cas_choice() {
-    let desk = Desk::new();
-    desk.lab("cert new --out ca --intermediate");
-    desk.lab("cert request --key-type ed25519 --host a.test --subject /O=Tea/CN=a --out r");
+    let desk = desk();
+    desk.expect(0, "cert new --out ca --intermediate");
+    desk.expect(
+        0,
+        "cert request --key-type ed25519 --host a.test --subject /O=Tea/CN=a --out r",
+    );
     for (flags, names, purposes) in [
         ("", "a.test", json!(["serverAuth", "clientAuth"])),
         (
@@ -96,8 +105,8 @@ fn a_request_is_signed_for_its_names_or_the_cas_choice() {
         ),
     ] {
         let args = format!("cert sign r/request.pem --ca ca/intermediate.pem {flags}");
-        desk.write("signed.pem", desk.lab(&args));
-        let shown = desk.show("signed.pem r/key.pem");
+        desk.write("signed.pem", desk.expect(0, &args).stdout);
+        let shown = show(&desk, "signed.pem r/key.pem");
         let leaf = &shown["certificates"][0];
         assert_eq!(
             (&leaf["names"], &leaf["purposes"]),
@@ -111,22 +120,25 @@ fn a_request_is_signed_for_its_names_or_the_cas_choice() {
 
 #[test]
 fn a_password_file_may_come_from_windows() {
-    let desk = Desk::new();
+    let desk = desk();
     let wide = "\u{feff}secret\r\n"
         .encode_utf16()
         .flat_map(u16::to_le_bytes);
     desk.write("wide", wide.collect::<Vec<u8>>());
-    desk.lab("cert new --out d");
-    desk.lab("cert convert d/key.pem d/cert.pem --out all.PFX --out-password-file wide");
-    assert_eq!(desk.show("all.PFX"), desk.show("d/cert.pem d/key.pem"));
-    desk.refused("cert show all.PFX", 2, "--key-password-file");
+    desk.expect(0, "cert new --out d");
+    desk.expect(
+        0,
+        "cert convert d/key.pem d/cert.pem --out all.PFX --out-password-file wide",
+    );
+    assert_eq!(show(&desk, "all.PFX"), show(&desk, "d/cert.pem d/key.pem"));
+    desk.refuses("cert show all.PFX", "--key-password-file");
 }
 
 #[test]
 fn mistakes_are_explained() {
-    let desk = Desk::new();
-    desk.lab("cert new --out d");
-    desk.lab("cert request --host a.test --out r");
+    let desk = desk();
+    desk.expect(0, "cert new --out d");
+    desk.expect(0, "cert request --host a.test --out r");
     fs::copy(desk.path("d/ca.pem"), desk.path("lone.pem")).unwrap();
     for (args, words) in [
         ("new --out x --key-type secp160r1", "--legacy"),
@@ -153,7 +165,7 @@ fn mistakes_are_explained() {
             "--out-password-file",
         ),
     ] {
-        desk.refused(&format!("cert {args}"), 2, words);
+        desk.refuses(&format!("cert {args}"), words);
     }
     assert!(!desk.path("x").exists());
 }

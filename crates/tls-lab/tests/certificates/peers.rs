@@ -1,13 +1,14 @@
 //! Files made by other programs, and ours read by them.
 
 use pki::Identity;
+use test_kit::{Desk, Ran, assert_has};
 
-use crate::{Desk, openssls};
+use crate::{desk, openssls};
 
 const PASS: &str = "-passout file:pw";
 
 fn is_1_0(desk: &Desk, openssl: &str) -> bool {
-    desk.run(openssl, "version").starts_with("OpenSSL 1.0")
+    desk.ask(openssl, "version").starts_with("OpenSSL 1.0")
 }
 
 /// Loads as the server does, and returns the length of the chain.
@@ -28,15 +29,15 @@ fn load(desk: &Desk, cert: &str, key: Option<&str>, context: &str) -> usize {
 #[test]
 #[ignore = "needs openssl"]
 fn openssl_accepts_every_kind_of_chain_key_and_request() {
-    let desk = Desk::new();
+    let desk = desk();
     let all = "p256 p384 p521 secp160r1 secp256k1 brainpoolP256r1 sect163k1 sect571r1 rsa1024 \
                rsa2048 dsa1024 ed25519";
     for key in all.split_whitespace() {
         let common = format!("--key-type {key} --host a.test --legacy --force");
-        desk.lab(&format!("cert new {common} --intermediate --out d"));
-        desk.lab(&format!("cert request {common} --out r"));
+        desk.expect(0, &format!("cert new {common} --intermediate --out d"));
+        desk.expect(0, &format!("cert request {common} --out r"));
         for openssl in openssls().filter(|o| key != "ed25519" || !is_1_0(&desk, o)) {
-            let run = |args: &str| desk.run(&openssl, args);
+            let run = |args: &str| desk.ask(&openssl, args);
             for purpose in ["sslserver", "sslclient", "smimesign"] {
                 let verdict = run(&format!(
                     "verify -x509_strict -purpose {purpose} -verify_hostname a.test -CAfile \
@@ -48,12 +49,9 @@ fn openssl_accepts_every_kind_of_chain_key_and_request() {
                 run("pkey -in d/key.pem -pubout"),
                 run("x509 -in d/cert.pem -noout -pubkey")
             );
-            let checked = desk
-                .command(&openssl, "req -in r/request.pem -verify -noout")
-                .output();
-            let checked = checked.unwrap();
-            let said = String::from_utf8([checked.stdout, checked.stderr].concat()).unwrap();
-            assert!(said.contains("verify OK"), "{openssl} {key}: {said}");
+            let mut check = desk.command_for(&openssl, "req -in r/request.pem -verify -noout");
+            let checked = Ran::of(&mut check);
+            assert_has(&(checked.stdout + &checked.stderr), "verify OK");
         }
     }
 }
@@ -61,13 +59,19 @@ fn openssl_accepts_every_kind_of_chain_key_and_request() {
 #[test]
 #[ignore = "needs openssl"]
 fn openssl_reads_what_convert_writes() {
-    let desk = Desk::new();
-    desk.lab("cert new --out d --intermediate");
-    desk.lab("cert convert d/cert.pem d/key.pem --out all.p12 --out-password-file pw");
-    desk.lab("cert convert d/key.pem --out locked.pem --out-password-file pw");
-    desk.lab("cert convert d/key.pem --out key.der");
+    let desk = desk();
+    desk.expect(0, "cert new --out d --intermediate");
+    desk.expect(
+        0,
+        "cert convert d/cert.pem d/key.pem --out all.p12 --out-password-file pw",
+    );
+    desk.expect(
+        0,
+        "cert convert d/key.pem --out locked.pem --out-password-file pw",
+    );
+    desk.expect(0, "cert convert d/key.pem --out key.der");
     for openssl in openssls() {
-        let run = |args: &str| desk.run(&openssl, args);
+        let run = |args: &str| desk.ask(&openssl, args);
         run("pkcs12 -in all.p12 -passin file:pw -nodes -out all.pem");
         assert_eq!(load(&desk, "all.pem", None, &openssl), 2);
         let public = run("x509 -in d/cert.pem -noout -pubkey");
@@ -79,10 +83,10 @@ fn openssl_reads_what_convert_writes() {
 #[test]
 #[ignore = "needs openssl"]
 fn every_form_of_openssls_keys_loads() {
-    let desk = Desk::new();
-    desk.lab("cert new --out ca");
+    let desk = desk();
+    desk.expect(0, "cert new --out ca");
     for openssl in openssls() {
-        let run = |args: &str| desk.run(&openssl, args);
+        let run = |args: &str| desk.ask(&openssl, args);
         let is_old = is_1_0(&desk, &openssl);
         let (traditional, legacy) = match is_old {
             true => ("", ""),
@@ -97,7 +101,10 @@ fn every_form_of_openssls_keys_loads() {
         ] {
             run(generate);
             run("req -new -key key -subj /CN=a.test -out request");
-            desk.lab("cert sign request --ca ca/ca.pem --out cert --legacy --force");
+            desk.expect(
+                0,
+                "cert sign request --ca ca/ca.pem --out cert --legacy --force",
+            );
             assert_eq!(load(&desk, "cert", Some("key"), generate), 1);
             let mut forms = vec![
                 tool.clone(),
@@ -121,12 +128,8 @@ fn every_form_of_openssls_keys_loads() {
             );
             for form in forms {
                 run(&format!("{form} -in key -out other"));
-                load(
-                    &desk,
-                    "cert",
-                    Some("other"),
-                    &format!("{openssl} {generate}; {form}"),
-                );
+                let context = format!("{openssl} {generate}; {form}");
+                load(&desk, "cert", Some("other"), &context);
             }
         }
     }
@@ -135,10 +138,10 @@ fn every_form_of_openssls_keys_loads() {
 #[test]
 #[ignore = "needs openssl"]
 fn every_form_of_openssls_chains_loads() {
-    let desk = Desk::new();
-    desk.lab("cert new --out . --intermediate");
+    let desk = desk();
+    desk.expect(0, "cert new --out . --intermediate");
     for openssl in openssls() {
-        let run = |args: &str| desk.run(&openssl, args);
+        let run = |args: &str| desk.ask(&openssl, args);
         let mut options = vec![
             "",
             "-nomac",
@@ -179,8 +182,8 @@ fn every_form_of_openssls_chains_loads() {
 #[test]
 #[ignore = "needs openssl"]
 fn openssls_usual_mistakes_are_explained() {
-    let desk = Desk::new();
-    let run = |args: &str| desk.run("openssl", args);
+    let desk = desk();
+    let run = |args: &str| desk.ask("openssl", args);
     let load =
         |cert: &str, key: &str| Identity::load(&desk.path(cert), Some(&desk.path(key)), None);
     let error = |cert, key| load(cert, key).unwrap_err().to_string();
@@ -212,8 +215,8 @@ fn openssls_usual_mistakes_are_explained() {
 #[test]
 #[ignore = "needs keytool"]
 fn keytool_and_we_read_each_other() {
-    let desk = Desk::new();
-    let keytool = |args: &str| desk.run("keytool", &format!("{args} -storepass secret"));
+    let desk = desk();
+    let keytool = |args: &str| desk.ask("keytool", &format!("{args} -storepass secret"));
     for (kind, algorithm) in [("PKCS12", "EC"), ("JKS", "RSA -keysize 2048")] {
         keytool(&format!(
             "-genkeypair -keyalg {algorithm} -dname CN=a.test -ext san=dns:a.test -keypass secret \
@@ -221,26 +224,35 @@ fn keytool_and_we_read_each_other() {
         ));
         assert_eq!(load(&desk, kind, None, kind), 1);
     }
-    desk.lab("cert new --out d --intermediate");
+    desk.expect(0, "cert new --out d --intermediate");
     keytool("-certreq -keystore PKCS12 -file request");
-    desk.lab("cert sign request --ca d/ca.pem --out signed");
+    desk.expect(0, "cert sign request --ca d/ca.pem --out signed");
     assert_eq!(load(&desk, "signed", Some("PKCS12"), "a signed request"), 1);
 
-    desk.lab("cert convert d/cert.pem d/key.pem --out all.p12 --out-password-file pw");
+    desk.expect(
+        0,
+        "cert convert d/cert.pem d/key.pem --out all.p12 --out-password-file pw",
+    );
     keytool("-importkeystore -srckeystore all.p12 -srcstorepass secret -destkeystore back");
     assert_eq!(load(&desk, "back", None, "through keytool"), 2);
-    desk.lab("cert convert d/ca.pem --out trust.p12 --out-password-file pw");
+    desk.expect(
+        0,
+        "cert convert d/ca.pem --out trust.p12 --out-password-file pw",
+    );
     assert!(keytool("-list -keystore trust.p12").contains("trustedCertEntry"));
 }
 
 #[test]
 #[ignore = "needs the NSS tools"]
 fn nss_takes_our_pkcs12_and_we_take_its_ber() {
-    let desk = Desk::new();
-    desk.lab("cert new --out d");
-    desk.lab("cert convert d/cert.pem d/key.pem --out ours.p12 --out-password-file pw");
-    desk.run("certutil", "-N --empty-password -d sql:.");
-    desk.run("pk12util", "-i ours.p12 -W secret -d sql:.");
-    desk.run("pk12util", "-o theirs.p12 -n localhost -W secret -d sql:.");
+    let desk = desk();
+    desk.expect(0, "cert new --out d");
+    desk.expect(
+        0,
+        "cert convert d/cert.pem d/key.pem --out ours.p12 --out-password-file pw",
+    );
+    desk.ask("certutil", "-N --empty-password -d sql:.");
+    desk.ask("pk12util", "-i ours.p12 -W secret -d sql:.");
+    desk.ask("pk12util", "-o theirs.p12 -n localhost -W secret -d sql:.");
     assert_eq!(load(&desk, "theirs.p12", None, "pk12util"), 1);
 }

@@ -1,16 +1,16 @@
 //! ML-DSA and RSA-PSS files, and the development CA, against an OpenSSL that has them all.
 
 use pki::{DevelopmentCa, Identity, Profile};
-use test_kit::Peer;
+use test_kit::{Peer, assert_has};
 use tls_suites::catalogue::KeyType;
 
-use crate::{Desk, program};
+use crate::{desk, program};
 
 #[test]
 #[ignore = "needs OpenSSL 3.6"]
 fn openssl_accepts_our_chains_keys_requests_and_mail() {
-    let (desk, openssl) = (Desk::new(), program(Peer::OpenSsl36));
-    let run = |args: &str| desk.run(&openssl, args);
+    let (desk, openssl) = (desk(), program(Peer::OpenSsl36));
+    let run = |args: &str| desk.ask(&openssl, args);
     desk.write("message", "Content-Type: text/plain\r\n\r\nHello\r\n");
     for [leaf, issuer, root] in [
         ["mldsa44", "mldsa65", "mldsa87"],
@@ -19,10 +19,13 @@ fn openssl_accepts_our_chains_keys_requests_and_mail() {
         ["rsapss2048", "mldsa44", "ed25519"],
     ] {
         let common = format!("--key-type {leaf} --host a.test --force");
-        desk.lab(&format!(
-            "cert new {common} --intermediate {issuer} --ca-key-type {root} --timestamps 2 \
+        desk.expect(
+            0,
+            &format!(
+                "cert new {common} --intermediate {issuer} --ca-key-type {root} --timestamps 2 \
              --pad-to 20000 --out d"
-        ));
+            ),
+        );
         run(
             "verify -x509_strict -purpose sslserver -CAfile d/ca.pem -untrusted d/cert.pem d/cert.pem",
         );
@@ -35,10 +38,13 @@ fn openssl_accepts_our_chains_keys_requests_and_mail() {
             run("pkey -in d/key.pem -pubout"),
             run("x509 -in d/cert.pem -noout -pubkey")
         );
-        desk.lab(&format!("cert request {common} --out r"));
+        desk.expect(0, &format!("cert request {common} --out r"));
         run("req -in r/request.pem -verify -noout");
 
-        desk.lab("smime sign --cert d/cert.pem --key d/key.pem --in message --out signed");
+        desk.expect(
+            0,
+            "smime sign --cert d/cert.pem --key d/key.pem --in message --out signed",
+        );
         assert_eq!(
             run("cms -verify -CAfile d/ca.pem -in signed"),
             desk.read("message")
@@ -52,7 +58,8 @@ fn openssl_accepts_our_chains_keys_requests_and_mail() {
             "cms -sign -md sha512 -signer d/cert.pem -inkey d/key.pem {padding} -certfile d/intermediate.pem -in message -out signed"
         ));
         assert_eq!(
-            desk.lab("smime verify --cacert d/ca.pem --in signed"),
+            desk.expect(0, "smime verify --cacert d/ca.pem --in signed")
+                .stdout,
             desk.read("message")
         );
     }
@@ -61,8 +68,8 @@ fn openssl_accepts_our_chains_keys_requests_and_mail() {
 #[test]
 #[ignore = "needs OpenSSL 3.6"]
 fn every_form_of_openssls_keys_loads_signs_and_converts() {
-    let (desk, openssl) = (Desk::new(), program(Peer::OpenSsl36));
-    let run = |args: &str| desk.run(&openssl, args);
+    let (desk, openssl) = (desk(), program(Peer::OpenSsl36));
+    let run = |args: &str| desk.ask(&openssl, args);
     let forms = ["seed-only", "priv-only", "seed-priv"];
     let ml_dsa = ["44", "65", "87"].into_iter().flat_map(|level| {
         forms.map(|form| format!("ML-DSA-{level} -provparam ml-dsa.output_formats={form}"))
@@ -75,10 +82,10 @@ fn every_form_of_openssls_keys_loads_signs_and_converts() {
             "req -x509 -key ca-key.pem -subj /CN=CA -addext basicConstraints=critical,CA:TRUE -out ca.pem",
         );
         run("req -new -key ca-key.pem -subj /CN=a.test -out request");
-        desk.lab("cert sign request --ca ca.pem --out cert --force");
+        desk.expect(0, "cert sign request --ca ca.pem --out cert --force");
         run("verify -CAfile ca.pem cert");
         Identity::load(&desk.path("cert"), Some(&desk.path("ca-key.pem")), None).unwrap();
-        desk.lab("cert convert ca-key.pem --out key.der --force");
+        desk.expect(0, "cert convert ca-key.pem --out key.der --force");
         assert_eq!(
             run("pkey -in key.der -inform DER -pubout"),
             run("x509 -in ca.pem -noout -pubkey"),
@@ -90,7 +97,7 @@ fn every_form_of_openssls_keys_loads_signs_and_converts() {
 #[test]
 #[ignore = "needs OpenSSL 3.6"]
 fn openssl_holds_the_development_ca_to_loopback() {
-    let (desk, openssl) = (Desk::new(), program(Peer::OpenSsl36));
+    let (desk, openssl) = (desk(), program(Peer::OpenSsl36));
     let ca = DevelopmentCa::open_in(desk.path("data"), KeyType::P256).unwrap();
     let folder = "data/v1/secp256r1";
     let own = ca.authority().issue(
@@ -98,9 +105,10 @@ fn openssl_holds_the_development_ca_to_loopback() {
         KeyType::P256,
     );
     desk.write("own.pem", own.unwrap().to_pem());
-    desk.run(
+    let verify = format!("verify -CAfile {folder}/ca.pem");
+    desk.ask(
         &openssl,
-        &format!("verify -x509_strict -purpose sslserver -CAfile {folder}/ca.pem own.pem"),
+        &format!("{verify} -x509_strict -purpose sslserver own.pem"),
     );
     for name in [
         "DNS:a.test",
@@ -109,14 +117,11 @@ fn openssl_holds_the_development_ca_to_loopback() {
         "email:a@localhost",
         "URI:spiffe://a.test/b",
     ] {
-        desk.run(&openssl, &format!(
+        desk.ask(&openssl, &format!(
             "req -x509 -key own.pem -subj /CN=other -addext subjectAltName={name} -CA {folder}/ca.pem -CAkey {folder}/ca-key.pem -out other.pem"
         ));
-        let args = format!("verify -CAfile {folder}/ca.pem other.pem");
-        let refusal = test_kit::run(&mut desk.command(&openssl, &args)).unwrap_err();
-        assert!(
-            refusal.to_string().contains("subtree violation"),
-            "{refusal}"
-        );
+        let args = format!("{verify} other.pem");
+        let refusal = test_kit::run(&mut desk.command_for(&openssl, &args)).unwrap_err();
+        assert_has(&refusal.to_string(), "subtree violation");
     }
 }

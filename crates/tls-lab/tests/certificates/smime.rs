@@ -1,14 +1,17 @@
-use crate::{Desk, openssls};
+use test_kit::Desk;
+
+use crate::{desk, openssls, show};
 
 const SIGN: &str = "smime sign --cert cert.pem --key key.pem --in message --out signed";
 const VERIFY: &str = "smime verify --cacert ca.pem --in signed";
 const MESSAGE: &str = "Content-Type: text/plain\r\n\r\npay 10 \r\n\r\nthanks\r\n";
 
 fn desk_with(key_type: &str) -> Desk {
-    let desk = Desk::new();
-    desk.lab(&format!(
-        "cert new --key-type {key_type} --legacy --intermediate --out ."
-    ));
+    let desk = desk();
+    desk.expect(
+        0,
+        &format!("cert new --key-type {key_type} --legacy --intermediate --out ."),
+    );
     desk.write("message", MESSAGE);
     desk
 }
@@ -16,76 +19,94 @@ fn desk_with(key_type: &str) -> Desk {
 #[test]
 fn a_failure_says_which_and_writes_nothing() {
     let desk = desk_with("p256");
-    desk.lab(SIGN);
-    assert_eq!(desk.lab(VERIFY), MESSAGE);
-    desk.lab("cert new --out other");
-    desk.refused(
-        "smime verify --cacert other/ca.pem --in signed",
-        1,
-        "untrusted",
-    );
+    desk.expect(0, SIGN);
+    assert_eq!(desk.expect(0, VERIFY).stdout, MESSAGE);
+    desk.expect(0, "cert new --out other");
+    desk.expect(1, "smime verify --cacert other/ca.pem --in signed")
+        .says("untrusted")
+        .prints_nothing();
     desk.write("signed", desk.read("signed").replace("pay 10", "pay 99"));
-    desk.refused(&format!("{VERIFY} --out content"), 1, "changed");
+    desk.expect(1, &format!("{VERIFY} --out content"))
+        .says("changed")
+        .prints_nothing();
     assert!(!desk.path("content").exists());
-    desk.refused(&SIGN.replace("signed", "key.pem"), 2, "also an input");
+    desk.refuses(&SIGN.replace("signed", "key.pem"), "also an input");
 }
 
 #[test]
 fn only_an_earlier_output_is_replaced_unasked() {
     let desk = desk_with("p256");
     for flags in ["--format der", "--format pem", "--opaque", ""] {
-        desk.lab(&format!("{SIGN} {flags}"));
+        desk.expect(0, &format!("{SIGN} {flags}"));
     }
     desk.write("notes", "mine");
     for out in ["notes", "ca-key.pem", "ca.pem", "cert.pem"] {
         let before = desk.read(out);
-        desk.refused(&SIGN.replace("signed", out), 2, "--force");
-        desk.refused(&format!("{VERIFY} --out {out}"), 2, "--force");
+        desk.refuses(&SIGN.replace("signed", out), "--force");
+        desk.refuses(&format!("{VERIFY} --out {out}"), "--force");
         assert_eq!(desk.read(out), before);
     }
-    desk.refused(&SIGN.replace("signed", "message"), 2, "also an input");
-    desk.refused(&format!("{VERIFY} --out signed"), 2, "also an input");
+    desk.refuses(&SIGN.replace("signed", "message"), "also an input");
+    desk.refuses(&format!("{VERIFY} --out signed"), "also an input");
     for flags in ["--force", ""] {
-        desk.lab(&format!("{VERIFY} --out notes {flags}"));
+        desk.expect(0, &format!("{VERIFY} --out notes {flags}"));
         assert_eq!(desk.read("notes"), MESSAGE);
     }
 }
 
 #[test]
 fn a_request_cannot_smuggle_in_a_sender() {
-    let desk = Desk::new();
-    desk.lab("cert new --out ca");
-    desk.lab("cert request --subject /CN=Bob/emailAddress=ceo@bank.test --out .");
-    desk.lab("cert sign request.pem --ca ca/ca.pem --email bob@x.test --out cert.pem");
+    let desk = desk();
+    desk.expect(0, "cert new --out ca");
+    desk.expect(
+        0,
+        "cert request --subject /CN=Bob/emailAddress=ceo@bank.test --out .",
+    );
+    desk.expect(
+        0,
+        "cert sign request.pem --ca ca/ca.pem --email bob@x.test --out cert.pem",
+    );
     assert_eq!(
-        desk.show("cert.pem")["certificates"][0]["subject"],
+        show(&desk, "cert.pem")["certificates"][0]["subject"],
         "CN=Bob"
     );
     let verify = "smime verify --cacert ca/ca.pem --in signed";
     desk.write("message", "From: bob@x.test (Bob)\n\nHello\n");
-    desk.lab(SIGN);
-    desk.lab(verify);
+    desk.expect(0, SIGN);
+    desk.expect(0, verify);
     desk.write("message", "From: ceo@bank.test\n\nHello\n");
-    desk.lab(SIGN);
-    desk.refused(verify, 1, "claims to be from \"ceo@bank.test\"");
+    desk.expect(0, SIGN);
+    desk.expect(1, verify)
+        .says("claims to be from \"ceo@bank.test\"")
+        .prints_nothing();
 }
 
 #[test]
 fn bare_text_gets_a_header_and_loses_it_again() {
     let desk = desk_with("p256");
     desk.write("message", "Hello\n");
-    desk.lab(&format!("{SIGN} --text"));
-    assert!(desk.lab(VERIFY).starts_with("Content-Type: text/plain"));
-    assert_eq!(desk.lab(&format!("{VERIFY} --text")), "Hello\r\n");
+    desk.expect(0, &format!("{SIGN} --text"));
+    assert!(
+        desk.expect(0, VERIFY)
+            .stdout
+            .starts_with("Content-Type: text/plain")
+    );
+    assert_eq!(
+        desk.expect(0, &format!("{VERIFY} --text")).stdout,
+        "Hello\r\n"
+    );
 }
 
 #[test]
 fn weak_keys_need_legacy_on_both_sides() {
     let desk = desk_with("secp160r1");
-    desk.refused(SIGN, 2, "--legacy");
-    desk.lab(&format!("{SIGN} --legacy"));
-    desk.refused(VERIFY, 1, "--legacy");
-    assert_eq!(desk.lab(&format!("{VERIFY} --legacy")), MESSAGE);
+    desk.refuses(SIGN, "--legacy");
+    desk.expect(0, &format!("{SIGN} --legacy"));
+    desk.expect(1, VERIFY).says("--legacy").prints_nothing();
+    assert_eq!(
+        desk.expect(0, &format!("{VERIFY} --legacy")).stdout,
+        MESSAGE
+    );
 }
 
 #[test]
@@ -102,13 +123,13 @@ fn openssl_verifies_ours() {
             desk.write("crlf", MESSAGE);
             for ending in ["\r\n", "\n"] {
                 desk.write("message", MESSAGE.replace("\r\n", ending));
-                desk.lab(&format!("{SIGN} {ours}"));
+                desk.expect(0, &format!("{SIGN} {ours}"));
                 if theirs.is_empty() {
                     desk.write("signed", desk.read("signed").replace("\r\n", ending));
                 }
                 for (openssl, tool) in tools() {
                     let args = format!("{tool} -verify -CAfile ca.pem -in signed {theirs}");
-                    assert_eq!(desk.run(&openssl, &args), MESSAGE, "{openssl} {args}");
+                    assert_eq!(desk.ask(&openssl, &args), MESSAGE, "{openssl} {args}");
                 }
             }
         }
@@ -142,19 +163,19 @@ fn we_verify_openssls() {
                     "{tool} -sign -signer cert.pem -inkey key.pem -certfile intermediate.pem \
                      -in message -out signed {theirs}"
                 );
-                desk.run(&openssl, &args);
+                desk.ask(&openssl, &args);
                 let expected = if *theirs == "-binary" {
                     message
                 } else {
                     MESSAGE
                 };
                 assert_eq!(
-                    desk.lab(&format!("{VERIFY} {ours}")),
+                    desk.expect(0, &format!("{VERIFY} {ours}")).stdout,
                     expected,
                     "{openssl} {args}"
                 );
                 if *ours == "--legacy" {
-                    desk.refused(VERIFY, 1, "SHA-1");
+                    desk.expect(1, VERIFY).says("SHA-1").prints_nothing();
                 }
             }
         }

@@ -1,16 +1,26 @@
 use std::fs;
 
 use https_server::child::Child;
+use test_kit::{Desk, Ran, assert_has};
 
-use crate::{Bench, LAB, cell};
+use crate::{BRIEF, LAB, cell, desk};
 
-pub(crate) const BRIEF: &str = "--repeats 2 --seconds 2ms --parallel 1";
+const TRUST: &str = "--cacert pki/ca.pem";
+
+/// A comparison that is far too short to mean anything, saved in `out`.
+#[track_caller]
+pub(crate) fn compare(desk: &Desk, status: i32, flags: &str) -> Ran {
+    desk.expect(
+        status,
+        &format!("compare {flags} {BRIEF} --parallel 1 --out out"),
+    )
+}
 
 /// A server with a P-256 certificate under `pki/ca.pem`, and its URL.
-pub(crate) fn their_server(bench: &Bench, flags: &[&str]) -> (Child, String) {
-    bench.expect(0, "cert new --key-type p256 --host localhost --out pki");
+pub(crate) fn their_server(desk: &Desk, flags: &[&str]) -> (Child, String) {
+    desk.expect(0, "cert new --key-type p256 --host localhost --out pki");
     let [cert, key] =
-        ["pki/cert.pem", "pki/key.pem"].map(|name| bench.path(name).display().to_string());
+        ["pki/cert.pem", "pki/key.pem"].map(|name| desk.path(name).display().to_string());
     let server =
         Child::spawn_program(LAB, [&["--cert", &cert, "--key", &key], flags].concat()).unwrap();
     let url = format!("https://localhost:{}", server.addr().port());
@@ -19,29 +29,18 @@ pub(crate) fn their_server(bench: &Bench, flags: &[&str]) -> (Child, String) {
 
 #[test]
 fn a_matrix_from_a_file_runs_against_our_server() {
-    let bench = Bench::new();
+    let desk = desk();
     let matrix = "\u{feff}key-type = ['ed25519']\r\ngroup = ['x25519', 'X25519MLKEM768']\r\n\
                   tls = [1.2, 1.3]\r\nreuse = 'cart'\r\nsize = '1k'\r\nclient-cert = 'on'\r\n";
-    fs::write(bench.path("matrix.toml"), matrix).unwrap();
-    let ran = bench.expect(
-        0,
-        &format!("compare --config matrix.toml --key-type p256 --rate 5000 {BRIEF} --out out"),
-    );
-    assert!(
-        ran.stderr
-            .contains("leaving out secp256r1 key + X25519MLKEM768 + TLS 1.2"),
-        "{}",
-        ran.stderr
-    );
+    desk.write("matrix.toml", matrix);
+    let ran = compare(&desk, 0, "--config matrix.toml --key-type p256 --rate 5000");
     let opening = "For 5,000 requests a second, X25519 with TLS 1.2 needs";
-    assert!(
-        ran.stdout.lines().nth(2).unwrap().starts_with(opening),
-        "{}",
-        ran.stdout
-    );
-    assert!(ran.stdout.contains("Moving from TLS 1.2 to TLS 1.3 "));
-    assert!(bench.text("out/report.html").contains("Error on the check"));
-    let results = bench.json("out/results.json");
+    let third = ran.stdout.lines().nth(2).unwrap();
+    assert!(third.starts_with(opening), "{third}");
+    ran.prints("Moving from TLS 1.2 to TLS 1.3 ")
+        .says("leaving out secp256r1 key + X25519MLKEM768 + TLS 1.2");
+    assert!(desk.read("out/report.html").contains("Error on the check"));
+    let results = desk.json("out/results.json");
     assert_eq!(
         results["settings"]["comparison"]["choices"]
             .as_array()
@@ -59,20 +58,21 @@ fn a_matrix_from_a_file_runs_against_our_server() {
     );
     assert_eq!(cell["samples"]["body_bytes"][0], 1024.0);
     assert!(
-        bench.text("out/results.csv").contains("server_cpu_us")
-            && bench.text("out/report.html").contains("<svg")
+        desk.read("out/results.csv").contains("server_cpu_us")
+            && desk.read("out/report.html").contains("<svg")
     );
 }
 
 #[test]
 fn choices_share_the_classic_engine_if_one_needs_it() {
-    let bench = Bench::new();
+    let desk = desk();
     let suites = "AES128-SHA,ECDHE-RSA-AES128-GCM-SHA256";
-    bench.expect(
+    compare(
+        &desk,
         0,
-        &format!("compare --legacy --key-type rsa1024 --suite {suites} {BRIEF} --out out"),
+        &format!("--legacy --key-type rsa1024 --suite {suites}"),
     );
-    let csv = bench.text("out/results.csv");
+    let csv = desk.read("out/results.csv");
     assert!(
         csv.contains(",classic,1.2,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256")
             && !csv.contains("rustls")
@@ -81,74 +81,66 @@ fn choices_share_the_classic_engine_if_one_needs_it() {
 
 #[test]
 fn their_server_is_measured_by_url() {
-    let bench = Bench::new();
-    let (server, url) = their_server(&bench, &[]);
-    let common = format!("--cacert pki/ca.pem {BRIEF} --out out");
+    let desk = desk();
+    let (server, url) = their_server(&desk, &[]);
+
     let pid = server.pid();
-    let ran = bench.expect(
+    let ran = compare(
+        &desk,
         0,
-        &format!(
-            "compare {url}/bytes/{{size}} --size 1k,20k --key-type p256 --server-pid {pid} {common}"
-        ),
+        &format!("{url}/bytes/{{size}} --size 1k,20k --key-type p256 --server-pid {pid} {TRUST}"),
     );
-    assert!(ran.stdout.contains("Cores for"), "{}", ran.stdout);
-    let ran = bench.expect(0, &format!("compare {url} --tls 1.2,1.3 {common}"));
-    assert!(ran.stdout.contains("CPU time is unknown") && !ran.stdout.contains("Cores for"));
+    ran.prints("Cores for");
+    let ran = compare(&desk, 0, &format!("{url} --tls 1.2,1.3 {TRUST}"));
+    ran.prints("CPU time is unknown").omits("Cores for");
 }
 
 #[test]
 fn what_cannot_be_compared_is_refused() {
-    let bench = Bench::new();
+    let desk = desk();
     let url = "https://localhost:1";
-    bench.refuses("compare --key-type rsa1024", "--legacy");
-    bench.refuses(
+    desk.refuses("compare --key-type rsa1024", "--legacy");
+    desk.refuses(
         "compare --tls 1.2 --group X25519MLKEM768",
         "no combination can run",
     );
-    bench.refuses("compare --size 1g", "at most 64m");
-    bench.refuses("compare --insecure", "give its URL");
-    bench.refuses("compare http://localhost:1", "https://");
-    bench.refuses(&format!("compare {url}/page --size 1k"), "{size}");
-    bench.refuses("compare --server apache", "the path of a template");
-    bench.refuses("compare --server nginx=./absent", "cannot find the program");
-    bench.refuses("compare --baseline p384", "no choice has `p384`");
-    bench.refuses(
+    desk.refuses("compare --size 1g", "at most 64m");
+    desk.refuses("compare --insecure", "give its URL");
+    desk.refuses("compare http://localhost:1", "https://");
+    desk.refuses(&format!("compare {url}/page --size 1k"), "{size}");
+    desk.refuses("compare --server apache", "the path of a template");
+    desk.refuses("compare --server nginx=./absent", "cannot find the program");
+    desk.refuses("compare --baseline p384", "no choice has `p384`");
+    desk.refuses(
         &format!("compare {url} --fail-if server_cpu>+1%"),
         "two things",
     );
     let pid = std::process::id();
-    bench.refuses(
+    desk.refuses(
         &format!("compare a={url} b={url} --server-pid a={pid}"),
         "--server-pid b=PID",
     );
-    bench.refuses(
+    desk.refuses(
         &format!("compare a={url} --server-pid c={pid}"),
         "belongs to no server",
     );
-    bench.refuses(
+    desk.refuses(
         &format!("compare {url} --key-type rsa2048,rsa3072"),
         "cannot choose the size",
     );
-    bench.refuses(&format!("compare {url} --client-cert on"), "--cert");
-    assert!(!bench.path("tls-lab-compare").exists());
+    desk.refuses(&format!("compare {url} --client-cert on"), "--cert");
+    assert!(!desk.path("tls-lab-compare").exists());
 }
 
 #[test]
 fn what_their_server_cannot_do_is_not_supported_and_the_rest_is_kept() {
-    let bench = Bench::new();
-    let (_server, url) = their_server(&bench, &["--resumption", "off"]);
-    let common = format!("--cacert pki/ca.pem {BRIEF} --out out");
-    let ran = bench.expect(
-        0,
-        &format!("compare {url} --key-type rsa2048,p256 {common}"),
-    );
-    assert!(
-        ran.stdout.contains("Not supported: RSA: ")
-            && ran.stdout.contains("so ECDSA P-256 is the baseline"),
-        "{}",
-        ran.stdout
-    );
-    let results = bench.json("out/results.json");
+    let desk = desk();
+    let (_server, url) = their_server(&desk, &["--resumption", "off"]);
+
+    let ran = compare(&desk, 0, &format!("{url} --key-type rsa2048,p256 {TRUST}"));
+    ran.prints("Not supported: RSA: ")
+        .prints("so ECDSA P-256 is the baseline");
+    let results = desk.json("out/results.json");
     let measured = cell(&results, "secp256r1 key + x25519 + TLS 1.3/0%/page");
     assert!(measured["error"].is_null() && measured["unsupported"].is_null());
     assert!(
@@ -156,63 +148,36 @@ fn what_their_server_cannot_do_is_not_supported_and_the_rest_is_kept() {
     );
     assert!(cell(&results, "rsa key + x25519 + TLS 1.3/0%/page")["unsupported"].is_string());
 
-    let ran = bench.expect(1, &format!("compare {url} --key-type rsa2048 {common}"));
-    assert!(
-        ran.stderr.contains("no choice is supported"),
-        "{}",
-        ran.stderr
-    );
-    let ran = bench.expect(1, &format!("compare {url}/absent {common}"));
-    assert!(
-        ran.stderr.contains("measurements failed") && ran.stderr.contains("404"),
-        "{}",
-        ran.stderr
-    );
+    let ran = compare(&desk, 1, &format!("{url} --key-type rsa2048 {TRUST}"));
+    ran.says("no choice is supported");
+    let ran = compare(&desk, 1, &format!("{url}/absent {TRUST}"));
+    ran.says("measurements failed").says("404");
 }
 
 #[test]
 fn an_idle_process_is_not_a_free_server() {
-    let bench = Bench::new();
-    let (_server, url) = their_server(&bench, &[]);
+    let desk = desk();
+    let (_server, url) = their_server(&desk, &[]);
     let idle = test_kit::Process::spawn(std::process::Command::new("sleep").arg("600")).unwrap();
-    let args = format!(
-        "compare old={url} new={url} --server-pid {} --cacert pki/ca.pem {BRIEF} --out out",
-        idle.id()
-    );
-    let ran = bench.expect(1, &format!("{args} --fail-if server_cpu>+10%"));
-    assert!(
-        ran.stdout.contains("CPU time was not measured") && !ran.stdout.contains("Cores for"),
-        "{}",
-        ran.stdout
-    );
-    assert!(
-        ran.stderr.contains("new cannot be held to server_cpu>+10%"),
-        "{}",
-        ran.stderr
-    );
-    assert!(!bench.text("out/results.json").contains("server_cpu_us"));
+    let args = format!("old={url} new={url} --server-pid {} {TRUST}", idle.id());
+    let ran = compare(&desk, 1, &format!("{args} --fail-if server_cpu>+10%"));
+    ran.prints("CPU time was not measured")
+        .omits("Cores for")
+        .says("new cannot be held to server_cpu>+10%");
+    assert!(!desk.read("out/results.json").contains("server_cpu_us"));
 }
 
 #[test]
 fn the_gate_fails_on_a_change_from_the_named_baseline() {
-    let bench = Bench::new();
-    let args = format!(
-        "compare --key-type p256 --group x25519,X25519MLKEM768 --fail-if handshake_bytes>+50% {BRIEF} --out out"
-    );
-    let ran = bench.expect(1, &format!("{args} --markdown -"));
-    assert!(
-        ran.stdout.starts_with("# What your") && ran.stdout.contains("- Adding ML-KEM"),
-        "{}",
-        ran.stdout
-    );
-    assert!(
-        ran.stderr.contains("X25519MLKEM768 breaks the limit"),
-        "{}",
-        ran.stderr
-    );
+    let desk = desk();
+    let args = "--key-type p256 --group x25519,X25519MLKEM768 --fail-if handshake_bytes>+50%";
+    let ran = compare(&desk, 1, &format!("{args} --markdown -"));
+    assert!(ran.stdout.starts_with("# What your"), "{}", ran.stdout);
+    ran.prints("- Adding ML-KEM")
+        .says("X25519MLKEM768 breaks the limit");
 
-    bench.expect(0, &format!("{args} --baseline x25519mlkem768"));
-    let results = bench.json("out/results.json");
+    compare(&desk, 0, &format!("{args} --baseline x25519mlkem768"));
+    let results = desk.json("out/results.json");
     let changes = results["changes"].as_array().unwrap();
     let of = |metric: &str| {
         changes
@@ -236,19 +201,15 @@ fn the_gate_fails_on_a_change_from_the_named_baseline() {
 
 #[test]
 fn the_time_limit_ends_a_precision_that_is_out_of_reach() {
-    let bench = Bench::new();
-    let ran = bench.expect(0, "compare --key-type p256 --server builtin,builtin --precision 0.1% --time-limit 2s --seconds 2ms --parallel 1 --out out");
-    assert!(
-        ran.stdout.contains("The time ran out") && ran.stdout.contains("builtin #2"),
-        "{}",
-        ran.stdout
-    );
-    assert_eq!(bench.json("out/results.json")["complete"], true);
+    let desk = desk();
+    let ran = desk.expect(0, "compare --key-type p256 --server builtin,builtin --precision 0.1% --time-limit 2s --seconds 2ms --parallel 1 --out out");
+    ran.prints("The time ran out").prints("builtin #2");
+    assert_eq!(desk.json("out/results.json")["complete"], true);
 }
 
 #[test]
 fn a_log_gives_the_workload_and_flags_replace_it() {
-    let bench = Bench::new();
+    let desk = desk();
     // Ten connections in one second, with 25 requests. Two are TLS 1.2, and five resumed.
     let connection = |number: usize| {
         let (version, resumed) = (if number < 2 { 2 } else { 3 }, [".", "r"][number % 2]);
@@ -256,25 +217,20 @@ fn a_log_gives_the_workload_and_flags_replace_it() {
             "192.0.2.1 - - [06/Nov/2026:08:49:37 +0000] \"GET / HTTP/1.1\" 200 2048 \"-\" \"curl\" TLSv1.{version} {resumed} connection_requests={request}\n"
         ))
     };
-    fs::write(
-        bench.path("access.log"),
+    desk.write(
+        "access.log",
         String::from_iter((0..10).flat_map(connection)),
-    )
-    .unwrap();
-    let args = format!("compare --traffic access.log --key-type p256 {BRIEF} --out out");
-    let ran = bench.expect(0, &args);
+    );
+    let args = "--traffic access.log --key-type p256";
+    let ran = compare(&desk, 0, args);
     for words in [
         "For 25 requests a second",
         "80% TLS 1.3 and 20% TLS 1.2",
         "$ssl_curve",
     ] {
-        assert!(
-            ran.stdout.replace('\n', " ").contains(words),
-            "{words}: {}",
-            ran.stdout
-        );
+        assert_has(&ran.stdout.replace('\n', " "), words);
     }
-    let results = bench.json("out/results.json");
+    let results = desk.json("out/results.json");
     let mixed = cell(
         &results,
         "secp256r1 key + x25519 + TLS 1.3/50%/2k/2.5 requests",
@@ -282,11 +238,12 @@ fn a_log_gives_the_workload_and_flags_replace_it() {
     assert_eq!(mixed["labels"]["version"], "mixed");
     assert_eq!(mixed["samples"]["body_bytes"][0], 2048.0);
 
-    bench.expect(
+    compare(
+        &desk,
         0,
         &format!("{args} --tls 1.2 --reuse 0 --requests-per-connection 3"),
     );
-    let results = bench.json("out/results.json");
+    let results = desk.json("out/results.json");
     assert_eq!(
         cell(
             &results,
@@ -294,30 +251,31 @@ fn a_log_gives_the_workload_and_flags_replace_it() {
         )["labels"]["version"],
         "1.2"
     );
-    bench.refuses(&format!("{args} --json access.log"), "also an input");
+    desk.refuses(
+        &format!("compare {args} --out out --json access.log"),
+        "also an input",
+    );
 }
 
 #[test]
 fn chains_are_priced_in_bytes_without_their_keys() {
-    let bench = Bench::new();
-    bench.expect(
+    let desk = desk();
+    desk.expect(
         0,
         "cert new --key-type p256 --host www.example.test --out pki",
     );
-    fs::write(
-        bench.path("mine.pem"),
-        bench.text("pki/cert.pem") + &bench.text("pki/ca.pem"),
-    )
-    .unwrap();
-    fs::remove_dir_all(bench.path("pki")).unwrap();
-    let ran = bench.expect(
-        0,
-        &format!(
-            "compare --key-type p256 --chain bare,web,mldsa44/mldsa65,mine.pem {BRIEF} --out out"
-        ),
+    desk.write(
+        "mine.pem",
+        desk.read("pki/cert.pem") + &desk.read("pki/ca.pem"),
     );
-    assert!(ran.stdout.contains("Down, compressed"), "{}", ran.stdout);
-    let results = bench.json("out/results.json");
+    fs::remove_dir_all(desk.path("pki")).unwrap();
+    let ran = compare(
+        &desk,
+        0,
+        "--key-type p256 --chain bare,web,mldsa44/mldsa65,mine.pem",
+    );
+    ran.prints("Down, compressed");
+    let results = desk.json("out/results.json");
     let bytes = |chain: &str, case: &str| {
         let id = format!("secp256r1 key + {chain} chain + x25519 + TLS 1.3/{case}");
         cell(&results, &id)["samples"]["handshake_received_bytes"][0]
@@ -333,37 +291,29 @@ fn chains_are_priced_in_bytes_without_their_keys() {
 
 #[test]
 fn versions_of_http_and_early_data_are_choices() {
-    let bench = Bench::new();
-    let args = "compare --key-type p256 --size 1k --http 1.1,2,3 --early-data off,on";
-    let ran = bench.expect(0, &format!("{args} {BRIEF} --out out"));
-    for words in ["Moving from HTTP/1.1 to HTTP/3 ", "Adding early data "] {
-        assert!(ran.stdout.contains(words), "{}", ran.stdout);
-    }
-    let results = bench.json("out/results.json");
+    let desk = desk();
+    let args = "--key-type p256 --size 1k --http 1.1,2,3 --early-data off,on";
+    let ran = compare(&desk, 0, args);
+    ran.prints("Moving from HTTP/1.1 to HTTP/3 ")
+        .prints("Adding early data ");
+    let results = desk.json("out/results.json");
     // Our server fails the measurement if it takes no early data.
     let quic = cell(
         &results,
         "secp256r1 key + x25519 + TLS 1.3 + HTTP/3 + early data/66.67%/1k",
     );
     assert_eq!(quic["samples"]["body_bytes"][0], 1024.0);
-    bench.refuses("compare --http 3 --tls 1.2", "HTTP/3 needs TLS 1.3");
+    desk.refuses("compare --http 3 --tls 1.2", "HTTP/3 needs TLS 1.3");
 }
 
 #[test]
 fn turns_grow_for_a_coarse_counter() {
-    let bench = Bench::new();
-    let (server, url) = their_server(&bench, &["--metrics", "127.0.0.1:0"]);
+    let desk = desk();
+    let (server, url) = their_server(&desk, &["--metrics", "127.0.0.1:0"]);
     let metrics = format!(
         "--server-metrics http://{}/metrics",
         server.metrics_addr().unwrap()
     );
-    let ran = bench.expect(
-        0,
-        &format!("compare {url} {metrics} --cacert pki/ca.pem {BRIEF} --out out"),
-    );
-    assert!(
-        ran.stdout.contains("Cores for") && !ran.stdout.contains("not measured"),
-        "{}",
-        ran.stdout
-    );
+    let ran = compare(&desk, 0, &format!("{url} {metrics} {TRUST}"));
+    ran.prints("Cores for").omits("not measured");
 }

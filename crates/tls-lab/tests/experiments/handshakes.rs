@@ -1,14 +1,9 @@
 use serde_json::{Value, json};
 
-use crate::{BRIEF, Bench, cells};
+use crate::{BRIEF, cells, desk};
 
 fn printed_json(args: &str) -> Value {
-    serde_json::from_str(
-        &Bench::new()
-            .expect(0, &format!("{args} {BRIEF} --json -"))
-            .stdout,
-    )
-    .unwrap()
+    desk().expect(0, &format!("{args} {BRIEF} --json -")).json()
 }
 
 #[test]
@@ -78,7 +73,7 @@ fn anatomy_counts_what_the_standards_prescribe() {
 
 #[test]
 fn anatomy_counts_round_trips_to_the_first_byte() {
-    let table = Bench::new().expect(0, &format!("anatomy {BRIEF}")).stdout;
+    let table = desk().expect(0, &format!("anatomy {BRIEF}")).stdout;
     for (handshake, trips) in [
         ("RSA", "4"),
         ("RSA, resumed", "3"),
@@ -109,5 +104,5 @@ fn speed_times_each_operation_of_what_is_named() {
         assert!(cell["samples"]["operation_us"][1].as_f64().unwrap() > 0.0);
         assert_eq!(cell["labels"]["backend"], "portable");
     }
-    Bench::new().refuses("speed x25518", "x25519");
+    desk().refuses("speed x25518", "x25519");
 }

@@ -2,12 +2,10 @@
 //! rest is read from the order of the packets.
 #![cfg(target_os = "linux")]
 
-use std::fs;
-
 use serde_json::Value;
 
-use crate::compare::{BRIEF, their_server};
-use crate::{Bench, cell, cells};
+use crate::compare::{compare, their_server};
+use crate::{cell, cells, desk};
 
 /// The server's flights before the client's request, the answer to the SYN among them.
 fn flights_before_the_request(cell: &Value) -> usize {
@@ -33,11 +31,10 @@ fn least(cell: &Value, metric: &str) -> f64 {
 #[test]
 #[ignore = "needs user namespaces"]
 fn each_choice_gets_its_waits_on_each_network() {
-    let bench = Bench::new();
+    let desk = desk();
     let matrix = "network = ['4g', 'rtt=20ms,cc=reno']\ntls = [1.3, 1.2]\nreuse = 0.5\nsize = '1k'";
-    fs::write(bench.path("matrix.toml"), matrix).unwrap();
-    let line = format!("compare --config matrix.toml --key-type p256 {BRIEF} --out out");
-    let stdout = bench.expect(0, &line).stdout;
+    desk.write("matrix.toml", matrix);
+    let stdout = compare(&desk, 0, "--config matrix.toml --key-type p256").stdout;
     let stdout = Vec::from_iter(stdout.split_whitespace()).join(" ");
     for words in [
         "A new user waits ",
@@ -49,10 +46,10 @@ fn each_choice_gets_its_waits_on_each_network() {
     ] {
         assert!(stdout.contains(words), "{words}: {stdout}");
     }
-    let html = bench.text("out/report.html");
+    let html = desk.read("out/report.html");
     assert!(html.contains("Page size (KB)") && html.contains("Server: TCP connect"));
 
-    let results = bench.json("out/results.json");
+    let results = desk.json("out/results.json");
     let id = |version, visit| format!("secp256r1 key + x25519 + TLS {version}/{visit}");
     for (version, visit, round_trips) in [
         ("1.3", "0%/1k/4g", 3.0),
@@ -88,20 +85,21 @@ fn each_choice_gets_its_waits_on_each_network() {
 
     let mut spoilt = results.clone();
     spoilt["cells"][0]["labels"]["network_fault"] = "the network emulator ran late".into();
-    fs::write(bench.path("spoilt.json"), spoilt.to_string()).unwrap();
-    let report = bench.expect(0, "report spoilt.json --markdown -").stdout;
-    assert!(
-        report.contains("waits over a network are invalid"),
-        "{report}"
-    );
+    desk.write("spoilt.json", spoilt.to_string());
+    desk.expect(0, "report spoilt.json --markdown -")
+        .prints("waits over a network are invalid");
 }
 
 #[test]
 #[ignore = "needs nginx, haproxy and user namespaces"]
 fn other_makers_servers_run_behind_the_link() {
-    let bench = Bench::new();
-    bench.expect(0, &format!("compare --server nginx,haproxy --key-type p256 --size 1k --network rtt=30ms {BRIEF} --out out"));
-    let results = bench.json("out/results.json");
+    let desk = desk();
+    compare(
+        &desk,
+        0,
+        "--server nginx,haproxy --key-type p256 --size 1k --network rtt=30ms",
+    );
+    let results = desk.json("out/results.json");
     let waited = cells(&results)
         .iter()
         .filter(|cell| cell["id"].as_str().unwrap().ends_with("/1k/rtt=30ms"));
@@ -117,12 +115,11 @@ fn other_makers_servers_run_behind_the_link() {
 #[test]
 #[ignore = "needs user namespaces"]
 fn a_url_is_reached_through_a_relay() {
-    let bench = Bench::new();
-    let (_server, url) = their_server(&bench, &[]);
-    let line =
-        format!("compare {url}/bytes/1k --cacert pki/ca.pem --network rtt=30ms {BRIEF} --out out");
-    assert!(bench.expect(0, &line).stdout.contains("relay"));
-    let results = bench.json("out/results.json");
+    let desk = desk();
+    let (_server, url) = their_server(&desk, &[]);
+    let flags = format!("{url}/bytes/1k --cacert pki/ca.pem --network rtt=30ms");
+    compare(&desk, 0, &flags).prints("relay");
+    let results = desk.json("out/results.json");
     assert!(least(cells(&results).last().unwrap(), "first_response_p50_ms") >= 90.0);
 }
 
@@ -132,8 +129,8 @@ fn what_cannot_be_emulated_is_refused_at_once() {
     if !test_kit::is_in_own_network() {
         return;
     }
-    let bench = Bench::new();
-    bench.refuses("compare --network 5g", "one of lan");
-    bench.refuses("compare --network 3g --size 64m", "smaller --size");
-    bench.refuses("compare https://192.0.2.1/ --network 4g", "another machine");
+    let desk = desk();
+    desk.refuses("compare --network 5g", "one of lan");
+    desk.refuses("compare --network 3g --size 64m", "smaller --size");
+    desk.refuses("compare https://192.0.2.1/ --network 4g", "another machine");
 }

@@ -1,8 +1,6 @@
-use std::fs;
-
 use serde_json::{Value, json};
 
-use crate::Bench;
+use crate::desk;
 
 /// A study of reuse alone, in which a full handshake costs what is given and a resumed one 50.
 fn reuse_study(rsa: f64, ecc: f64, noise: f64) -> Value {
@@ -29,9 +27,9 @@ fn reuse_study(rsa: f64, ecc: f64, noise: f64) -> Value {
 }
 
 fn markdown(results: &Value) -> String {
-    let bench = Bench::new();
-    fs::write(bench.path("results.json"), results.to_string()).unwrap();
-    bench.expect(0, "report results.json --markdown -").stdout
+    let desk = desk();
+    desk.write("results.json", results.to_string());
+    desk.expect(0, "report results.json --markdown -").stdout
 }
 
 #[test]
@@ -53,26 +51,26 @@ fn verdicts_follow_the_data() {
 
 #[test]
 fn saved_text_stays_text() {
-    let bench = Bench::new();
+    let desk = desk();
     let mut results = reuse_study(500.0, 200.0, 1.0);
     results["cells"][0]["error"] = "=cmd|<script>".into();
-    fs::write(bench.path("results.json"), format!("\u{feff}{results}")).unwrap();
-    bench.expect(0, "report results.json --out out");
-    let html = bench.text("out/report.html");
+    desk.write("results.json", format!("\u{feff}{results}"));
+    desk.expect(0, "report results.json --out out");
+    let html = desk.read("out/report.html");
     assert!(!html.contains("<script") && html.contains("Not measured"));
-    assert!(bench.text("out/results.csv").contains(",'=cmd|"));
+    assert!(desk.read("out/results.csv").contains(",'=cmd|"));
 }
 
 #[test]
 fn other_files_are_refused() {
-    let bench = Bench::new();
+    let desk = desk();
     for (contents, cause) in [
         ("", "results.json of a tls-lab run"),
         (r#"{"schema": 2}"#, "use a newer one"),
         (r#"{"schema": 1}"#, "missing field"),
     ] {
-        fs::write(bench.path("results.json"), contents).unwrap();
-        bench.refuses("report results.json --out out", cause);
+        desk.write("results.json", contents);
+        desk.refuses("report results.json --out out", cause);
     }
-    bench.refuses("report absent.json --out out", "absent.json");
+    desk.refuses("report absent.json --out out", "absent.json");
 }

@@ -1,34 +1,27 @@
 //! `compare --server`.
 
 use std::fs;
-use std::process::Stdio;
 
 use test_kit::{Peer, Process, eventually};
 
-use crate::compare::BRIEF;
-use crate::{Bench, cell};
+use crate::compare::compare;
+use crate::{cell, desk};
 
 #[test]
 #[ignore = "needs both builds of nginx, haproxy and caddy"]
 fn other_servers_are_measured_in_one_run() {
-    let bench = Bench::new();
+    let desk = desk();
     let [nginx, caddy] = [Peer::NginxCurrent, Peer::Caddy].map(|peer| peer.path().unwrap());
     let servers = format!(
         "nginx={},haproxy,caddy={},builtin",
         nginx.display(),
         caddy.display()
     );
-    let args = format!("compare --server {servers} --key-type p256 {BRIEF} --out out");
-    let ran = bench.expect(0, &format!("{args} --group x25519,X25519MLKEM768"));
-    assert!(
-        ran.stdout.contains("Moving from nginx to Caddy")
-            && ran
-                .stdout
-                .contains("Not supported: HAProxy, X25519MLKEM768"),
-        "{}",
-        ran.stdout
-    );
-    let results = bench.json("out/results.json");
+    let args = format!("--server {servers} --key-type p256");
+    let ran = compare(&desk, 0, &format!("{args} --group x25519,X25519MLKEM768"));
+    ran.prints("Moving from nginx to Caddy")
+        .prints("Not supported: HAProxy, X25519MLKEM768");
+    let results = desk.json("out/results.json");
     for (server, library) in [
         ("nginx", "OpenSSL 3"),
         ("haproxy", "OpenSSL 3"),
@@ -49,18 +42,18 @@ fn other_servers_are_measured_in_one_run() {
         );
     }
 
-    let ran = bench.expect(0, &format!("{args} --http 3"));
-    assert!(
-        ran.stdout.contains("Not supported: nginx")
-            && ran.stdout.contains("so Caddy is the baseline"),
-        "{}",
-        ran.stdout
-    );
+    let ran = compare(&desk, 0, &format!("{args} --http 3"));
+    ran.prints("Not supported: nginx")
+        .prints("so Caddy is the baseline");
 
     // Debian's nginx too, and what the first run left out.
     let args = args.replace("--server ", "--server nginx,");
-    let ran = bench.expect(0, &format!("{args} --tls 1.2 --http 2 --client-cert on"));
-    assert!(!ran.stdout.contains("Not supported"), "{}", ran.stdout);
+    let ran = compare(
+        &desk,
+        0,
+        &format!("{args} --tls 1.2 --http 2 --client-cert on"),
+    );
+    ran.omits("Not supported");
 }
 
 /// A server that starts a helper, notes both their ids and its environment, and never listens.
@@ -72,18 +65,13 @@ wait"#;
 #[test]
 #[cfg(target_os = "linux")]
 fn no_child_has_the_key_log_or_outlives_a_killed_run() {
-    let bench = Bench::new();
-    fs::write(bench.path("stuck.j2"), STUCK).unwrap();
-    let mut command = bench.lab("compare --server stuck.j2 --key-type p256 --out out");
-    let lab = Process::spawn(
-        command
-            .env("SSLKEYLOGFILE", "keys.log")
-            .stderr(Stdio::null()),
-    )
-    .unwrap();
-    eventually("the server starts", || bench.path("started").exists());
+    let desk = desk();
+    desk.write("stuck.j2", STUCK);
+    let mut command = desk.command("compare --server stuck.j2 --key-type p256 --out out");
+    let lab = Process::logged(command.env("SSLKEYLOGFILE", "keys.log")).unwrap();
+    eventually("the server starts", || desk.path("started").exists());
     drop(lab);
-    let started = bench.text("started");
+    let started = desk.read("started");
     let mut words = started.split_whitespace();
     assert_eq!(words.next(), Some("none"));
     for pid in words {
@@ -99,17 +87,10 @@ fn no_child_has_the_key_log_or_outlives_a_killed_run() {
 
 #[test]
 fn a_server_that_can_do_nothing_is_a_failure() {
-    let bench = Bench::new();
+    let desk = desk();
     let template =
         r#"{% set program = "sh" %}{% set arguments = ["-c", "echo no such directive; exit 1"] %}"#;
-    fs::write(bench.path("broken.j2"), template).unwrap();
-    let ran = bench.expect(
-        1,
-        &format!("compare --server broken.j2 --key-type p256 {BRIEF} --out out"),
-    );
-    assert!(
-        ran.stderr.contains("it did not start: no such directive"),
-        "{}",
-        ran.stderr
-    );
+    desk.write("broken.j2", template);
+    let ran = compare(&desk, 1, "--server broken.j2 --key-type p256");
+    ran.says("it did not start: no such directive");
 }

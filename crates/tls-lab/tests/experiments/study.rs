@@ -1,23 +1,22 @@
 use std::fs;
-use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use test_kit::{Desk, assert_has};
 
-use crate::{BRIEF, Bench, cell, cells};
+use crate::{BRIEF, cell, cells, desk};
 
-fn miniature(bench: &Bench) -> String {
-    bench
-        .expect(0, &format!("study --quick --miniature {BRIEF} --out out"))
+fn miniature(desk: &Desk) -> String {
+    desk.expect(0, &format!("study --quick --miniature {BRIEF} --out out"))
         .stdout
 }
 
 #[test]
 fn every_part_is_measured_and_reported() {
-    let bench = Bench::new();
-    let findings = miniature(&bench);
-    let results = bench.json("out/results.json");
+    let desk = desk();
+    let findings = miniature(&desk);
+    let results = desk.json("out/results.json");
     assert_eq!(results["complete"], true);
     // The miniature has no slow or lossy links, and this machine may allow no links at all.
     let (start, end) = ("Over a network", "TLS 1.3 today");
@@ -27,10 +26,7 @@ fn every_part_is_measured_and_reported() {
         unmeasured.all(|(at, _)| on_links.contains(&at)),
         "{findings}"
     );
-    assert!(
-        findings.contains("(ML-DSA-65) costs the server"),
-        "{findings}"
-    );
+    assert_has(&findings, "(ML-DSA-65) costs the server");
 
     let resumed = cell(&results, "reuse/secp160r1/100");
     assert_eq!(
@@ -54,31 +50,31 @@ fn every_part_is_measured_and_reported() {
     assert!(idle.as_str().unwrap().starts_with("0.66"), "{idle}");
     let chain = &cell(&results, "post-quantum/mldsa87/X25519MLKEM768/client")["samples"];
     assert!(chain["handshake_received_bytes"][0].as_f64().unwrap() > 28_000.0);
-    assert!(!bench.path("out/.tls-lab-work").exists());
+    assert!(!desk.path("out/.tls-lab-work").exists());
 
-    bench.expect(
+    desk.expect(
         0,
         "report out/results.json --out again --markdown study.md --headline chart.svg",
     );
     for name in ["report.html", "results.csv"] {
         assert!(
-            bench.text(&format!("out/{name}")) == bench.text(&format!("again/{name}")),
+            desk.read(&format!("out/{name}")) == desk.read(&format!("again/{name}")),
             "{name}"
         );
     }
-    assert!(bench.text("study.md").contains("| 6,987 |"));
-    assert!(bench.text("chart.svg").contains("ECC-224"));
-    assert!(bench.text("chart.svg").contains("Microseconds of CPU"));
+    assert_has(&desk.read("study.md"), "| 6,987 |");
+    assert_has(&desk.read("chart.svg"), "ECC-224");
+    assert_has(&desk.read("chart.svg"), "Microseconds of CPU");
 }
 
 #[test]
 fn one_paper_runs_alone() {
-    let bench = Bench::new();
+    let desk = desk();
     let args = format!("study --paper ACCELERATORS {BRIEF} --out out");
-    let summary = bench.expect(0, &args).stdout;
+    let summary = desk.expect(0, &args).stdout;
     assert!(summary.contains("A named binary curve") && !summary.contains("Forward secrecy"));
     assert_eq!(
-        bench.json("out/results.json")["settings"]["parts"],
+        desk.json("out/results.json")["settings"]["parts"],
         json!(["accelerators"])
     );
 }
@@ -86,13 +82,9 @@ fn one_paper_runs_alone() {
 /// Its named and its generic curves ran the same code, so they can give no verdict.
 #[test]
 fn a_study_of_the_first_release_shows_all_its_figures_and_no_false_verdict() {
-    let bench = Bench::new();
-    fs::write(
-        bench.path("old.json"),
-        include_str!("stored/0.1.0-study.json"),
-    )
-    .unwrap();
-    let markdown = bench
+    let desk = desk();
+    desk.write("old.json", include_str!("stored/0.1.0-study.json"));
+    let markdown = desk
         .expect(0, "report old.json --out out --markdown -")
         .stdout;
     let unmeasured: Vec<&str> = markdown
@@ -103,12 +95,12 @@ fn a_study_of_the_first_release_shows_all_its_figures_and_no_false_verdict() {
         matches!(unmeasured[..], [only] if only.contains("A named binary curve")),
         "{markdown}"
     );
-    let html = bench.text("out/report.html");
+    let html = desk.read("out/report.html");
     for id in [
         "primitives/sect163r2/generic",
         "today/ed25519/X25519MLKEM768/mutual",
     ] {
-        assert!(html.contains(id), "{id}");
+        assert_has(&html, id);
     }
 }
 
@@ -116,9 +108,9 @@ fn a_study_of_the_first_release_shows_all_its_figures_and_no_false_verdict() {
 #[test]
 #[ignore = "needs user namespaces"]
 fn loss_and_a_long_chain_cost_what_was_published() {
-    let bench = Bench::new();
-    bench.expect(0, "study --quick --paper network --out out");
-    let results = bench.json("out/results.json");
+    let desk = desk();
+    desk.expect(0, "study --quick --paper network --out out");
+    let results = desk.json("out/results.json");
     let sample = |id: &str, metric: &str| {
         let cell = cell(&results, &format!("network/{id}"));
         cell["samples"][metric][0].as_f64().expect(id)
@@ -129,38 +121,28 @@ fn loss_and_a_long_chain_cost_what_was_published() {
     assert!(sample("secp256r1/secp256r1/loss-5", "established_p95_ms") >= 1000.0);
     assert!(sample("4g/tls1.2/0", "first_response_p50_ms") >= 4.0 * 70.0);
     assert_eq!(sample("4g/tls1.2/100", "resumed_share"), 1.0);
-    assert!(
-        bench
-            .text("out/report.html")
-            .contains("Client: TCP connect")
-    );
+    assert_has(&desk.read("out/report.html"), "Client: TCP connect");
 }
 
 #[test]
 fn an_interrupted_study_keeps_its_samples_and_goes_on() {
-    let bench = Bench::new();
+    let desk = desk();
     let args = "study --only engines --repeats 6 --seconds 80ms --out out";
-    let mut first = bench
-        .lab(args)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut first = desk.spawn(args);
     let first_sample =
         |results: &Value| results["cells"][0]["samples"]["server_cpu_us"][0].as_f64();
     let saved =
-        || serde_json::from_slice::<Value>(&fs::read(bench.path("out/results.json")).ok()?).ok();
+        || serde_json::from_slice::<Value>(&fs::read(desk.path("out/results.json")).ok()?).ok();
     while saved().as_ref().and_then(first_sample).is_none() {
         assert!(first.try_wait().unwrap().is_none(), "the study ended early");
         sleep(Duration::from_millis(5));
     }
-    first.kill().unwrap();
-    first.wait().unwrap();
+    drop(first);
     let before = saved().unwrap();
-    bench.expect(0, "report out/results.json --out partial");
-    assert!(bench.text("partial/report.html").contains("not finished"));
+    desk.expect(0, "report out/results.json --out partial");
+    assert!(desk.read("partial/report.html").contains("not finished"));
 
-    assert!(bench.expect(0, args).stderr.contains("going on"));
+    desk.expect(0, args).says("going on");
     let after = saved().unwrap();
     assert_eq!(first_sample(&after), first_sample(&before));
     for cell in cells(&after) {
@@ -170,18 +152,18 @@ fn an_interrupted_study_keeps_its_samples_and_goes_on() {
         );
     }
 
-    bench.expect(0, &format!("study --only accelerators {BRIEF} --out out"));
-    assert_eq!(bench.json("out/results.previous.json"), after);
+    desk.expect(0, &format!("study --only accelerators {BRIEF} --out out"));
+    assert_eq!(desk.json("out/results.previous.json"), after);
 }
 
 #[test]
 fn bad_arguments_are_refused_before_measuring() {
-    let bench = Bench::new();
-    fs::write(bench.path("file"), "").unwrap();
-    bench.refuses("study --out file/out", "choose another --out");
-    bench.refuses("study --out out --only primtives", "primitives");
-    bench.refuses("study --out out --repeats 1", "2 to 100");
-    bench.refuses("study --out out --json missing/results.json", "missing");
+    let desk = desk();
+    desk.write("file", "");
+    desk.refuses("study --out file/out", "choose another --out");
+    desk.refuses("study --out out --only primtives", "primitives");
+    desk.refuses("study --out out --repeats 1", "2 to 100");
+    desk.refuses("study --out out --json missing/results.json", "missing");
 }
 
 /// Runs in a frame of a phone's width, and reports text and tables that leave the page.
@@ -202,38 +184,12 @@ const PHONE: &str = r#"<iframe src="out/report.html" width="360" height="800" on
 #[test]
 #[ignore = "needs chromium"]
 fn the_report_fits_a_phone_in_light_and_dark() {
-    let bench = Bench::new();
-    miniature(&bench);
-    fs::write(bench.path("phone.html"), PHONE).unwrap();
+    let desk = desk();
+    miniature(&desk);
+    desk.write("phone.html", PHONE);
     for (scheme, paper) in [(1, "rgb(255, 255, 255)"), (0, "rgb(20, 23, 28)")] {
-        let mut chromium = Command::new("chromium");
-        chromium.args([
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-sync",
-        ]);
-        chromium.args([
-            "--disable-background-networking",
-            "--disable-component-update",
-        ]);
-        chromium.args(["--allow-file-access-from-files", "--dump-dom"]);
-        chromium.args(
-            rustix::process::geteuid()
-                .is_root()
-                .then_some("--no-sandbox"),
-        );
-        chromium.arg(format!("--blink-settings=preferredColorScheme={scheme}"));
-        chromium.arg(format!(
-            "--user-data-dir={}",
-            bench.path("profile").display()
-        ));
-        let output = chromium
-            .arg(bench.path("phone.html"))
-            .output()
-            .expect("chromium");
-        let page = String::from_utf8_lossy(&output.stdout);
+        let page = desk.chromium(&format!(
+"--disable-quic --allow-file-access-from-files --blink-settings=preferredColorScheme={scheme} {}", desk.path("phone.html").display()));
         let wanted =
             format!("charts true, scrolls false, outside [], clipped 0, fetched 0, paper {paper}");
         assert!(page.contains(&wanted), "{page}");

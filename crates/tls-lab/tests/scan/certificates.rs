@@ -75,7 +75,7 @@ fn an_expired_certificate_and_a_forgeable_chain_are_findings() {
         return;
     }
     let issuer = folder_with(&[P256]);
-    let ca = issuer.path().join("0.pem").display().to_string();
+    let ca = issuer.path("0.pem").display().to_string();
     let dates = "-not_before 20200101000000Z -not_after 20200102030405Z";
     let key = format!("{P256} -subj /CN=leaf -CA {ca} -CAkey {ca} -sha1 {dates}");
     let host = scan_openssl(&[&key], "-tls1_3 -cipher DEFAULT:@SECLEVEL=0");
@@ -113,7 +113,7 @@ fn ml_dsa_certificates_are_listed_alone_and_beside_classical_ones() {
         let pair = |index| format!("ssl_certificate {index}.pem; ssl_certificate_key {index}.pem;");
         let directives = String::from_iter((0..names.len()).map(pair));
         let program = Peer::NginxCurrent.path().unwrap();
-        let nginx = Nginx::start(program, folder.path(), "ssl", &directives).unwrap();
+        let nginx = Nginx::start(program, &folder.path(""), "ssl", &directives).unwrap();
         let host = scan(nginx.address);
         assert_eq!(key_types(&host), names);
         assert_eq!(host["post_quantum"]["certificate"], true);

@@ -1,17 +1,16 @@
 //! Lists of hosts, servers that misbehave, and text that must stay text.
 
-use std::fs;
 use std::io::{self, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tls_suites::catalogue::{KeyType, Version};
 
 use crate::ours::{classic, identity};
-use crate::{attempt, findings, run, scan, serve};
+use crate::{attempt, desk, findings, scan, serve};
 
 pub(crate) fn silent() -> SocketAddr {
     serve(|mut socket| _ = io::copy(&mut socket, &mut io::sink()))
@@ -41,7 +40,7 @@ fn a_server_that_hangs_or_trickles_costs_one_connection() {
         }
     });
     for address in [silent(), trickling] {
-        let host = attempt(address, &["--timeout", "500ms"]);
+        let host = attempt(address, "--timeout 500ms");
         assert_eq!(
             (&host["error_cause"], &host["connections"]),
             (&json!("timeout"), &json!(1))
@@ -69,22 +68,13 @@ fn a_list_gives_a_row_for_each_host_and_a_summary() {
         .zip(&rows)
         .map(|(rank, row)| format!("{rank},{}\r\n", row.0))
         .collect();
-    let folder = tempfile::tempdir().unwrap();
-    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
-    fs::write(path("hosts.csv"), format!("\u{feff}Rank,Host\r\n{list}")).unwrap();
-    let output = run(&[
-        "--hosts",
-        &path("hosts.csv"),
-        "--timeout",
-        "60",
-        "--out",
-        &path(""),
-    ]);
-    assert_eq!(output.status.code(), Some(1));
-    assert!(!output.stdout.contains(&0x1b));
+    let desk = desk();
+    desk.write("hosts.csv", format!("\u{feff}Rank,Host\r\n{list}"));
+    desk.expect(1, "scan --hosts hosts.csv --timeout 60 --out .")
+        .omits("\x1b");
 
-    let read = |name| fs::read_to_string(path(name)).unwrap();
-    let report: Value = serde_json::from_str(&read("results.json")).unwrap();
+    let read = |name| desk.read(name);
+    let report = desk.json("results.json");
     for (index, (text, cause)) in rows.iter().enumerate() {
         let host = &report["hosts"][index];
         assert_eq!(
@@ -135,7 +125,7 @@ fn a_close_is_a_refusal_only_while_an_earlier_hello_still_works() {
     assert!(findings(&direct).contains(&"weak_version"));
     let passing: [fn(usize) -> bool; 3] = [|_| false, |n| n < 7, |n| n == 9];
     for drops in passing {
-        let host = &attempt(behind_limiter(server, drops), &["--timeout", "60"]);
+        let host = &attempt(behind_limiter(server, drops), "--timeout 60");
         // A limiter may drop a control, which ends the scan. No drop may shorten a list.
         if drops(9) && host["error_cause"] == "blocked" {
             continue;
@@ -148,32 +138,31 @@ fn a_close_is_a_refusal_only_while_an_earlier_hello_still_works() {
     let limiting: [fn(usize) -> bool; 4] =
         [|n| n > 5, |n| n % 2 == 0, |n| n % 3 == 2, |n| n % 8 > 3];
     for drops in limiting {
-        let host = attempt(behind_limiter(server, drops), &["--timeout", "60"]);
+        let host = attempt(behind_limiter(server, drops), "--timeout 60");
         assert_eq!(host["error_cause"], "blocked");
     }
 }
 
 #[test]
 fn findings_fail_the_run_only_when_named() {
-    let address = sound("CN=classical").to_string();
+    let address = sound("CN=classical");
     for (ids, status) in [
         ("weak_key,weak_dh", 0),
         ("weak_key,No-Post-Quantum", 1),
         ("any", 1),
         ("quantum", 2),
     ] {
-        let output = run(&[&address, "--timeout", "60", "--fail-if", ids]);
-        assert_eq!(output.status.code(), Some(status), "{ids}");
-        assert_eq!(
-            String::from_utf8_lossy(&output.stderr).contains("no_post_quantum"),
-            status != 0
+        let ran = desk().expect(
+            status,
+            &format!("scan {address} --timeout 60 --fail-if {ids}"),
         );
+        assert_eq!(ran.stderr.contains("no_post_quantum"), status != 0);
     }
 }
 
 #[test]
 fn there_is_no_default_target() {
-    for args in [&[][..], &["--hosts", "/dev/null"], &["127.0.0.1:0"]] {
-        assert_eq!(run(args).status.code(), Some(2));
+    for line in ["scan", "scan --hosts /dev/null", "scan 127.0.0.1:0"] {
+        desk().expect(2, line);
     }
 }

@@ -6,43 +6,38 @@ mod hostile;
 mod ours;
 mod peers;
 
+use std::fmt::Display;
 use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
-use std::process::{Command, Output};
 
 use serde_json::Value;
+use test_kit::Desk;
 
-fn run(args: &[&str]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_tls-lab"))
-        .arg("scan")
-        .args(args)
-        .output()
-        .unwrap()
+const LAB: &str = env!("CARGO_BIN_EXE_tls-lab");
+
+fn desk() -> Desk {
+    Desk::new(LAB)
 }
 
 /// The result for one server. The exit status must say whether it has an error.
-fn attempt(address: impl ToString, flags: &[&str]) -> Value {
-    let output = run(&[&[&address.to_string(), "--json", "-"], flags].concat());
-    let mut report: Value = serde_json::from_slice(&output.stdout).unwrap();
+fn attempt(address: impl Display, flags: &str) -> Value {
+    let ran = desk().run(&format!("scan {address} --json - {flags}"));
+    let mut report = ran.json();
     assert_eq!(report["schema"], 1);
     let host = report["hosts"][0].take();
-    assert_eq!(output.status.code(), Some(host["error"].is_string().into()));
+    ran.expect(host["error"].is_string().into());
     host
 }
 
 /// The same for one that must be scanned without error.
-fn scan(address: impl ToString) -> Value {
-    let host = attempt(address, &["--timeout", "60"]);
+fn scan(address: impl Display) -> Value {
+    let host = attempt(address, "--timeout 60");
     assert_eq!(host["error"], Value::Null);
     host
 }
 
 fn sorted(list: &Value) -> Vec<&str> {
-    let mut texts: Vec<_> = list
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|text| text.as_str().unwrap())
-        .collect();
+    let items = list.as_array().unwrap().iter();
+    let mut texts = Vec::from_iter(items.map(|text| text.as_str().unwrap()));
     texts.sort_unstable();
     texts
 }

@@ -11,7 +11,7 @@ use tls_classic::{Connection, ServerConfig, dh_1024};
 use tls_suites::catalogue::{Group, KeyType, Version};
 use tls_suites::{ProviderBuilder, SessionCache, Ticketer};
 
-use crate::{attempt, findings, scan, serve, sorted};
+use crate::{attempt, desk, findings, scan, serve, sorted};
 
 pub(crate) fn identity(key: KeyType, subject: &str) -> Identity {
     let profile = Profile::server(["localhost"]).subject(subject);
@@ -201,19 +201,20 @@ fn the_rate_limit_spaces_connections() {
         |_| {},
     );
     let started = Instant::now();
-    let host = attempt(address, &["--rate", "10", "--timeout", "60"]);
+    let host = attempt(address, "--rate 10 --timeout 60");
     let gaps = host["connections"].as_u64().unwrap() - 1;
     assert!(gaps > 5 && started.elapsed() >= Duration::from_millis(100 * gaps));
 }
 
 #[test]
 fn https_server_has_no_findings_by_default() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("server.pem");
-    std::fs::write(&path, identity(KeyType::P256, "CN=localhost").to_pem()).unwrap();
-    let program = std::path::Path::new(env!("CARGO_BIN_EXE_tls-lab"));
-    let flags = ["--cert", path.to_str().unwrap(), "--workers", "1"];
-    let server = https_server::child::Child::spawn_program(program, flags).unwrap();
+    let desk = desk();
+    desk.write(
+        "server.pem",
+        identity(KeyType::P256, "CN=localhost").to_pem(),
+    );
+    let flags = ["--cert", "server.pem", "--workers", "1"];
+    let server = https_server::child::Child::spawn_command(desk.command(""), flags).unwrap();
     let host = scan(server.addr());
     assert_eq!(host["versions"], json!(["1.2", "1.3"]));
     assert!(sorted(&host["groups"]).contains(&"X25519MLKEM768"));

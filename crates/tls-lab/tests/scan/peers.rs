@@ -1,32 +1,32 @@
 //! nginx, HAProxy and OpenSSL, with sslscan as a second opinion. Each test has a network of its own.
 
-use std::fs;
-use std::process::Command;
+use std::ffi::OsStr;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
-use test_kit::{Nginx, Peer, Process, is_in_own_network};
+
+use test_kit::{Desk, Nginx, Peer, Process, assert_has, is_in_own_network};
 use tls_scan::Suite;
 
-use crate::{attempt, findings, scan, sorted};
+use crate::{attempt, desk, findings, scan, sorted};
 
 const ADDRESS: &str = "127.0.0.1:4433";
 pub(crate) const P256: &str = "ec -pkeyopt group:P-256";
 
 /// A folder with `0.pem` and so on: for each of `keys`, a key and its self-signed certificate.
-pub(crate) fn folder_with(keys: &[&str]) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
+pub(crate) fn folder_with(keys: &[&str]) -> Desk {
+    let folder = desk()
+        .with_variable("RANDFILE", "seed")
+        .with_variable("XDG_CONFIG_HOME", "config");
     for (index, key) in keys.iter().enumerate() {
         let line = format!("req -x509 -noenc -subj /CN=localhost -keyout - -newkey {key}");
-        let pem = test_kit::run(Peer::OpenSsl36.command().args(line.split(' '))).unwrap();
-        fs::write(folder.path().join(format!("{index}.pem")), pem).unwrap();
+        let pem = folder.ask(Peer::OpenSsl36.path().unwrap(), &line);
+        folder.write(format!("{index}.pem"), pem);
     }
     folder
 }
 
-fn start(mut command: Command, line: &str, folder: &TempDir) -> Process {
-    command.args(line.split(' ')).current_dir(folder);
-    let mut server = Process::logged(command.env("RANDFILE", "seed")).unwrap();
+fn start(program: impl AsRef<OsStr>, line: &str, folder: &Desk) -> Process {
+    let mut server = Process::logged(&mut folder.command_for(program, line)).unwrap();
     server.wait_for_port(ADDRESS.parse().unwrap()).unwrap();
     server
 }
@@ -34,7 +34,7 @@ fn start(mut command: Command, line: &str, folder: &TempDir) -> Process {
 pub(crate) fn scan_openssl(keys: &[&str], options: &str) -> Value {
     let folder = folder_with(keys);
     let line = format!("s_server -www -accept {ADDRESS} -cert 0.pem {options}");
-    let _server = start(Peer::OpenSsl36.command(), &line, &folder);
+    let _server = start(Peer::OpenSsl36.path().unwrap(), &line, &folder);
     scan(ADDRESS)
 }
 
@@ -55,18 +55,11 @@ fn number(name: &str) -> String {
 
 /// Compares suites by version, and groups, with what sslscan lists.
 fn check_against_sslscan(host: &Value) {
-    let options = [
-        "--xml=-",
-        "--no-heartbleed",
-        "--no-renegotiation",
-        "--no-fallback",
-    ];
-    let output = Command::new("sslscan")
-        .args(options)
-        .arg(host["host"].as_str().unwrap())
-        .output()
-        .unwrap();
-    let xml = String::from_utf8_lossy(&output.stdout);
+    let options = "--xml=- --no-heartbleed --no-renegotiation --no-fallback";
+    let xml = desk().ask(
+        "sslscan",
+        &format!("{options} {}", host["host"].as_str().unwrap()),
+    );
     let values = |tag: &str, version: &str, attribute: &str| {
         let lines = xml
             .lines()
@@ -79,11 +72,8 @@ fn check_against_sslscan(host: &Value) {
         values
     };
     for version in ["1.0", "1.1", "1.2", "1.3"] {
-        let found = host["by_version"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|found| found["version"] == version);
+        let mut versions = host["by_version"].as_array().unwrap().iter();
+        let found = versions.find(|found| found["version"] == version);
         let ours = found
             .map(|found| sorted(&found["suites"]))
             .unwrap_or_default();
@@ -113,7 +103,7 @@ fn nginx_is_seen_as_configured() {
         ssl_protocols TLSv1.2 TLSv1.3; ssl_ecdh_curve X25519:secp384r1;
         ssl_ciphers ECDHE-RSA-AES256-GCM-SHA384:ECDHE-RSA-AES128-GCM-SHA256;
         ssl_prefer_server_ciphers on; ssl_session_cache shared:scan:1m; ssl_session_tickets off;";
-    let nginx = Nginx::start("nginx", folder.path(), "ssl", directives).unwrap();
+    let nginx = Nginx::start("nginx", &folder.path(""), "ssl", directives).unwrap();
     let host = scan(nginx.address);
     assert_eq!(host["versions"], json!(["1.2", "1.3"]));
     let order = [
@@ -136,9 +126,9 @@ fn nginx_is_seen_as_configured() {
     check_against_sslscan(&host);
 }
 
-fn old_openssl(options: &str, folder: &TempDir) -> Process {
+fn old_openssl(options: &str, folder: &Desk) -> Process {
     let line = format!("s_server -www -cert 0.pem {options}");
-    start(Peer::OpenSsl102.command(), &line, folder)
+    start(Peer::OpenSsl102.path().unwrap(), &line, folder)
 }
 
 #[test]
@@ -188,11 +178,9 @@ fn rsa_key_transport_is_a_finding_even_with_aes_gcm_and_last_in_order() {
     let options = "-serverpref -cipher ECDHE-RSA-AES128-GCM-SHA256:AES128-GCM-SHA256";
     let host = scan_openssl(&["rsa:2048"], options);
     assert_eq!(findings(&host), ["static_key_exchange"]);
-    assert!(
-        host["findings"][0]["remedy"]
-            .as_str()
-            .unwrap()
-            .contains("only the ECDHE")
+    assert_has(
+        host["findings"][0]["remedy"].as_str().unwrap(),
+        "only the ECDHE",
     );
     assert_eq!(host["findings"][0]["compare_builtin"], Value::Null);
 }
@@ -238,9 +226,9 @@ fn haproxy_shows_the_suites_of_both_its_certificates() {
     let config = format!(
         "global\n nbthread 1\n maxconn 64\nfrontend a\n timeout client 60s\n bind {ADDRESS} ssl crt 0.pem crt 1.pem ciphers {ciphers}\n"
     );
-    fs::write(folder.path().join("haproxy.cfg"), config).unwrap();
-    let _server = start(Command::new("haproxy"), "-db -f haproxy.cfg", &folder);
-    let host = &attempt(ADDRESS, &["--sni", "localhost", "--timeout", "60"]);
+    folder.write("haproxy.cfg", config);
+    let _server = start("haproxy", "-db -f haproxy.cfg", &folder);
+    let host = &attempt(ADDRESS, "--sni localhost --timeout 60");
     assert_eq!(sorted(&host["by_version"][0]["suites"]).len(), 3);
     assert_eq!(key_types(host), ["rsa2048", "secp256r1"]);
     assert_eq!(
@@ -260,11 +248,9 @@ fn http3_is_found_by_its_handshake() {
         let config = format!(
             "{{\nadmin off\nauto_https off\nservers {{\nprotocols {protocols}\n}}\n}}\nhttps://:4433 {{\ntls 0.pem 0.pem\n}}\n"
         );
-        fs::write(folder.path().join("Caddyfile"), config).unwrap();
-        let mut caddy = Peer::Caddy.command();
-        caddy.envs(["XDG_DATA_HOME", "XDG_CONFIG_HOME"].map(|name| (name, folder.path())));
-        let _server = start(caddy, "run", &folder);
-        attempt(ADDRESS, &["--sni", "localhost", "--timeout", "60"])["http3"].take()
+        folder.write("Caddyfile", config);
+        let _server = start(Peer::Caddy.path().unwrap(), "run", &folder);
+        attempt(ADDRESS, "--sni localhost --timeout 60")["http3"].take()
     };
     assert_eq!([scan_caddy("h1 h2 h3"), scan_caddy("h1 h2")], [true, false]);
     let _silent = std::net::UdpSocket::bind(ADDRESS).unwrap();
