@@ -34,7 +34,7 @@ pub use plan::{
 pub use result::{
     Cause, ClientLoad, Fetches, HandshakeBytes, Handshakes, Latency, Negotiated, OneUser,
     RunResult, Saved, Search, Settings, Timings, Traffic, Unmeasured, Verification, Warning,
-    WarningKind, merge,
+    WarningKind,
 };
 pub use reuse::Reuse;
 pub use shard::Shard;

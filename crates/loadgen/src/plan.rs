@@ -30,13 +30,13 @@ pub struct Plan {
     /// Unmeasured load before the run. Its sessions are kept, and its connections are not.
     pub warm_up: Duration,
     /// Time for one client alone before the run, to see what it waits for on an idle server.
-    pub one_user: Duration,
+    pub(crate) one_user: Duration,
     /// The share of connections that resume a session.
     pub reuse: Reuse,
     /// The longest that one fetch may take. The default is 10 s.
     pub timeout: Duration,
     /// Whether fetches in flight at the end of a timed run may finish. The default is true.
-    pub finish_in_flight: bool,
+    pub(crate) finish_in_flight: bool,
     /// The requests.
     pub http: HttpOptions,
     /// The handshakes.
@@ -50,9 +50,9 @@ pub struct Plan {
     /// Cores to pin the client's threads to. The calling thread is left alone.
     pub cores: Vec<usize>,
     /// This process's part of the run. `load` and `length` describe the whole.
-    pub shard: Option<Shard>,
+    pub(crate) shard: Option<Shard>,
     /// When to start, so that shards start together.
-    pub start_at: Option<SystemTime>,
+    pub(crate) start_at: Option<SystemTime>,
 }
 
 /// What one fetch is.

@@ -21,7 +21,7 @@ pub struct Shard {
 
 impl Shard {
     /// Part `index` of `count`, which is 10,000 at most.
-    pub fn new(index: u32, count: u32) -> Result<Self, Error> {
+    pub(crate) fn new(index: u32, count: u32) -> Result<Self, Error> {
         if !(1..=MAX_SHARDS).contains(&count) || index > count {
             return Err(Error::new(format!(
                 "there is no shard {index}/{count}; in I/N, N is from 1 to {MAX_SHARDS} and I is at most N"

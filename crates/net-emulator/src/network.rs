@@ -74,7 +74,7 @@ impl Network {
         queue=1000, initcwnd=10, cc=cubic|reno|bbr, seed=1. Each client has its own link. Needs Linux";
 
     /// Refuses values that are out of range.
-    pub fn check(&self) -> Result<(), Error> {
+    pub(crate) fn check(&self) -> Result<(), Error> {
         let within = |name, value: f64, range: RangeInclusive<f64>, unit| {
             range.contains(&value).then_some(()).ok_or_else(|| {
                 let (low, high) = range.into_inner();

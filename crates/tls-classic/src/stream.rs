@@ -68,16 +68,6 @@ impl<IO> TlsStream<IO> {
     pub fn get_ref(&self) -> (&IO, &Connection) {
         (&self.io, &self.connection)
     }
-
-    /// The same, to change.
-    pub fn get_mut(&mut self) -> (&mut IO, &mut Connection) {
-        (&mut self.io, &mut self.connection)
-    }
-
-    /// The same, to keep.
-    pub fn into_inner(self) -> (IO, Connection) {
-        (self.io, self.connection)
-    }
 }
 
 impl<IO: AsyncRead + AsyncWrite + Unpin> TlsStream<IO> {

@@ -108,7 +108,7 @@ impl CertificateFacts {
 
 impl Key {
     /// The catalogue's type, if it has one.
-    pub fn known(&self) -> Option<KeyType> {
+    pub(crate) fn known(&self) -> Option<KeyType> {
         match self {
             Self::Known(key) => Some(*key),
             Self::Other(_) => None,

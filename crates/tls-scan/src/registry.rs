@@ -20,7 +20,7 @@ labels! {
 
 impl Protocol {
     /// The catalogue's version, unless this is SSL.
-    pub fn known(self) -> Option<Version> {
+    pub(crate) fn known(self) -> Option<Version> {
         Version::from_id(self.id())
     }
 
@@ -61,12 +61,12 @@ const OTHER_GROUPS: [(u16, &str); 16] = [
 
 impl Group {
     /// The catalogue's group, if this project can run it.
-    pub fn known(self) -> Option<catalogue::Group> {
+    pub(crate) fn known(self) -> Option<catalogue::Group> {
         catalogue::Group::from_id(self.id)
     }
 
     /// Whether it has ML-KEM. The Kyber drafts do not count: clients have dropped them.
-    pub fn is_post_quantum(self) -> bool {
+    pub(crate) fn is_post_quantum(self) -> bool {
         self.name.contains("MLKEM")
     }
 
@@ -143,7 +143,7 @@ impl Suite {
     }
 
     /// The catalogue's suite, if this project can run it.
-    pub fn known(self) -> Option<catalogue::Suite> {
+    pub(crate) fn known(self) -> Option<catalogue::Suite> {
         catalogue::Suite::from_id(self.id.try_into().ok()?)
     }
 

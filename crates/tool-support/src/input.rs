@@ -8,11 +8,6 @@ use crate::{Failure, warn};
 
 const MAX_PASSWORD_FILE_LEN: u64 = 4096;
 
-/// Reads a file of at most `limit` bytes that holds no secret.
-pub fn read_bytes(path: impl AsRef<Path>, limit: u64) -> Result<Vec<u8>, Failure> {
-    Ok(std::mem::take(&mut *file_io::read(path, limit)?))
-}
-
 /// Reads a text file of at most `limit` bytes that holds no secret. Its lines end in `\n`.
 pub fn read_text(path: impl AsRef<Path>, limit: u64) -> Result<String, Failure> {
     Ok(std::mem::take(&mut *file_io::read_text(path, limit)?))

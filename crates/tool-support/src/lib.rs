@@ -12,7 +12,7 @@ mod units;
 
 pub use exit::{Failure, Outcome, exit_code};
 pub use flag_file::{FlagFile, Section, Setting};
-pub use input::{read_bytes, read_password, read_text};
+pub use input::{read_password, read_text};
 pub use outputs::{Output, OutputKind, Outputs, write_together};
 pub use process::{
     ProcessTree, allowed_cores, busy_time_of_cores, own_cpu_time, peak_memory, pin_to_cores,

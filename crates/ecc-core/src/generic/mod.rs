@@ -108,11 +108,6 @@ impl GenericCurve {
     pub fn field_bits(&self) -> usize {
         self.0.field_bits()
     }
-
-    /// The length of the group's order in bits.
-    pub fn order_bits(&self) -> usize {
-        self.0.order().bits()
-    }
 }
 
 impl Parameters<'_> {

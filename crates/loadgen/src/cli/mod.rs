@@ -122,7 +122,7 @@ fn merge(paths: &[PathBuf], args: &OutputArgs) -> Outcome {
             .filter_map(|part| part.runs.get(index))
             .cloned()
             .collect();
-        whole.runs.push(crate::merge(&shards)?);
+        whole.runs.push(crate::result::merge(&shards)?);
     }
     output.report(&whole)?;
     if whole

@@ -79,7 +79,7 @@ impl Latency {
     }
 
     /// Pools the samples of `other` with these.
-    pub fn add(&mut self, other: &Self) {
+    pub(crate) fn add(&mut self, other: &Self) {
         for (micros, count) in other.buckets() {
             self.count_micros(micros, count);
         }

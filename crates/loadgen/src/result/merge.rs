@@ -13,7 +13,7 @@ const COVERED: f64 = 0.95;
 ///
 /// A missing shard makes the result invalid, with a warning that names it. Results that are not
 /// distinct shards of one run are an error.
-pub fn merge(parts: &[RunResult]) -> Result<RunResult, Error> {
+pub(crate) fn merge(parts: &[RunResult]) -> Result<RunResult, Error> {
     let first = parts
         .first()
         .ok_or_else(|| Error::new("there are no results to merge"))?;

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use cause::Cause;
 pub use latency::Latency;
 pub(crate) use latency::STATISTICS;
-pub use merge::merge;
+pub(crate) use merge::merge;
 pub(crate) use metric::{Metric, Unit};
 pub use negotiated::Negotiated;
 pub use saved::{Saved, Search};
@@ -270,12 +270,12 @@ impl Handshakes {
 
 impl RunResult {
     /// Failed fetches with this cause.
-    pub fn errors_of(&self, cause: Cause) -> u64 {
+    pub(crate) fn errors_of(&self, cause: Cause) -> u64 {
         self.errors.get(&cause).copied().unwrap_or(0)
     }
 
     /// Whether there is a warning of this kind.
-    pub fn warns_of(&self, kind: WarningKind) -> bool {
+    pub(crate) fn warns_of(&self, kind: WarningKind) -> bool {
         self.warnings.iter().any(|warning| warning.kind() == kind)
     }
 

@@ -18,7 +18,7 @@ pub struct Saved {
     /// One for each size, or for each step of a search.
     pub runs: Vec<RunResult>,
     /// Whether several runs were asked for, however many there are.
-    pub sweep: bool,
+    pub(crate) sweep: bool,
     /// What `--find-max` found.
     pub search: Option<Search>,
 }

@@ -29,7 +29,7 @@ impl PrivateKey {
     }
 
     /// Signs a message that has already been hashed with `hash`.
-    pub fn sign_digest(
+    pub(crate) fn sign_digest(
         &self,
         hash: &dyn Hash,
         digest: &[u8],
@@ -83,7 +83,7 @@ impl PublicKey {
     }
 
     /// Checks a signature of a message that has already been hashed.
-    pub fn verify_digest(&self, digest: &[u8], signature: &[u8]) -> Result<(), Error> {
+    pub(crate) fn verify_digest(&self, digest: &[u8], signature: &[u8]) -> Result<(), Error> {
         const INVALID: Error = Error::InvalidSignature;
         let (p, q, g) = (
             self.parameters.p(),

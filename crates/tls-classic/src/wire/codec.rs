@@ -10,7 +10,10 @@ pub struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
     /// Reads all of `bytes` with `read`.
-    pub fn whole<T>(bytes: &'a [u8], read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn whole<T>(
+        bytes: &'a [u8],
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let mut reader = Self(bytes);
         let value = read(&mut reader)?;
         let reason = "the peer sent a message with bytes left over";
@@ -49,7 +52,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A vector that may not be empty.
-    pub fn filled<const N: usize>(&mut self) -> Result<&'a [u8]> {
+    pub(crate) fn filled<const N: usize>(&mut self) -> Result<&'a [u8]> {
         Some(self.vector::<N>()?)
             .filter(|bytes| !bytes.is_empty())
             .ok_or(CUT_SHORT)
@@ -65,7 +68,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A vector of at least one 16-bit code.
-    pub fn codes(&mut self) -> Result<Vec<u16>> {
+    pub(crate) fn codes(&mut self) -> Result<Vec<u16>> {
         Some(self.list::<2, _>(Self::u16)?)
             .filter(|codes| !codes.is_empty())
             .ok_or(CUT_SHORT)

@@ -7,9 +7,9 @@ use crate::error::{Alert, Result, ensure};
 pub mod extension {
     pub const SERVER_NAME: u16 = 0;
     pub const SUPPORTED_GROUPS: u16 = 10;
-    pub const POINT_FORMATS: u16 = 11;
+    pub(crate) const POINT_FORMATS: u16 = 11;
     pub const SIGNATURE_ALGORITHMS: u16 = 13;
-    pub const ALPN: u16 = 16;
+    pub(crate) const ALPN: u16 = 16;
     pub const EXTENDED_MASTER_SECRET: u16 = 23;
     pub const SESSION_TICKET: u16 = 35;
     pub const RENEGOTIATION_INFO: u16 = 0xff01;
@@ -125,7 +125,7 @@ impl Extensions {
             .find_map(|(found, body)| (found == kind).then_some(body))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (u16, &[u8])> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u16, &[u8])> {
         let mut rest = Reader(&self.0);
         std::iter::from_fn(move || Some((rest.u16().ok()?, rest.vector::<2>().ok()?)))
     }

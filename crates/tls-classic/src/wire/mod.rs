@@ -10,25 +10,25 @@ pub use hello::{ClientHello, Extensions, ServerHello, extension};
 
 /// The types of record.
 pub mod content {
-    pub const CHANGE_CIPHER_SPEC: u8 = 20;
+    pub(crate) const CHANGE_CIPHER_SPEC: u8 = 20;
     pub const ALERT: u8 = 21;
     pub const HANDSHAKE: u8 = 22;
-    pub const APPLICATION_DATA: u8 = 23;
+    pub(crate) const APPLICATION_DATA: u8 = 23;
 }
 
 /// The types of handshake message.
 pub mod message {
-    pub const HELLO_REQUEST: u8 = 0;
+    pub(crate) const HELLO_REQUEST: u8 = 0;
     pub const CLIENT_HELLO: u8 = 1;
     pub const SERVER_HELLO: u8 = 2;
-    pub const NEW_SESSION_TICKET: u8 = 4;
+    pub(crate) const NEW_SESSION_TICKET: u8 = 4;
     pub const CERTIFICATE: u8 = 11;
     pub const SERVER_KEY_EXCHANGE: u8 = 12;
     pub const CERTIFICATE_REQUEST: u8 = 13;
     pub const SERVER_HELLO_DONE: u8 = 14;
-    pub const CERTIFICATE_VERIFY: u8 = 15;
-    pub const CLIENT_KEY_EXCHANGE: u8 = 16;
-    pub const FINISHED: u8 = 20;
+    pub(crate) const CERTIFICATE_VERIFY: u8 = 15;
+    pub(crate) const CLIENT_KEY_EXCHANGE: u8 = 16;
+    pub(crate) const FINISHED: u8 = 20;
 
     /// One byte of type and three of length.
     pub const HEADER_LEN: usize = 4;
