@@ -150,6 +150,13 @@ pub enum HttpVersion {
     Http3,
 }
 
+/// Its number, as results spell it.
+impl std::fmt::Display for HttpVersion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// A comparison of each body with the first one from the same URL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -30,6 +30,14 @@ impl Failure {
             status: 1,
         }
     }
+
+    /// Fails for all of `reasons`, if there are any.
+    pub fn if_any(reasons: &[String]) -> Outcome {
+        match reasons {
+            [] => Ok(()),
+            _ => Err(Self::failed(reasons.join("; "))),
+        }
+    }
 }
 
 impl fmt::Display for Failure {

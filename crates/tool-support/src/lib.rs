@@ -18,5 +18,5 @@ pub use process::{
     ProcessTree, allowed_cores, busy_time_of_cores, own_cpu_time, peak_memory, pin_to_cores,
     process_cpu_time, raise_descriptor_limit, thread_cpu_time,
 };
-pub use text::{csv_cell, escape_html, note, print, printable, text_table, warn};
+pub use text::{csv_table, escape_html, note, print, printable, text_table, warn};
 pub use units::{format_size, parse_duration, parse_size};

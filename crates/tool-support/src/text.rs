@@ -1,6 +1,5 @@
 //! Printing that never panics, and escaping that keeps users' text as text.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
 
@@ -41,11 +40,22 @@ pub fn escape_html(text: &str) -> String {
     escaped
 }
 
-/// Keeps a spreadsheet from running `text` as a formula. Quoting is left to the CSV writer.
-pub fn csv_cell(text: &str) -> Cow<'_, str> {
+/// Rows of one length as CSV, in which a spreadsheet finds no formula to run.
+pub fn csv_table<Row: IntoIterator<Item: AsRef<str>>>(
+    rows: impl IntoIterator<Item = Row>,
+) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        let cells = row.into_iter().map(|cell| csv_cell(cell.as_ref()));
+        writer.write_record(cells).expect("rows have one length");
+    }
+    writer.into_inner().expect("memory takes any write")
+}
+
+fn csv_cell(text: &str) -> String {
     let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
     if formula && !text.parse().is_ok_and(f64::is_finite) {
-        format!("'{text}").into()
+        format!("'{text}")
     } else {
         text.into()
     }

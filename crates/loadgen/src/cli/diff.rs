@@ -134,10 +134,7 @@ fn judge(thresholds: &[Threshold], before: &[RunResult], after: &[RunResult]) ->
             }
         }
     }
-    match reasons.is_empty() {
-        true => Ok(()),
-        false => Err(Failure::failed(reasons.join("; "))),
-    }
+    Failure::if_any(&reasons)
 }
 
 fn compare(before: &RunResult, after: &RunResult) -> Comparison {

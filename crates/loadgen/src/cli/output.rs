@@ -102,11 +102,7 @@ impl<'a> Output<'a> {
         } else if failed > 0 && !self.thresholds.iter().any(Threshold::limits_failures) {
             reasons.push(format!("{failed} of the fetches failed"));
         }
-        if reasons.is_empty() {
-            Ok(())
-        } else {
-            Err(Failure::failed(reasons.join("; ")))
-        }
+        Failure::if_any(&reasons)
     }
 }
 

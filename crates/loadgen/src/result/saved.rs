@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tool_support::{csv_cell, printable};
+use tool_support::{csv_table, printable};
 
 use super::{Metric, RunResult, SCHEMA, WarningKind};
 use crate::{Error, Shard};
@@ -85,20 +85,9 @@ impl Saved {
 
     /// What `--csv` writes: a header, and one row a run.
     pub fn to_csv(&self) -> Vec<u8> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        let header = cells(&RunResult::default())
-            .into_iter()
-            .map(|(title, _)| title);
-        let rows = self.runs.iter().map(|run| {
-            let row = cells(run).into_iter();
-            row.map(|(_, cell)| csv_cell(&cell).into_owned()).collect()
-        });
-        for row in std::iter::once(Vec::from_iter(header)).chain(rows) {
-            writer
-                .write_record(row)
-                .expect("rows of one length go into memory");
-        }
-        writer.into_inner().expect("memory takes any write")
+        let (header, _): (Vec<_>, Vec<_>) = cells(&RunResult::default()).into_iter().unzip();
+        let row = |run| cells(run).into_iter().map(|(_, cell)| cell).collect();
+        csv_table([header].into_iter().chain(self.runs.iter().map(row)))
     }
 }
 

@@ -98,7 +98,7 @@ impl Drawn {
             (
                 (draw.page)(&results),
                 (draw.headline)(&results),
-                Some(results.to_csv()?),
+                Some(results.to_csv()),
             )
         };
         Ok(Self {

@@ -108,7 +108,7 @@ impl Choice {
             }),
             Aspect::Version => Some(format!("TLS {}", self.version)),
             Aspect::Suite => self.suite.map(|suite| suite.openssl_name().into()),
-            Aspect::Http => Some(format!("HTTP/{}", http_number(self.http))),
+            Aspect::Http => Some(format!("HTTP/{}", self.http)),
             Aspect::ClientCertificate => self
                 .client_certificate
                 .then(|| "client certificates".into()),
@@ -146,11 +146,6 @@ pub(crate) fn server_name(name: &str) -> String {
         other => other,
     }
     .into()
-}
-
-pub(crate) fn http_number(http: HttpVersion) -> String {
-    let number = serde_json::to_value(http).unwrap_or_default();
-    number.as_str().unwrap_or_default().into()
 }
 
 pub(crate) fn curve_name(curve: ecc_core::Curve) -> String {

@@ -6,7 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tool_support::format_size;
 
-use super::{CellId, Choice, Visit, Waits, figure};
+use super::words::{page_size_in_words, trimmed};
+use super::{CellId, Choice, Visit, Waits};
 
 /// `settings.comparison` in the results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,7 +121,7 @@ impl Calibration {
 
 impl Workload {
     pub(crate) fn describe(self) -> String {
-        let page = self.size.map(size_in_words);
+        let page = self.size.map(page_size_in_words);
         let reuse = match self.reuse {
             0.0 => "no session resumption".into(),
             share => format!("{}% of sessions resumed", trimmed(100.0 * share)),
@@ -154,22 +155,6 @@ impl fmt::Display for Case<'_> {
             Self::Recompressed(choice) => write!(f, "{choice}/other compression"),
             Self::Waiting(choice, visit) => write!(f, "{choice}/{visit}"),
         }
-    }
-}
-
-pub(super) fn size_in_words(size: u64) -> String {
-    match size {
-        ..1024 => format!("{size}-byte pages"),
-        1024..0x10_0000 => format!("{} KB pages", trimmed(size as f64 / 1024.0)),
-        _ => format!("{} MB pages", trimmed(size as f64 / 1024.0 / 1024.0)),
-    }
-}
-
-fn trimmed(value: f64) -> String {
-    let text = figure(value);
-    match text.contains('.') {
-        true => text.trim_end_matches('0').trim_end_matches('.').into(),
-        false => text,
     }
 }
 

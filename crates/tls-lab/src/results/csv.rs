@@ -1,6 +1,6 @@
 //! The results as CSV, with a row for each metric of each cell.
 
-use tool_support::{Failure, csv_cell};
+use tool_support::csv_table;
 
 use super::{Labels, Results, Samples};
 
@@ -20,25 +20,16 @@ const LABELS: [Column; 9] = [
     ("backend", |labels| labels.backend.text()),
 ];
 
-pub(super) fn render(results: &Results) -> Result<Vec<u8>, Failure> {
-    let mut writer = ::csv::Writer::from_writer(Vec::new());
-    let header = ["cell", "metric", "mean", "low", "high", "repeats"];
-    let header = header
-        .into_iter()
-        .chain(LABELS.map(|(name, _)| name))
-        .chain(["error"]);
-    writer.write_record(header).map_err(Failure::failed)?;
+pub(super) fn render(results: &Results) -> Vec<u8> {
+    let header = ["cell", "metric", "mean", "low", "high", "repeats"].into_iter();
+    let header = header.chain(LABELS.map(|(name, _)| name)).chain(["error"]);
+    let mut rows = vec![Vec::from_iter(header.map(String::from))];
     let mut write = |id: &str, metric: &str, figures: [Option<f64>; 4], texts: &[&str]| {
-        let names = [id, metric].map(|text| csv_cell(text).into_owned());
-        let figures = figures.map(|figure| {
-            figure
-                .filter(|f| f.is_finite())
-                .map(rounded)
-                .unwrap_or_default()
-        });
-        let texts = (0..=LABELS.len()).map(|i| csv_cell(texts.get(i).unwrap_or(&"")).into_owned());
-        let record = names.into_iter().chain(figures).chain(texts);
-        writer.write_record(record).map_err(Failure::failed)
+        let mut row = vec![id.to_owned(), metric.to_owned()];
+        row.extend(figures.map(rounded));
+        row.extend(texts.iter().map(|&text| text.to_owned()));
+        row.resize(rows[0].len(), String::new());
+        rows.push(row);
     };
     for cell in &results.cells {
         let labels = LABELS.map(|(_, text)| text(&cell.labels));
@@ -50,29 +41,28 @@ pub(super) fn render(results: &Results) -> Result<Vec<u8>, Failure> {
             .chain(cell.error.as_deref().or(unsupported.as_deref()))
             .collect();
         if !cell.is_sound() {
-            write(&cell.id, "", [None; 4], &texts)?;
+            write(&cell.id, "", [None; 4], &texts);
             continue;
         }
         for (metric, values) in &cell.samples {
             let estimate = Samples::from_iter(values.iter().copied()).estimate();
             let (low, high) = estimate.interval().unzip();
             let figures = [Some(estimate.mean), low, high, Some(values.len() as f64)];
-            write(&cell.id, metric, figures, &texts)?;
+            write(&cell.id, metric, figures, &texts);
         }
     }
     for handshake in &results.handshakes {
         for (metric, count) in handshake.counts() {
-            write(
-                &handshake.id(),
-                metric,
-                [Some(count as f64), None, None, Some(1.0)],
-                &[],
-            )?;
+            let figures = [Some(count as f64), None, None, Some(1.0)];
+            write(&handshake.id(), metric, figures, &[]);
         }
     }
-    writer.into_inner().map_err(Failure::failed)
+    csv_table(rows)
 }
 
-fn rounded(value: f64) -> String {
-    ((value * 1e6).round() / 1e6).to_string()
+fn rounded(figure: Option<f64>) -> String {
+    let finite = figure.filter(|value| value.is_finite());
+    finite.map_or(String::new(), |value| {
+        ((value * 1e6).round() / 1e6).to_string()
+    })
 }

@@ -37,7 +37,7 @@ pub use machine::runnable_backend;
 pub use metric::Metric;
 pub use statistics::{Estimate, Samples};
 pub(crate) use waits::{Visit, Waits, network_name};
-pub(crate) use words::{figure, listed, with_decimals};
+pub(crate) use words::{figure, listed, size_in_words, with_decimals};
 
 pub(crate) const LARGEST_RESULTS: u64 = 64 << 20;
 const SCHEMA: u64 = 1;
@@ -223,7 +223,7 @@ impl Results {
         Ok(results)
     }
 
-    pub(crate) fn to_csv(&self) -> Result<Vec<u8>, Failure> {
+    pub(crate) fn to_csv(&self) -> Vec<u8> {
         csv::render(self)
     }
 

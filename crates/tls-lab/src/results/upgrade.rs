@@ -19,7 +19,6 @@ pub(super) fn upgrade(results: &mut Results) {
     }
     for cell in &mut results.cells {
         // Back ends went by their names in the code.
-
         if results.kind == Kind::Study
             && let Some((start, end)) = cell.id.rsplit_once('/')
             && let Some(name) = renamed(end)

@@ -6,7 +6,7 @@ use net_emulator::{Network, Preset};
 use serde::{Deserialize, Serialize};
 use tool_support::format_size;
 
-use super::comparison::size_in_words;
+use super::words::page_size_in_words;
 
 /// `settings.comparison.waits` in the results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,7 +67,7 @@ impl<'a> Visit<'a> {
             false => "A new user",
         };
         match self.size {
-            Some(size) => format!("{user}, with {}", size_in_words(size)),
+            Some(size) => format!("{user}, with {}", page_size_in_words(size)),
             None => user.into(),
         }
     }

@@ -14,6 +14,29 @@ pub(crate) fn figure(value: f64) -> String {
     with_decimals(value, (2.0 - magnitude).clamp(0.0, 6.0) as usize)
 }
 
+/// A [`figure`] without the zeros that end its fraction.
+pub(super) fn trimmed(value: f64) -> String {
+    let text = figure(value);
+    match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').into(),
+        false => text,
+    }
+}
+
+/// "512 bytes", "22.5 KB".
+pub(crate) fn size_in_words(size: u64) -> String {
+    match size {
+        ..1024 => format!("{size} bytes"),
+        1024..0x10_0000 => format!("{} KB", trimmed(size as f64 / 1024.0)),
+        _ => format!("{} MB", trimmed(size as f64 / 1024.0 / 1024.0)),
+    }
+}
+
+/// "512-byte pages", "22.5 KB pages".
+pub(super) fn page_size_in_words(size: u64) -> String {
+    size_in_words(size).replace(" bytes", "-byte") + " pages"
+}
+
 /// "a, b and c".
 pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();

@@ -109,7 +109,7 @@ impl Store {
     /// Writes the results and their report to the folder.
     pub(crate) fn publish(&self, results: &Results, html: &str) -> Outcome {
         self.save(results)?;
-        (self.folder.as_ref()).map_or(Ok(()), |folder| folder.publish(html, &results.to_csv()?))
+        (self.folder.as_ref()).map_or(Ok(()), |folder| folder.publish(html, &results.to_csv()))
     }
 
     /// Writes the report and `--json`, prints `summary` unless the JSON went to stdout, and gives

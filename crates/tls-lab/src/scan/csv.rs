@@ -1,7 +1,9 @@
 //! A scan's results as CSV.
 
+use std::iter::once;
+
 use tls_scan::{CertificateFacts, Host, Report};
-use tool_support::{Failure, OutputKind, csv_cell};
+use tool_support::{OutputKind, csv_table};
 
 use super::join;
 
@@ -52,35 +54,23 @@ const COLUMNS: &[Column] = &[
     ("http3", |host| join(host.http3)),
 ];
 
-pub(super) fn hosts(report: &Report) -> Result<Vec<u8>, Failure> {
+pub(super) fn hosts(report: &Report) -> Vec<u8> {
     let row = |host| COLUMNS.iter().map(|column| column.1(host)).collect();
-    let header = COLUMNS.iter().map(|column| column.0);
-    table(header, report.hosts.iter().map(row))
+    let header = Vec::from_iter(COLUMNS.iter().map(|column| column.0.to_owned()));
+    csv_table(once(header).chain(report.hosts.iter().map(row)))
 }
 
-pub(super) fn summary(report: &Report) -> Result<Vec<u8>, Failure> {
+pub(super) fn summary(report: &Report) -> Vec<u8> {
     let rows = report.summary.iter().flat_map(|tally| {
         tally.rows.iter().map(|row| {
             let (hosts, percent) = (row.hosts.to_string(), format!("{:.1}", row.percent));
-            vec![tally.id.clone(), row.name.clone(), hosts, percent]
+            [tally.id.clone(), row.name.clone(), hosts, percent]
         })
     });
-    table(["table", "name", "hosts", "percent"], rows)
+    let header = ["table", "name", "hosts", "percent"].map(String::from);
+    csv_table(once(header).chain(rows))
 }
 
 fn each(host: &Host, fact: fn(&CertificateFacts) -> String) -> String {
     join(host.certificates.iter().map(fact))
-}
-
-fn table(
-    header: impl IntoIterator<Item = &'static str>,
-    rows: impl Iterator<Item = Vec<String>>,
-) -> Result<Vec<u8>, Failure> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(header).map_err(Failure::failed)?;
-    for row in rows {
-        let cells = row.iter().map(|cell| csv_cell(cell).into_owned());
-        writer.write_record(cells).map_err(Failure::failed)?;
-    }
-    writer.into_inner().map_err(Failure::failed)
 }

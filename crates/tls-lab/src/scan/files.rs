@@ -40,7 +40,7 @@ impl Files {
         let mut files = Vec::new();
         let named: [(_, _, Format); 3] = [
             (&args.json, JSON, json),
-            (&args.csv, csv::HOSTS, csv::hosts),
+            (&args.csv, csv::HOSTS, |report| Ok(csv::hosts(report))),
             (&args.html, Folder::PAGE, |report| {
                 Ok(page::of(report).to_html().into())
             }),
@@ -62,11 +62,10 @@ impl Files {
         }
         if let Some(path) = &args.out {
             let output = outputs.claim(path.join("summary.csv"), csv::SUMMARY)?;
-            let (format, draft) = (csv::summary, Some(output.clone()));
             files.push(File {
-                format,
+                format: |report| Ok(csv::summary(report)),
+                draft: Some(output.clone()),
                 output,
-                draft,
             });
         }
         Ok(Self {
@@ -95,7 +94,7 @@ impl Files {
             self.is_folder_cleared = true;
         }
         folder.save(report)?;
-        let (html, csv) = (page::of(report).to_html(), csv::hosts(report)?);
+        let (html, csv) = (page::of(report).to_html(), csv::hosts(report));
         match report.complete {
             true => folder.publish(&html, &csv),
             false => folder.draft(&html, &csv),

@@ -139,10 +139,7 @@ fn verdict(hosts: &[Host], fail_if: &[FindingId]) -> Outcome {
         .into_iter())
     .chain(forbidden.filter_map(|&id| count(format!("had {id}"), &|host| host.has_finding(id))))
     .collect();
-    match reasons.is_empty() {
-        true => Ok(()),
-        false => Err(Failure::failed(reasons.join("; "))),
-    }
+    Failure::if_any(&reasons)
 }
 
 fn parse_findings(text: &str) -> Result<Findings, String> {

@@ -7,6 +7,7 @@ use tls_suites::catalogue::{Group, Version};
 
 use super::Traffic;
 use super::line::Request;
+use crate::results::size_in_words;
 
 /// Twelve days of seconds, or as many connections that are open at once.
 const SLOTS: usize = 1 << 20;
@@ -82,7 +83,7 @@ impl Tally {
         let mut sizes = traffic.sizes.clone();
         sizes.sort_by_key(|class| class.0);
         let sizes: Vec<(String, f64)> = (sizes.into_iter())
-            .map(|(bytes, share)| (format!("about {}", in_units(bytes)), share))
+            .map(|(bytes, share)| (format!("about {}", size_in_words(bytes)), share))
             .collect();
         let sentences = [
             Some(format!(
@@ -91,7 +92,7 @@ impl Tally {
             )),
             Some(format!(
                 "The mean response is {}.",
-                in_units(traffic.mean_size)
+                size_in_words(traffic.mean_size)
             )),
             mix("Response sizes", &sizes).filter(|_| sizes.len() > 1),
             (traffic.requests_per_connection)
@@ -176,12 +177,4 @@ fn mix(subject: &str, shares: &[(impl Display, f64)]) -> Option<String> {
         .map(|(value, share)| format!("{value} ({:.0}%)", share * 100.0))
         .collect();
     (!parts.is_empty()).then(|| format!("{subject}: {}.", parts.join(", ")))
-}
-
-fn in_units(bytes: u64) -> String {
-    match bytes {
-        0..1024 => format!("{bytes} bytes"),
-        1024..0x10_0000 => format!("{:.0} KB", bytes as f64 / 1024.0),
-        _ => format!("{:.1} MB", bytes as f64 / 1_048_576.0),
-    }
 }
