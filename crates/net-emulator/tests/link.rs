@@ -11,7 +11,7 @@ use std::{fs, io, thread};
 use net_emulator::{Direction, Fault, Link, PacketKind, Report, ServerTcp, Testbed};
 use rustix::process::{Pid, Signal, kill_process};
 use socket2::SockRef;
-use test_kit::{PATIENCE, Process, eventually};
+use test_kit::{PATIENCE, Process, Ran, assert_says, eventually};
 
 const HELPER: &str = env!("CARGO_BIN_EXE_link-bench");
 
@@ -219,13 +219,11 @@ fn a_server_outside_is_reached_through_a_relay_that_says_so() {
 #[test]
 #[ignore = "needs user namespaces"]
 fn another_machine_is_refused() {
-    if !test_kit::is_in_own_network() {
-        return;
-    }
+    test_kit::in_own_network!();
     let testbed = Testbed::create_with(HELPER).unwrap();
     let refusal =
         testbed.link_to_host(&"lan".parse().unwrap(), &["192.0.2.1:443".parse().unwrap()]);
-    assert!(refusal.unwrap_err().to_string().contains("another machine"));
+    assert_says(refusal, "another machine");
 }
 
 #[test]
@@ -269,12 +267,7 @@ fn a_dead_emulator_is_an_error() {
     let (_testbed, link) = open("lan");
     signal(link.pid(), Signal::KILL);
     eventually("it is missed", || link.tcp_socket(0).is_err());
-    assert!(
-        link.take_report()
-            .unwrap_err()
-            .to_string()
-            .contains("has stopped")
-    );
+    assert_says(link.take_report(), "has stopped");
 }
 
 #[test]
@@ -290,8 +283,7 @@ fn programs_keep_their_id_and_end_with_the_testbed() {
         );
         process
     });
-    let missing = testbed.command("/no/such/program").output().unwrap();
-    assert!(String::from_utf8_lossy(&missing.stderr).contains("cannot run /no/such/program"));
+    Ran::of(&mut testbed.command("/no/such/program")).says("cannot run /no/such/program");
     drop((testbed, link));
     for program in &mut programs {
         assert!(!program.wait_for_exit().unwrap().success());
@@ -318,23 +310,11 @@ fn forbidden_namespaces_are_explained() {
     // The limit is that of the new user namespace, and the program has no capabilities there.
     let script =
         "echo 0 >/proc/sys/user/max_user_namespaces && exec setpriv --bounding-set=-all \"$0\"";
-    let output = Command::new("unshare")
-        .args(["-Ur", "sh", "-c", script, HELPER])
-        .output()
-        .unwrap();
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        message.contains("sudo sysctl user.max_user_namespaces="),
-        "{message}"
-    );
+    Ran::of(Command::new("unshare").args(["-Ur", "sh", "-c", script, HELPER]))
+        .says("sudo sysctl user.max_user_namespaces=");
 }
 
 #[test]
 fn a_program_that_cannot_be_its_own_helper_is_told_why() {
-    assert!(
-        Testbed::create()
-            .unwrap_err()
-            .to_string()
-            .contains("run_if_requested")
-    );
+    assert_says(Testbed::create(), "run_if_requested");
 }

@@ -40,9 +40,7 @@ fn every_rust_example_is_compiled() {
 #[test]
 #[ignore = "needs the programs, curl, openssl and network namespaces"]
 fn the_commands_of_each_page_run_in_order() {
-    if !test_kit::is_in_own_network() {
-        return;
-    }
+    test_kit::in_own_network!();
     let mut blocks = blocks("sh");
     blocks.retain(|block| {
         env::var("MANUAL_PAGE")

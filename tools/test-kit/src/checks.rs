@@ -1,5 +1,6 @@
 //! Assertions that show what they looked at when they fail.
 
+use std::fmt::Display;
 use std::process::Command;
 
 use serde_json::Value;
@@ -93,6 +94,13 @@ impl Ran {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// Panics unless `outcome` is an error whose message has `words`.
+#[track_caller]
+pub fn assert_says<T>(outcome: Result<T, impl Display>, words: &str) {
+    let error = outcome.err().expect("it must fail");
+    assert_has(&error.to_string(), words);
 }
 
 /// Panics unless every field of the stored `old` is in `new` with its value, but for rounding.

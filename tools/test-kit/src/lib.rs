@@ -8,7 +8,7 @@ mod peer;
 mod process;
 mod wait;
 
-pub use checks::{Ran, assert_has, assert_kept};
+pub use checks::{Ran, assert_has, assert_kept, assert_says};
 pub use desk::{Desk, words};
 pub use namespace::{enter_own_network, is_in_own_network};
 pub use nginx::Nginx;

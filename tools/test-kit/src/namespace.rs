@@ -5,8 +5,18 @@ use std::{env, io, thread};
 
 const INSIDE: &str = "TEST_KIT_IN_NAMESPACE";
 
+/// Runs the rest of a test in a network of its own.
+#[macro_export]
+macro_rules! in_own_network {
+    () => {
+        if !$crate::is_in_own_network() {
+            return;
+        }
+    };
+}
+
 /// Says whether this test is in a network of its own. If not, it runs the test again in one, and
-/// panics unless that passes. A test starts with `if !is_in_own_network() { return; }`.
+/// panics unless that passes.
 pub fn is_in_own_network() -> bool {
     let Some(mut again) = rerun().unwrap() else {
         return true;

@@ -60,9 +60,7 @@ mod tests {
     #[test]
     #[ignore = "needs both builds of nginx, and network namespaces"]
     fn both_builds_serve_their_folder() {
-        if !crate::is_in_own_network() {
-            return;
-        }
+        crate::in_own_network!();
         for program in ["nginx".into(), crate::Peer::NginxCurrent.path().unwrap()] {
             let folder = tempfile::tempdir().unwrap();
             fs::write(folder.path().join("index.html"), "hello").unwrap();

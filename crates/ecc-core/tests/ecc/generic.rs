@@ -130,6 +130,9 @@ fn each_bad_parameter_is_named() {
         field: Field::Binary(polynomial),
         ..B163
     };
+    let curve = |a, b| Numbers { a, b, ..SECP112R2 };
+    let order = |n, h| Numbers { n, h, ..SECP112R2 };
+    let off_curve = |numbers| Numbers { y: "1", ..numbers };
     let p = "DB7C2ABF62E35E668076BEAD208B";
     for (numbers, cause) in [
         (prime("17"), "112 to 571 bits"),
@@ -137,55 +140,19 @@ fn each_bad_parameter_is_named() {
         (prime(huge), "more than 576 bits"),
         (prime("DB7C2ABF62E35E668076BEAD208C"), "p is not prime"),
         (prime("DB7C2ABF62E35E668076BEAD208D"), "p is not prime"),
-        (Numbers { a: p, ..SECP112R2 }, "too large for the field"),
+        (curve(p, SECP112R2.b), "too large for the field"),
+        (curve("0", "0"), "singular"),
+        (off_curve(SECP112R2), "not on the curve"),
+        (order(SECP112R2.n, 0), "cofactor must be"),
+        (order(SECP112R2.n, 2), "does not fit"),
+        (order("0", 4), "does not fit"),
         (
-            Numbers {
-                a: "0",
-                b: "0",
-                ..SECP112R2
-            },
-            "singular",
-        ),
-        (
-            Numbers {
-                y: "1",
-                ..SECP112R2
-            },
-            "not on the curve",
-        ),
-        (Numbers { h: 0, ..SECP112R2 }, "cofactor must be"),
-        (Numbers { h: 2, ..SECP112R2 }, "does not fit"),
-        (
-            Numbers {
-                n: "0",
-                ..SECP112R2
-            },
-            "does not fit",
-        ),
-        (
-            Numbers {
-                n: "36DF0AAFD8B8D7597CA10520D04D",
-                ..SECP112R2
-            },
+            order("36DF0AAFD8B8D7597CA10520D04D", 4),
             "order is not prime",
         ),
-        (
-            Numbers {
-                n: p,
-                h: 1,
-                ..SECP112R2
-            },
-            "anomalous",
-        ),
+        (order(p, 1), "anomalous"),
         // The order of secp112r1, over the same field.
-        (
-            Numbers {
-                n: "DB7C2ABF62E35E7628DFAC6561C5",
-                h: 1,
-                ..SECP112R2
-            },
-            "stated order",
-        ),
+        (order("DB7C2ABF62E35E7628DFAC6561C5", 1), "stated order"),
         // y² = x³ + x is supersingular: it has p + 1 points.
         (
             Numbers {
@@ -200,9 +167,8 @@ fn each_bad_parameter_is_named() {
         (binary(&[9999, 1, 0]), "113 to 571 bits"),
         (binary(&[176, 43, 2, 1, 0]), "degree is not prime"),
         (binary(&[163, 1, 0]), "irreducible"),
-        (Numbers { y: "1", ..B163 }, "not on the curve"),
+        (off_curve(B163), "not on the curve"),
     ] {
-        let message = build(numbers).unwrap_err().to_string();
-        assert!(message.contains(cause), "expected {cause}: {message}");
+        test_kit::assert_says(build(numbers), cause);
     }
 }

@@ -30,9 +30,7 @@ fn h2spec_finds_no_fault() {
 #[ignore = "needs pebble, lego and curl"]
 fn lego_gets_and_renews_a_certificate_through_the_redirect_port() {
     // Pebble's ports are then free, and nothing can leave the machine.
-    if !test_kit::is_in_own_network() {
-        return;
-    }
+    test_kit::in_own_network!();
     let folder = Folder::new();
     let site = "[[site]]\nhosts = 'localhost'\nroot = 'www'\n";
     folder.write("server.toml", site);

@@ -7,8 +7,7 @@ use crate::support::{Folder, PROGRAM, counts, held_port, number, warns_of};
 
 #[test]
 fn a_cut_or_failed_response_is_never_a_fetch() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Tickets);
+    let server = Server::alone(Mode::Tickets);
     for engine in ["rustls", "classic"] {
         for (path, cause) in [
             ("/cut", "cut_response"),
@@ -17,7 +16,7 @@ fn a_cut_or_failed_response_is_never_a_fetch() {
             ("/garbage", "bad_response"),
             ("/missing", "http_status"),
         ] {
-            let result = folder.result(1, &format!("{server}{path} --fetches 3 --engine {engine}"));
+            let result = server.load(1, &format!("{path} --fetches 3 --engine {engine}"));
             let figures = [
                 "fetches.ok",
                 "body_bytes",
@@ -27,19 +26,15 @@ fn a_cut_or_failed_response_is_never_a_fetch() {
             assert_eq!(counts(&result, figures), [0, 0, 3, 3], "{engine} {path}");
             assert_eq!(result["valid"], false);
         }
-        let result = folder.result(
-            0,
-            &format!("{server}/unframed --fetches 3 --engine {engine}"),
-        );
+        let result = server.load(0, &format!("/unframed --fetches 3 --engine {engine}"));
         assert_eq!(result["body_bytes"], 15);
     }
 }
 
 #[test]
 fn a_timeout_stays_in_the_percentiles() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Plain);
-    let result = folder.result(1, &format!("{server}/hang --fetches 2 --timeout 100ms"));
+    let server = Server::alone(Mode::Plain);
+    let result = server.load(1, "/hang --fetches 2 --timeout 100ms");
     assert_eq!(
         counts(&result, ["errors.timeout", "first_response_ms.count"]),
         [2, 2]

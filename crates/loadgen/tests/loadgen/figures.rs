@@ -31,10 +31,9 @@ fn with_no_load_named_one_user_is_measured_apart() {
 
 #[test]
 fn a_straggler_does_not_stretch_the_run() {
-    let folder = Folder::new();
     let run = |load: &str| {
-        let server = Server::start(&folder, Mode::Plain);
-        let result = folder.result(0, &format!("{server}/straggler {load} --keep-alive"));
+        let server = Server::alone(Mode::Plain);
+        let result = server.load(0, &format!("/straggler {load} --keep-alive"));
         assert!(number(&result, "total_ms.max") >= STRAGGLE.as_millis() as f64);
         assert!(
             number(&result, "seconds") < 4.0 && result["valid"] == true,
@@ -51,10 +50,9 @@ fn a_straggler_does_not_stretch_the_run() {
 
 #[test]
 fn a_queue_that_grows_misses_the_rate_and_no_rate_is_above_the_servers() {
-    let folder = Folder::new();
     let run = |load: &str| {
-        let server = Server::start(&folder, Mode::Plain);
-        let result = folder.result(0, &format!("{server}/fifty-a-second {load}"));
+        let server = Server::alone(Mode::Plain);
+        let result = server.load(0, &format!("/fifty-a-second {load}"));
         assert!(number(&result, "fetches.per_second") <= 50.0, "{load}");
         result
     };
@@ -77,7 +75,7 @@ fn a_reset_request_is_a_failure_and_a_retry_can_be_a_threshold() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Plain);
     let load = "--keep-alive --parallel 1 --fetches 100";
-    let result = folder.result(1, &format!("{server}/resets {load}"));
+    let result = server.load(1, &format!("/resets {load}"));
     assert_eq!(
         counts(&result, ["errors.no_response", "fetches.retried"]),
         [10, 0]
@@ -93,9 +91,8 @@ fn a_reset_request_is_a_failure_and_a_retry_can_be_a_threshold() {
 
 #[test]
 fn an_interim_response_does_not_stop_the_clock() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Tickets);
-    let result = folder.result(0, &format!("{server}/hints --fetches 1"));
+    let server = Server::alone(Mode::Tickets);
+    let result = server.load(0, "/hints --fetches 1");
     assert!(number(&result, "first_response_ms.min") >= STALL.as_millis() as f64);
 }
 
@@ -180,7 +177,7 @@ fn server_cpu_that_cannot_be_right_is_not_measured() {
 fn shards_share_the_servers_clock_only_while_they_run_together() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Plain);
-    let shard = |index| folder.result(0, &format!("{server}/ --fetches 10 --shard {index}/2"));
+    let shard = |index| server.load(0, &format!("/ --fetches 10 --shard {index}/2"));
     let mut parts = [shard(0), shard(1)];
     for (second_start, expected) in [(0.1, Some(100_000.0)), (11.0, Some(200_000.0)), (5.0, None)] {
         for (part, (name, start)) in parts.iter_mut().zip([("a", 0.0), ("b", second_start)]) {
@@ -200,12 +197,11 @@ fn shards_share_the_servers_clock_only_while_they_run_together() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_busy_machine_is_reported_in_a_run_against_a_url() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Plain);
+    let server = Server::alone(Mode::Plain);
     // The neighbour and loadgen inherit this one core.
     tool_support::pin_to_cores(&tool_support::allowed_cores()[..1]).unwrap();
     let _neighbour =
         test_kit::Process::spawn(Command::new("sh").args(["-c", "while :; do :; done"])).unwrap();
-    let result = folder.result(0, &format!("{server}/ --rate 10 --seconds 600ms"));
+    let result = server.load(0, "/ --rate 10 --seconds 600ms");
     assert!(warns_of(&result, "machine_busy"));
 }

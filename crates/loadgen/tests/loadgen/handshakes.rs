@@ -91,12 +91,12 @@ fn resumed_connections_send_early_data() {
     }
 
     let server = Server::start(&folder, Mode::RefusesEarlyData);
-    let result = folder.result(0, &format!("{server}/ {load} --fetches 8"));
+    let result = server.load(0, &format!("/ {load} --fetches 8"));
     assert_eq!(counts(&result, figures), [8, 0, 0, 6]);
     assert_eq!(server.seen().requests.len(), 8);
 
     let server = Server::start(&folder, Mode::Tickets);
-    let result = folder.result(0, &format!("{server}/ {load} --fetches 8"));
+    let result = server.load(0, &format!("/ {load} --fetches 8"));
     assert_eq!(counts(&result, figures), [8, 6, 0, 0]);
     assert!(warns_of(&result, "early_data_unused"));
 }

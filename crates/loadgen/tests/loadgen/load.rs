@@ -8,10 +8,9 @@ use crate::support::{Folder, counts, number, warns_of};
 
 #[test]
 fn an_open_loop_starts_every_fetch_and_none_early() {
-    let folder = Folder::new();
     for (flags, shortest) in [("", 0.2), ("--jitter", 0.16), ("--poisson", 0.04)] {
-        let server = Server::start(&folder, Mode::Plain);
-        let result = folder.result(0, &format!("{server}/ --rate 200 --fetches 40 {flags}"));
+        let server = Server::alone(Mode::Plain);
+        let result = server.load(0, &format!("/ --rate 200 --fetches 40 {flags}"));
         assert_eq!(
             counts(&result, ["fetches.ok", "schedule_lag_ms.count"]),
             [40, 40]
@@ -23,25 +22,17 @@ fn an_open_loop_starts_every_fetch_and_none_early() {
 
 #[test]
 fn a_stall_shows_in_fetches_that_it_kept_from_starting() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Tickets);
+    let server = Server::alone(Mode::Tickets);
     // All fall due in the first fifth of the stall, and only one is in flight during it.
-    let result = folder.result(
-        0,
-        &format!("{server}/stall --rate 200 --fetches 20 --max-parallel 1"),
-    );
+    let result = server.load(0, "/stall --rate 200 --fetches 20 --max-parallel 1");
     assert!(number(&result, "first_response_ms.min") >= 0.8 * STALL.as_millis() as f64);
     assert!(warns_of(&result, "schedule_lagged"));
 }
 
 #[test]
 fn fetches_that_never_start_miss_the_rate() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Plain);
-    let result = folder.result(
-        0,
-        &format!("{server}/stall --rate 1000000 --seconds 200ms --max-parallel 1"),
-    );
+    let server = Server::alone(Mode::Plain);
+    let result = server.load(0, "/stall --rate 1000000 --seconds 200ms --max-parallel 1");
     assert_eq!(
         counts(&result, ["fetches.due", "first_response_ms.count"]),
         [200_000; 2]
@@ -52,9 +43,8 @@ fn fetches_that_never_start_miss_the_rate() {
 
 #[test]
 fn a_fetch_in_flight_at_the_end_is_waited_for() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Plain);
-    let result = folder.result(0, &format!("{server}/stall --parallel 1 --seconds 400ms"));
+    let server = Server::alone(Mode::Plain);
+    let result = server.load(0, "/stall --parallel 1 --seconds 400ms");
     assert_eq!(result["fetches"]["ok"], 1);
     assert!(number(&result, "seconds") >= STALL.as_secs_f64());
 }
@@ -63,10 +53,7 @@ fn a_fetch_in_flight_at_the_end_is_waited_for() {
 fn the_search_descends_on_failure_and_climbs_on_success() {
     let folder = Folder::new();
     let server = Server::start(&folder, Mode::Plain);
-    let found = folder.result(
-        1,
-        &format!("{server}/ --find-max 1us --rate 16 --seconds 50ms"),
-    );
+    let found = server.load(1, "/ --find-max 1us --rate 16 --seconds 50ms");
     let runs = found["runs"].as_array().unwrap().iter();
     let rates = Vec::from_iter(runs.map(|run| number(run, "settings.rate")));
     assert_eq!(rates, [16.0, 16.0, 4.0, 4.0, 1.0, 1.0]);

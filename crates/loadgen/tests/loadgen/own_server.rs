@@ -99,11 +99,10 @@ fn the_baseline_without_tls_and_a_client_certificate() {
 #[test]
 #[ignore = "needs unshare and ip"]
 fn in_a_namespace_of_its_own() {
-    if test_kit::is_in_own_network() {
-        let folder = Folder::new();
-        a_running_server_is_used_only_if_it_is_ours(&folder);
-        ports_run_out(&folder);
-    }
+    test_kit::in_own_network!();
+    let folder = Folder::new();
+    a_running_server_is_used_only_if_it_is_ours(&folder);
+    ports_run_out(&folder);
 }
 
 fn a_running_server_is_used_only_if_it_is_ours(folder: &Folder) {

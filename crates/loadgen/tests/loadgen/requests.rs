@@ -30,18 +30,14 @@ fn the_request_is_what_was_asked_for() {
 
 #[test]
 fn a_connection_carries_as_many_requests_as_asked() {
-    let folder = Folder::new();
     for (flags, connections) in [
         ("", 12),
         ("--requests-per-connection 5", 3),
         ("--keep-alive", 1),
         ("--keep-alive --http 1.0", 1),
     ] {
-        let server = Server::start(&folder, Mode::Tickets);
-        let result = folder.result(
-            0,
-            &format!("{server} --size 70k --parallel 1 --fetches 12 {flags}"),
-        );
+        let server = Server::alone(Mode::Tickets);
+        let result = server.load(0, &format!(" --size 70k --parallel 1 --fetches 12 {flags}"));
         assert_eq!(
             counts(&result, ["handshakes.full", "body_bytes"]),
             [connections, 12 * 70 * 1024]
@@ -52,11 +48,10 @@ fn a_connection_carries_as_many_requests_as_asked() {
 
 #[test]
 fn a_kept_connection_that_the_server_closed_is_replaced() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Tickets);
-    let result = folder.result(
+    let server = Server::alone(Mode::Tickets);
+    let result = server.load(
         0,
-        &format!("{server}/closes-unannounced --keep-alive --parallel 1 --fetches 4"),
+        "/closes-unannounced --keep-alive --parallel 1 --fetches 4",
     );
     assert_eq!(counts(&result, ["fetches.ok", "fetches.retried"]), [4, 3]);
 }
@@ -147,12 +142,8 @@ fn a_list_is_fetched_in_turn_however_it_was_saved() {
 #[test]
 #[cfg(target_os = "linux")]
 fn source_addresses_are_used_in_turn() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Plain);
-    folder.result(
-        0,
-        &format!("{server}/ --source 127.0.0.2,127.0.0.3 --parallel 1 --fetches 3"),
-    );
+    let server = Server::alone(Mode::Plain);
+    server.load(0, "/ --source 127.0.0.2,127.0.0.3 --parallel 1 --fetches 3");
     let sources: Vec<String> = server
         .seen()
         .sources
@@ -168,7 +159,7 @@ fn ipv6_by_address_and_by_name() {
     let folder = Folder::new();
     let server = Server::start_on("[::1]:0", &folder, Mode::Tickets);
     folder.result(0, &format!("https://[::1]:{}/ --fetches 1", server.port));
-    folder.result(0, &format!("{server}/ --ipv6 --fetches 1"));
+    server.load(0, "/ --ipv6 --fetches 1");
     assert_eq!(server.handshakes(), [2, 0]);
 }
 
@@ -223,8 +214,7 @@ fn a_proxy_gets_whole_urls_and_tunnels_https() {
 
 #[test]
 fn a_throttled_fetch_takes_its_time() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Plain);
-    let result = folder.result(0, &format!("{server}/3000 --throttle 10000 --fetches 1"));
+    let server = Server::alone(Mode::Plain);
+    let result = server.load(0, "/3000 --throttle 10000 --fetches 1");
     assert!(number(&result, "total_ms.min") >= 300.0);
 }

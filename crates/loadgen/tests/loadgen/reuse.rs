@@ -1,13 +1,12 @@
 //! The reuse ratio, as both sides count it.
 
 use crate::scripted::{Mode, Server};
-use crate::support::{Folder, counts, warns_of};
+use crate::support::{counts, warns_of};
 
 const KINDS: [&str; 2] = ["handshakes.full", "handshakes.resumed"];
 
 #[test]
 fn one_client_is_exact_in_every_way_of_resuming() {
-    let folder = Folder::new();
     for (mode, flags) in [
         (Mode::Tickets, "--tls 1.3"),
         (Mode::SessionIds, "--tls 1.3"),
@@ -22,10 +21,10 @@ fn one_client_is_exact_in_every_way_of_resuming() {
             ("bank", [3, 21]),
             ("100%", [1, 23]),
         ] {
-            let server = Server::start(&folder, mode);
-            let result = folder.result(
+            let server = Server::alone(mode);
+            let result = server.load(
                 0,
-                &format!("{server}/ {flags} --reuse {reuse} --parallel 1 --fetches 24"),
+                &format!("/ {flags} --reuse {reuse} --parallel 1 --fetches 24"),
             );
             assert_eq!(counts(&result, KINDS), expected, "{flags} {reuse}");
             assert_eq!(server.handshakes(), expected, "{flags} {reuse}");
@@ -41,10 +40,9 @@ fn one_client_is_exact_in_every_way_of_resuming() {
 
 #[test]
 fn a_thousand_clients_stay_within_one_connection_each() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Tickets);
+    let server = Server::alone(Mode::Tickets);
     let flags = "--tls 1.2 --light-client --reuse 2/3 --parallel 1000 --fetches 3600 --timeout 2m --threads 1";
-    let result = folder.result(0, &format!("{server}/ {flags}"));
+    let result = server.load(0, &format!("/ {flags}"));
     let [full, resumed] = counts(&result, KINDS);
     assert_eq!([full, resumed], server.handshakes());
     assert_eq!(
@@ -62,7 +60,6 @@ fn a_thousand_clients_stay_within_one_connection_each() {
 
 #[test]
 fn a_server_that_declines_is_reported() {
-    let folder = Folder::new();
     for (mode, flags) in [
         (Mode::NoResumption, "--tls 1.3"),
         (Mode::Forgetful, "--tls 1.3"),
@@ -70,10 +67,10 @@ fn a_server_that_declines_is_reported() {
         (Mode::Forgetful, "--engine classic"),
         (Mode::Tickets, "--tls 1.2 --no-tickets"),
     ] {
-        let server = Server::start(&folder, mode);
-        let result = folder.result(
+        let server = Server::alone(mode);
+        let result = server.load(
             0,
-            &format!("{server}/ {flags} --reuse 2/3 --parallel 1 --fetches 12"),
+            &format!("/ {flags} --reuse 2/3 --parallel 1 --fetches 12"),
         );
         assert_eq!(
             counts(
@@ -89,24 +86,16 @@ fn a_server_that_declines_is_reported() {
 
 #[test]
 fn too_few_connections_for_the_ratio_are_not_the_servers_fault() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Tickets);
-    let result = folder.result(
-        0,
-        &format!("{server}/ --reuse 1 --parallel 8 --fetches 8 --threads 1"),
-    );
+    let server = Server::alone(Mode::Tickets);
+    let result = server.load(0, "/ --reuse 1 --parallel 8 --fetches 8 --threads 1");
     assert_eq!(result["handshakes"]["resumption_refused"], 0);
     assert!(result["valid"] == false && result["warnings"].to_string().contains("--warm-up"));
 }
 
 #[test]
 fn a_warm_up_leaves_its_sessions_and_none_of_its_counts() {
-    let folder = Folder::new();
-    let server = Server::start(&folder, Mode::Tickets);
-    let result = folder.result(
-        0,
-        &format!("{server}/ --reuse 1 --parallel 1 --fetches 10 --warm-up 500ms"),
-    );
+    let server = Server::alone(Mode::Tickets);
+    let result = server.load(0, "/ --reuse 1 --parallel 1 --fetches 10 --warm-up 500ms");
     assert_eq!(counts(&result, KINDS), [0, 10]);
     assert_eq!(server.handshakes()[0], 1);
 }

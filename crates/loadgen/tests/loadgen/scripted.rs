@@ -39,6 +39,7 @@ pub(crate) enum Mode {
 
 pub(crate) struct Server {
     pub(crate) port: u16,
+    folder: Folder,
     shared: Arc<Shared>,
 }
 
@@ -65,6 +66,11 @@ pub(crate) struct Seen {
 }
 
 impl Server {
+    /// With a folder of its own.
+    pub(crate) fn alone(mode: Mode) -> Self {
+        Self::start(&Folder::new(), mode)
+    }
+
     pub(crate) fn start(folder: &Folder, mode: Mode) -> Self {
         Self::start_on("127.0.0.1:0", folder, mode)
     }
@@ -82,6 +88,7 @@ impl Server {
         });
         let server = Self {
             port,
+            folder: folder.clone(),
             shared: Arc::clone(&shared),
         };
         thread::spawn(move || {
@@ -95,6 +102,12 @@ impl Server {
 
     pub(crate) fn url(&self, path: &str) -> String {
         format!("{self}{path}")
+    }
+
+    /// The result of a run that ends with `status`. `line` is a path, and then flags.
+    #[track_caller]
+    pub(crate) fn load(&self, status: i32, line: &str) -> serde_json::Value {
+        self.folder.result(status, &self.url(line))
     }
 
     pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {

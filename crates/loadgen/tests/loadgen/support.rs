@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use pki::{Authority, Identity, Profile};
 use serde_json::Value;
@@ -12,14 +13,15 @@ use tls_suites::catalogue::KeyType;
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_loadgen");
 
 /// The working folder and data folder of a test, with a CA's certificate in `ca.pem`.
+#[derive(Clone)]
 pub(crate) struct Folder {
     desk: Desk,
-    pub(crate) authority: Authority,
+    pub(crate) authority: Arc<Authority>,
 }
 
 impl Folder {
     pub(crate) fn new() -> Self {
-        let authority = Authority::new("Test CA", KeyType::P256).unwrap();
+        let authority = Arc::new(Authority::new("Test CA", KeyType::P256).unwrap());
         let desk = Desk::new(PROGRAM);
         desk.write("ca.pem", authority.certificate().to_pem());
         Self { desk, authority }

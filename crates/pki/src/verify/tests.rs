@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use const_oid::ObjectIdentifier;
+use test_kit::assert_says;
 use tls_suites::catalogue::KeyType;
 use tls_suites::keys::PrivateKey;
 use x509_cert::ext::Extension;
@@ -73,12 +74,6 @@ fn verify(chain: &[&Party], root: &Party) -> Result<usize, VerifyError> {
     verify_at(chain, root, SystemTime::now())
 }
 
-#[track_caller]
-fn assert_refused(outcome: Result<usize, VerifyError>, words: &str) {
-    let error = outcome.unwrap_err().to_string();
-    assert!(error.contains(words), "{error}");
-}
-
 #[test]
 fn a_path_is_found_among_strays_in_any_order() {
     let (root, other_root) = (root(), ca("other", None, None, &[]));
@@ -91,15 +86,15 @@ fn a_path_is_found_among_strays_in_any_order() {
     let chain = [&leaf, &namesake, &cross_signed, &upper, &other_root, &lower];
     assert_eq!(verify(&chain, &root), Ok(4));
     assert_eq!(verify(&chain, &other_root), Ok(3));
-    assert_refused(verify(&[&leaf, &lower], &root), "not trusted");
-    assert_refused(verify(&[&leaf, &namesake], &root), "was not signed by");
+    assert_says(verify(&[&leaf, &lower], &root), "not trusted");
+    assert_says(verify(&[&leaf, &namesake], &root), "was not signed by");
 }
 
 #[test]
 fn a_root_that_the_peer_sends_is_not_trusted_for_that() {
     let own = ca("own", None, None, &[]);
     let leaf = leaf(&[HOST], Some(&own), &[]);
-    assert_refused(verify(&[&leaf, &own], &root()), "not trusted");
+    assert_says(verify(&[&leaf, &own], &root()), "not trusted");
 }
 
 #[test]
@@ -108,7 +103,7 @@ fn no_signature_is_checked_with_a_key_that_no_root_vouches_for() {
     let forged = ca("lower", Some(&impostor), None, &[]);
     let leaf = leaf(&[HOST], Some(&ca("lower", None, None, &[])), &[]);
     // Both signatures are wrong, and the one under the root is found first.
-    assert_refused(
+    assert_says(
         verify(&[&leaf, &forged], &root),
         "by the key of the certificate \"CN=root",
     );
@@ -201,7 +196,7 @@ fn policy_constraints_refuse_only_what_they_forbid() {
         let outcome = verify(&[&leaf(&[HOST], Some(&lower), &own), &lower, &upper], &root);
         assert_eq!(outcome.is_ok(), is_allowed, "case {index}: {outcome:?}");
         if !is_allowed {
-            assert_refused(outcome, "policy constraints");
+            assert_says(outcome, "policy constraints");
         }
     }
 }
@@ -210,9 +205,9 @@ fn policy_constraints_refuse_only_what_they_forbid() {
 fn a_self_signed_leaf_is_trusted_only_if_pinned() {
     let pinned = leaf(&[HOST], None, &[]);
     assert_eq!(verify(&[&pinned], &pinned), Ok(1));
-    assert_refused(verify(&[&pinned], &root()), "not trusted");
+    assert_says(verify(&[&pinned], &root()), "not trusted");
     let below = leaf(&[HOST], Some(&pinned), &[]);
-    assert_refused(verify(&[&below], &pinned), "may not issue");
+    assert_says(verify(&[&below], &pinned), "may not issue");
 }
 
 #[test]
@@ -224,7 +219,7 @@ fn only_cas_issue_and_only_as_deep_as_allowed() {
         ca("no certSign", Some(&root), None, &[signing_only]),
     ] {
         let forged = leaf(&[HOST], Some(&issuer), &[]);
-        assert_refused(verify(&[&forged, &issuer], &root), "may not issue");
+        assert_says(verify(&[&forged, &issuer], &root), "may not issue");
     }
     let upper = ca("upper", Some(&root), Some(0), &[]);
     let lower = ca("lower", Some(&upper), None, &[]);
@@ -233,8 +228,8 @@ fn only_cas_issue_and_only_as_deep_as_allowed() {
         Ok(3)
     );
     let deep = leaf(&[HOST], Some(&lower), &[]);
-    assert_refused(verify(&[&deep, &lower, &upper], &root), "more CAs");
-    assert_refused(verify(&[&upper], &root), "cannot be used as a leaf");
+    assert_says(verify(&[&deep, &lower, &upper], &root), "more CAs");
+    assert_says(verify(&[&upper], &root), "cannot be used as a leaf");
 }
 
 #[test]
@@ -242,13 +237,13 @@ fn usages_bind_the_leaf_and_its_issuers() {
     let root = root();
     let clients = [extension(false, &ExtendedKeyUsage(vec![ID_KP_CLIENT_AUTH])).unwrap()];
     let client = leaf(&[HOST], Some(&root), &clients);
-    assert_refused(verify(&[&client], &root), "not for TLS servers");
+    assert_says(verify(&[&client], &root), "not for TLS servers");
     let issuer = ca("clients only", Some(&root), None, &clients);
     let server = leaf(&[HOST], Some(&issuer), &[]);
-    assert_refused(verify(&[&server, &issuer], &root), "not for TLS servers");
+    assert_says(verify(&[&server, &issuer], &root), "not for TLS servers");
     let crl_only = extension(true, &KeyUsage(KeyUsages::CRLSign.into())).unwrap();
     let useless = leaf(&[HOST], Some(&root), &[crl_only]);
-    assert_refused(verify(&[&useless], &root), "key usage");
+    assert_says(verify(&[&useless], &root), "key usage");
 }
 
 #[test]
@@ -263,7 +258,7 @@ fn an_unknown_extension_matters_only_if_critical() {
         verify(&[&leaf(&[HOST], Some(&root), &[unknown])], &root)
     };
     assert_eq!(with(false), Ok(2));
-    assert_refused(with(true), "critical extension");
+    assert_says(with(true), "critical extension");
 }
 
 #[test]
@@ -289,7 +284,7 @@ fn name_constraints_cover_every_name_below() {
     let with = |other| verify(&[&leaf(&[HOST, other], Some(&issuer), &[]), &issuer], &root);
     assert_eq!(with("mail.example.test"), Ok(3));
     for other in ["other.test", "a.secret.example.test", "*.example.test"] {
-        assert_refused(with(other), "name constraints");
+        assert_says(with(other), "name constraints");
     }
 }
 
@@ -300,13 +295,13 @@ fn dates_and_the_host_are_checked() {
     let (start, end) = (good.certificate.not_before(), good.certificate.not_after());
     let second = Duration::from_secs(1);
     assert_eq!(verify_at(&[&good], &root, end), Ok(2));
-    assert_refused(verify_at(&[&good], &root, end + second), "expired");
-    assert_refused(
+    assert_says(verify_at(&[&good], &root, end + second), "expired");
+    assert_says(
         verify_at(&[&good], &root, start - second),
         "not valid until",
     );
     let other = leaf(&["other.test"], Some(&root), &[]);
-    assert_refused(verify(&[&other], &root), "it is for other.test");
+    assert_says(verify(&[&other], &root), "it is for other.test");
 }
 
 #[test]

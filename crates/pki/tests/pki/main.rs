@@ -10,6 +10,7 @@ mod shapes;
 use std::time::SystemTime;
 
 use pki::{Authority, Certificate, Identity, Profile, Purpose, Strength, VerifyError};
+use test_kit::assert_says;
 use tls_suites::catalogue::KeyType;
 
 fn key_type(name: &str) -> KeyType {
@@ -29,10 +30,4 @@ fn verify_localhost(
 ) -> Result<Vec<Certificate>, VerifyError> {
     let (purpose, now) = (Purpose::Server("localhost"), SystemTime::now());
     pki::verify_chain(&identity.chain_der(), roots, purpose, strength, now)
-}
-
-#[track_caller]
-fn assert_says<T: std::fmt::Debug>(outcome: Result<T, impl ToString>, words: &str) {
-    let message = outcome.unwrap_err().to_string();
-    assert!(message.contains(words), "{message}");
 }

@@ -18,6 +18,11 @@ fn authority(name: &str) -> Authority {
     Authority::new(name, KeyType::Ed25519).unwrap()
 }
 
+fn author(ca: &Authority) -> Identity {
+    let profile = Profile::email("a@b.test");
+    ca.issue(&profile, KeyType::P256).unwrap()
+}
+
 /// `certificate` with one field replaced, and signed again by `ca`.
 fn with_field(certificate: &Certificate, index: usize, field: Any, ca: &Authority) -> Vec<u8> {
     let mut outer = Vec::<Any>::from_der(certificate.der()).unwrap();
@@ -48,9 +53,7 @@ fn a_date_before_1970_and_a_long_serial_number_work() {
     );
     assert!(roots[0].not_before() < UNIX_EPOCH);
 
-    let author = ca
-        .issue(&Profile::email("a@b.test"), KeyType::P256)
-        .unwrap();
+    let author = author(&ca);
     let serial = Any::new(Tag::Integer, [0x55; 22]).unwrap();
     let leaf = Certificate::from_der(&with_field(author.certificate(), SERIAL, serial, &ca));
     let author = Identity::new(vec![leaf.unwrap()], author.key().clone()).unwrap();
@@ -76,19 +79,10 @@ fn one_that_cannot_be_parsed_is_named_and_spoils_no_other() {
     );
     assert_says(Bundle::parse(&broken, None), "CN=Broken");
 
-    let author = ca
-        .issue(&Profile::email("a@b.test"), KeyType::P256)
-        .unwrap();
+    let author = author(&ca);
     let chain = [author.certificate().der().clone(), broken.clone().into()];
-    let verify = |roots| {
-        verify_chain(
-            &chain,
-            roots,
-            Purpose::Email,
-            Strength::Modern,
-            SystemTime::now(),
-        )
-    };
+    let now = SystemTime::now();
+    let verify = |roots| verify_chain(&chain, roots, Purpose::Email, Strength::Modern, now);
     verify(ca.chain()).unwrap();
     assert_says(verify(&[]), "CN=Broken");
 

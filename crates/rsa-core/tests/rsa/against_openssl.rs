@@ -3,7 +3,7 @@
 use der::Decode;
 use der::asn1::UintRef;
 use rsa_core::{OsRandom, Padding, PrivateKey, PublicKey, SHA256, dh, dsa};
-use test_kit::Desk;
+use test_kit::{Desk, assert_says};
 
 use crate::{generate, hashes};
 
@@ -119,12 +119,7 @@ fn generated_keys_pass_its_checks() {
 #[ignore = "needs openssl"]
 fn keys_of_three_primes_are_refused_by_name() {
     let (pkcs8, _) = generate_key(&openssl(), "-algorithm RSA -pkeyopt rsa_keygen_primes:3");
-    assert!(
-        PrivateKey::from_pkcs8_der(&pkcs8)
-            .unwrap_err()
-            .to_string()
-            .contains("two primes")
-    );
+    assert_says(PrivateKey::from_pkcs8_der(&pkcs8), "two primes");
 }
 
 #[test]

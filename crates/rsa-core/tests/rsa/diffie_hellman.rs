@@ -2,11 +2,11 @@
 
 use num_bigint::BigUint;
 use pk_common::SeededRandom;
+use rsa_core::Backend;
 use rsa_core::dh::{EphemeralSecret, Group, StaticSecret};
-use rsa_core::{Backend, Error};
 
 use crate::dsa_signatures::rfc_6979_numbers;
-use crate::{big, padded};
+use crate::{assert_bad_key, assert_bad_parameters, big, padded};
 
 pub(crate) fn named_groups() -> [Group; 5] {
     [
@@ -52,20 +52,9 @@ fn values_match_plain_arithmetic_before_and_after_the_table_is_built() {
                     |base: &[u8]| padded(&big(base).modpow(&big(&server.to_bytes()), &p), len);
                 assert_eq!(server.public_key(), power(group.g()));
                 let shared = power(client.public_key());
-                assert_eq!(
-                    server
-                        .diffie_hellman(client.public_key())
-                        .unwrap()
-                        .as_bytes(),
-                    shared
-                );
-                assert_eq!(
-                    client
-                        .diffie_hellman(server.public_key())
-                        .unwrap()
-                        .as_bytes(),
-                    shared
-                );
+                let ours = server.diffie_hellman(client.public_key()).unwrap();
+                let theirs = client.diffie_hellman(server.public_key()).unwrap();
+                assert_eq!([ours.as_bytes(), theirs.as_bytes()], [&shared; 2]);
             });
         }
     }
@@ -97,10 +86,7 @@ fn exponents_are_short_only_where_the_group_allows() {
     );
 
     let unknown = Group::from_parameters(p, &[5], None).unwrap();
-    assert!(matches!(
-        StaticSecret::generate(&unknown, rng),
-        Err(Error::InvalidParameters(_))
-    ));
+    assert_bad_parameters(StaticSecret::generate(&unknown, rng));
     let [a, b] = [(); 2].map(|()| EphemeralSecret::generate(&unknown, rng).unwrap());
     let a_public = a.public_key().to_vec();
     assert_eq!(
@@ -122,10 +108,7 @@ fn bad_peers_are_refused() {
             &p + big(group.g()),
             &p << 64u8,
         ] {
-            assert!(matches!(
-                secret.diffie_hellman(&peer.to_bytes_be()),
-                Err(Error::InvalidKey(_))
-            ));
+            assert_bad_key(secret.diffie_hellman(&peer.to_bytes_be()));
         }
         assert!(secret.diffie_hellman(&[]).is_err());
         let of_twice_the_order = (&p - big(group.g())).to_bytes_be();
@@ -149,9 +132,6 @@ fn bad_parameters_are_refused() {
         (&p, &g, Some(&[])),
         (&Group::ffdhe2048().p().to_vec(), &vec![2], Some(&q)),
     ] {
-        assert!(matches!(
-            Group::from_parameters(p, g, q),
-            Err(Error::InvalidParameters(_))
-        ));
+        assert_bad_parameters(Group::from_parameters(p, g, q));
     }
 }

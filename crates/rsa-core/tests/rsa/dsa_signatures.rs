@@ -4,7 +4,7 @@ use pk_common::{SeededRandom, signature_der};
 use rsa_core::dsa::{Parameters, PrivateKey, PublicKey};
 use rsa_core::{Backend, Error, SHA1, SHA256};
 
-use crate::{big, hashes};
+use crate::{assert_bad_key, assert_bad_parameters, big, hashes};
 
 /// p, q and g of RFC 6979, A.2.1.
 pub(crate) fn rfc_6979_numbers() -> [Vec<u8>; 3] {
@@ -106,21 +106,12 @@ fn keys_outside_the_group_are_refused() {
     let (key, [p, q, g]) = (rfc_6979_key(), rfc_6979_numbers());
     let parameters = key.public_key().parameters();
     for y in [&[][..], &[1], &[2], &p] {
-        assert!(matches!(
-            PublicKey::from_components(parameters, y),
-            Err(Error::InvalidKey(_))
-        ));
+        assert_bad_key(PublicKey::from_components(parameters, y));
     }
     for x in [&[0][..], &q] {
-        assert!(matches!(
-            PrivateKey::from_components(parameters, x),
-            Err(Error::InvalidKey(_))
-        ));
+        assert_bad_key(PrivateKey::from_components(parameters, x));
     }
     for (q, g) in [(&q[1..], &g[..]), (&q, &[1]), (&q, &[2]), (&[0xff; 20], &g)] {
-        assert!(matches!(
-            Parameters::from_components(&p, q, g),
-            Err(Error::InvalidParameters(_))
-        ));
+        assert_bad_parameters(Parameters::from_components(&p, q, g));
     }
 }

@@ -5,7 +5,7 @@ use rsa_core::{
     Backend, Error, OsRandom, Padding, PrivateKey, PublicKey, Random, RandomError, SHA256, dh, dsa,
 };
 
-use crate::{big, from_primes, generate, mersenne, numbers};
+use crate::{assert_bad_key, big, from_primes, generate, mersenne, numbers};
 
 /// Checks one signature against plain modular arithmetic.
 fn assert_works(key: &PrivateKey) {
@@ -77,15 +77,9 @@ fn sizes_and_exponents_out_of_range_are_refused() {
     let n = mersenne(16384).to_bytes_be();
     assert!(PublicKey::from_components(&n, &[0, 0, 0, 0, 0, 0, 0, 0, 0, 3]).is_ok());
     for e in [&[][..], &[1], &[4], &[1, 0, 0, 0, 0, 0, 0, 0, 3]] {
-        assert!(matches!(
-            PublicKey::from_components(&n, e),
-            Err(Error::InvalidKey(_))
-        ));
+        assert_bad_key(PublicKey::from_components(&n, e));
     }
-    assert!(matches!(
-        PublicKey::from_components(&[0xfe; 256], &[3]),
-        Err(Error::InvalidKey(_))
-    ));
+    assert_bad_key(PublicKey::from_components(&[0xfe; 256], &[3]));
 }
 
 #[test]
@@ -97,10 +91,7 @@ fn composite_equal_and_tiny_factors_are_refused() {
         (&p, &p),
         (&mersenne(1279), &mersenne(127)),
     ] {
-        assert!(matches!(
-            from_primes(p, q, 65537),
-            Some(Err(Error::InvalidKey(_)))
-        ));
+        assert_bad_key(from_primes(p, q, 65537).unwrap());
     }
     let n = n.to_bytes_be();
     for (p, q) in [(&[1][..], &n[..]), (&[], &[]), (&[2], &[2])] {

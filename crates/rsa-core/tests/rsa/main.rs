@@ -27,6 +27,16 @@ fn generate(bits: usize) -> PrivateKey {
     PrivateKey::generate(bits, &mut SeededRandom(bits as u64)).unwrap()
 }
 
+#[track_caller]
+fn assert_bad_key<T>(outcome: Result<T, Error>) {
+    assert!(matches!(outcome, Err(Error::InvalidKey(_))));
+}
+
+#[track_caller]
+fn assert_bad_parameters<T>(outcome: Result<T, Error>) {
+    assert!(matches!(outcome, Err(Error::InvalidParameters(_))));
+}
+
 fn big(bytes: &[u8]) -> BigUint {
     BigUint::from_bytes_be(bytes)
 }

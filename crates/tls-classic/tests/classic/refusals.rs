@@ -102,37 +102,29 @@ fn the_client_refuses_what_it_did_not_offer() {
 
 #[test]
 fn skipping_or_adding_a_step_is_refused() {
-    let unexpected = |side| (side, Alert::UNEXPECTED_MESSAGE);
+    let refuser = |setup, flight, edit: fn(&mut Vec<Record>)| {
+        let (side, alert) = outcome(setup, flight, edit);
+        assert_eq!(alert, Alert::UNEXPECTED_MESSAGE);
+        side
+    };
     let ephemeral = Setup::new("ECDHE-ECDSA-AES128-SHA").mutual();
     // Without ServerKeyExchange, the client must not fall back to static ECDH.
-    assert_eq!(
-        outcome(&ephemeral, 1, |f| _ = f.remove(2)),
-        unexpected(Side::Client)
-    );
+    assert_eq!(refuser(&ephemeral, 1, |f| _ = f.remove(2)), Side::Client);
     // A certificate without its CertificateVerify proves nothing.
-    assert_eq!(
-        outcome(&ephemeral, 2, |f| _ = f.remove(2)),
-        unexpected(Side::Server)
-    );
+    assert_eq!(refuser(&ephemeral, 2, |f| _ = f.remove(2)), Side::Server);
     let transport = Setup::new("RC4-SHA");
     // A temporary RSA key, as export suites had.
-    let export_key = message(12, &[0; 80]);
-    assert_eq!(
-        outcome(&transport, 1, |f| f.insert(2, export_key.clone())),
-        unexpected(Side::Client)
-    );
+    let export_key = |f: &mut Vec<Record>| f.insert(2, message(12, &[0; 80]));
+    assert_eq!(refuser(&transport, 1, export_key), Side::Client);
     // ChangeCipherSpec before there are keys.
     assert_eq!(
-        outcome(&transport, 1, |f| f.insert(1, (20, vec![1]))),
-        unexpected(Side::Client)
+        refuser(&transport, 1, |f| f.insert(1, (20, vec![1]))),
+        Side::Client
     );
+    assert_eq!(refuser(&transport, 2, |f| f.swap(0, 1)), Side::Server);
     assert_eq!(
-        outcome(&transport, 2, |f| f.swap(0, 1)),
-        unexpected(Side::Server)
-    );
-    assert_eq!(
-        outcome(&transport, 2, |f| f.insert(0, (23, vec![1]))),
-        unexpected(Side::Server)
+        refuser(&transport, 2, |f| f.insert(0, (23, vec![1]))),
+        Side::Server
     );
 }
 
@@ -228,13 +220,7 @@ fn chains_and_names_are_verified_for_small_curves_and_dsa() {
         );
         assert!(pair.client.peer_certificates().is_empty());
         setup.client.verifier = issued(KeyType::P256, KeyType::P256).roots.clone();
-        assert!(
-            setup
-                .start(None)
-                .handshake()
-                .unwrap_err()
-                .is_certificate_error()
-        );
+        assert!(setup.failure().is_certificate_error());
     }
 }
 
@@ -246,13 +232,7 @@ fn a_client_certificate_is_required_unless_optional() {
     setup.server.client_certificate_optional = true;
     assert!(setup.connect(None).server.peer_certificates().is_empty());
     setup.client.identity = Some(issued(DSA, DSA).client.clone());
-    assert!(
-        setup
-            .start(None)
-            .handshake()
-            .unwrap_err()
-            .is_certificate_error()
-    );
+    assert!(setup.failure().is_certificate_error());
 }
 
 #[test]

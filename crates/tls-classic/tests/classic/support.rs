@@ -110,9 +110,13 @@ impl Setup {
         pair
     }
 
+    pub(crate) fn failure(&self) -> Error {
+        self.start(None).handshake().unwrap_err()
+    }
+
     /// The alert with which the handshake fails.
     pub(crate) fn refusal(&self) -> Alert {
-        self.start(None).handshake().unwrap_err().alert().unwrap()
+        self.failure().alert().unwrap()
     }
 }
 

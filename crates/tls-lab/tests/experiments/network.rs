@@ -126,9 +126,7 @@ fn a_url_is_reached_through_a_relay() {
 #[test]
 #[ignore = "needs user namespaces"]
 fn what_cannot_be_emulated_is_refused_at_once() {
-    if !test_kit::is_in_own_network() {
-        return;
-    }
+    test_kit::in_own_network!();
     let desk = desk();
     desk.refuses("compare --network 5g", "one of lan");
     desk.refuses("compare --network 3g --size 64m", "smaller --size");

@@ -1,6 +1,6 @@
 //! Certificates that are weak, hidden or new, on peers that can serve them.
 
-use test_kit::{Nginx, Peer, is_in_own_network};
+use test_kit::{Nginx, Peer, in_own_network};
 
 use crate::peers::{P256, folder_with, key_types, scan_openssl};
 use crate::{findings, scan};
@@ -8,9 +8,7 @@ use crate::{findings, scan};
 #[test]
 #[ignore = "needs OpenSSL 3.6 and network namespaces"]
 fn keys_too_weak_to_load_are_weak() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     for (key, name) in [
         ("rsa:512", "rsa512"),
         ("rsa:768", "rsa768"),
@@ -29,9 +27,7 @@ fn keys_too_weak_to_load_are_weak() {
 #[test]
 #[ignore = "needs OpenSSL 3.6 and network namespaces"]
 fn a_certificate_that_only_a_signature_scheme_selects_is_found() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     for (keys, version, names) in [
         ([P256, "rsa:1024"], "-tls1_3", ["rsa1024", "secp256r1"]),
         (["ed448", "rsa:768"], "-tls1_3", ["id-Ed448", "rsa768"]),
@@ -53,9 +49,7 @@ fn a_certificate_that_only_a_signature_scheme_selects_is_found() {
 #[test]
 #[ignore = "needs OpenSSL 3.6 and network namespaces"]
 fn what_cannot_be_seen_or_judged_is_not_called_sound() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let hidden = scan_openssl(&[P256], "-tls1_3 -ciphersuites TLS_AES_128_CCM_SHA256");
     assert_eq!(
         (key_types(&hidden), findings(&hidden)),
@@ -71,9 +65,7 @@ fn what_cannot_be_seen_or_judged_is_not_called_sound() {
 #[test]
 #[ignore = "needs OpenSSL 3.6 and network namespaces"]
 fn an_expired_certificate_and_a_forgeable_chain_are_findings() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let issuer = folder_with(&[P256]);
     let ca = issuer.path("0.pem").display().to_string();
     let dates = "-not_before 20200101000000Z -not_after 20200102030405Z";
@@ -86,9 +78,7 @@ fn an_expired_certificate_and_a_forgeable_chain_are_findings() {
 #[test]
 #[ignore = "needs OpenSSL 3.6 and network namespaces"]
 fn a_demand_for_a_client_certificate_is_reported() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     for version in ["-tls1_2", "-tls1_3"] {
         for (option, found) in [
             ("-state", "not_requested"),
@@ -105,9 +95,7 @@ fn a_demand_for_a_client_certificate_is_reported() {
 #[test]
 #[ignore = "needs the current nginx and network namespaces"]
 fn ml_dsa_certificates_are_listed_alone_and_beside_classical_ones() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let folder = folder_with(&["mldsa65", P256, "mldsa44"]);
     for names in [&["mldsa65"][..], &["mldsa44", "mldsa65", "secp256r1"]] {
         let pair = |index| format!("ssl_certificate {index}.pem; ssl_certificate_key {index}.pem;");

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use serde_json::{Value, json};
 
-use test_kit::{Desk, Nginx, Peer, Process, assert_has, is_in_own_network};
+use test_kit::{Desk, Nginx, Peer, Process, assert_has, in_own_network};
 use tls_scan::Suite;
 
 use crate::{attempt, desk, findings, scan, sorted};
@@ -95,9 +95,7 @@ fn check_against_sslscan(host: &Value) {
 #[test]
 #[ignore = "needs nginx, sslscan and network namespaces"]
 fn nginx_is_seen_as_configured() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let folder = folder_with(&["rsa:2048"]);
     let directives = "ssl_certificate 0.pem; ssl_certificate_key 0.pem;
         ssl_protocols TLSv1.2 TLSv1.3; ssl_ecdh_curve X25519:secp384r1;
@@ -134,9 +132,7 @@ fn old_openssl(options: &str, folder: &Desk) -> Process {
 #[test]
 #[ignore = "needs OpenSSL 1.0.2, sslscan and network namespaces"]
 fn old_openssl_shows_suites_that_we_cannot_run() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let folder = folder_with(&["rsa:2048"]);
     let ciphers = "DHE-RSA-CAMELLIA128-SHA:ECDHE-RSA-AES128-SHA:SEED-SHA";
     let _server = old_openssl(
@@ -158,9 +154,7 @@ fn old_openssl_shows_suites_that_we_cannot_run() {
 #[test]
 #[ignore = "needs OpenSSL 1.0.2 and network namespaces"]
 fn sslv2_is_found() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let folder = folder_with(&["rsa:2048"]);
     let _server = old_openssl("-ssl2", &folder);
     let host = scan(ADDRESS);
@@ -172,9 +166,7 @@ fn sslv2_is_found() {
 #[test]
 #[ignore = "needs OpenSSL 3.6 and network namespaces"]
 fn rsa_key_transport_is_a_finding_even_with_aes_gcm_and_last_in_order() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let options = "-serverpref -cipher ECDHE-RSA-AES128-GCM-SHA256:AES128-GCM-SHA256";
     let host = scan_openssl(&["rsa:2048"], options);
     assert_eq!(findings(&host), ["static_key_exchange"]);
@@ -188,9 +180,7 @@ fn rsa_key_transport_is_a_finding_even_with_aes_gcm_and_last_in_order() {
 #[test]
 #[ignore = "needs OpenSSL 3.6 and network namespaces"]
 fn post_quantum_key_exchange_is_offered_preferred_or_costs_a_retry() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     for (groups, key_exchange, retries, finding) in [
         ("X25519", "none", false, Some("no_post_quantum")),
         (
@@ -218,9 +208,7 @@ fn post_quantum_key_exchange_is_offered_preferred_or_costs_a_retry() {
 #[test]
 #[ignore = "needs HAProxy, OpenSSL 3.6 and network namespaces"]
 fn haproxy_shows_the_suites_of_both_its_certificates() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let folder = folder_with(&[P256, "rsa:2048"]);
     let ciphers = "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:AES128-SHA";
     let config = format!(
@@ -240,9 +228,7 @@ fn haproxy_shows_the_suites_of_both_its_certificates() {
 #[test]
 #[ignore = "needs Caddy, OpenSSL 3.6 and network namespaces"]
 fn http3_is_found_by_its_handshake() {
-    if !is_in_own_network() {
-        return;
-    }
+    in_own_network!();
     let folder = folder_with(&[P256]);
     let scan_caddy = |protocols| {
         let config = format!(
