@@ -103,6 +103,24 @@ pub fn assert_says<T>(outcome: Result<T, impl Display>, words: &str) {
     assert_has(&error.to_string(), words);
 }
 
+/// Asserts what stands at each path of a JSON value, as in
+/// `assert_fields!(result, "fetches.ok": 3, "runs.0.valid": true)`. Values are read as by `json!`.
+#[macro_export]
+macro_rules! assert_fields {
+    ($value:expr, $($fields:tt)+) => {
+        $crate::assert_fields(&$value, $crate::json!({ $($fields)+ }))
+    };
+}
+
+/// What [`assert_fields!`] calls.
+#[track_caller]
+pub fn assert_fields(value: &Value, fields: Value) {
+    for (path, expected) in fields.as_object().unwrap() {
+        let found = value.pointer(&format!("/{}", path.replace('.', "/")));
+        assert_eq!(found, Some(expected), "{path} in {value}");
+    }
+}
+
 /// Panics unless every field of the stored `old` is in `new` with its value, but for rounding.
 pub fn assert_kept(old: &Value, new: &Value, place: &str) {
     match old {

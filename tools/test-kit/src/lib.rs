@@ -8,11 +8,12 @@ mod peer;
 mod process;
 mod wait;
 
-pub use checks::{Ran, assert_has, assert_kept, assert_says};
+pub use checks::{Ran, assert_fields, assert_has, assert_kept, assert_says};
 pub use desk::{Desk, words};
 pub use namespace::{enter_own_network, is_in_own_network};
 pub use nginx::Nginx;
 pub use peer::Peer;
 pub use process::{Process, run};
 pub use rustix::process::Signal;
+pub use serde_json::json;
 pub use wait::{PATIENCE, eventually, free_address, wait_for};

@@ -1,6 +1,6 @@
 //! What goes wrong is counted by cause, and what cannot start says why.
 
-use test_kit::{Ran, assert_has};
+use test_kit::{Ran, assert_fields, assert_has};
 
 use crate::scripted::{Mode, Server};
 use crate::support::{Folder, PROGRAM, counts, held_port, number, warns_of};
@@ -35,10 +35,7 @@ fn a_cut_or_failed_response_is_never_a_fetch() {
 fn a_timeout_stays_in_the_percentiles() {
     let server = Server::alone(Mode::Plain);
     let result = server.load(1, "/hang --fetches 2 --timeout 100ms");
-    assert_eq!(
-        counts(&result, ["errors.timeout", "first_response_ms.count"]),
-        [2, 2]
-    );
+    assert_fields!(result, "errors.timeout": 2, "first_response_ms.count": 2);
     assert!(number(&result, "first_response_ms.min") >= 100.0);
 }
 

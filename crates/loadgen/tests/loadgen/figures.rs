@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use h2::Reason;
+use test_kit::assert_fields;
 
 use crate::scripted::{Mode, STALL, STRAGGLE, Server};
 use crate::support::{Folder, counts, held_port, number, warns_of};
@@ -76,10 +77,7 @@ fn a_reset_request_is_a_failure_and_a_retry_can_be_a_threshold() {
     let server = Server::start(&folder, Mode::Plain);
     let load = "--keep-alive --parallel 1 --fetches 100";
     let result = server.load(1, &format!("/resets {load}"));
-    assert_eq!(
-        counts(&result, ["errors.no_response", "fetches.retried"]),
-        [10, 0]
-    );
+    assert_fields!(result, "errors.no_response": 10, "fetches.retried": 0);
 
     let server = Server::start(&folder, Mode::Tickets);
     let line = format!("{server}/closes-unannounced --keep-alive --parallel 1 --fetches 4");
@@ -132,13 +130,7 @@ fn http2_has_the_same_clock_and_the_same_failures() {
         1,
         &format!("{url} --http 2 --keep-alive --parallel 1 --fetches 3"),
     );
-    assert_eq!(
-        counts(
-            &result,
-            ["fetches.ok", "fetches.retried", "errors.no_response"]
-        ),
-        [2, 1, 1]
-    );
+    assert_fields!(result, "fetches.ok": 2, "fetches.retried": 1, "errors.no_response": 1);
     assert!(number(&result, "first_response_ms.min") >= STALL.as_millis() as f64);
 }
 

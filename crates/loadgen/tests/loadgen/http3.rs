@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use h3::error::Code;
-use test_kit::{Peer, Process};
+use test_kit::{Peer, Process, assert_fields};
 use tls_endpoint::quinn::{Endpoint, Incoming, TokioRuntime};
 use tls_endpoint::{Protocol, ServerSettings, quic};
 use tokio::sync::oneshot;
@@ -164,13 +164,7 @@ fn a_page_takes_one_connection() {
             server.url
         ),
     );
-    assert_eq!(
-        counts(
-            &result,
-            ["fetches.ok", "handshakes.full", "status_codes.200"]
-        ),
-        [2, 2, 8]
-    );
+    assert_fields!(result, "fetches.ok": 2, "handshakes.full": 2, "status_codes.200": 8);
 }
 
 #[test]
@@ -186,22 +180,10 @@ fn odd_responses_are_counted_for_what_they_are() {
             ),
         )
     };
-    assert_eq!(
-        counts(&fetch(0, "/hints"), ["status_codes.200", "handshakes.full"]),
-        [3, 1]
-    );
-    assert_eq!(
-        counts(&fetch(0, "/retire"), ["fetches.ok", "handshakes.full"]),
-        [3, 3]
-    );
-    assert_eq!(counts(&fetch(1, "/short"), ["errors.cut_response"]), [3]);
-    assert_eq!(
-        counts(
-            &fetch(1, "/reset"),
-            ["errors.no_response", "fetches.retried"]
-        ),
-        [3, 0]
-    );
+    assert_fields!(fetch(0, "/hints"), "status_codes.200": 3, "handshakes.full": 1);
+    assert_fields!(fetch(0, "/retire"), "fetches.ok": 3, "handshakes.full": 3);
+    assert_fields!(fetch(1, "/short"), "errors.cut_response": 3);
+    assert_fields!(fetch(1, "/reset"), "errors.no_response": 3, "fetches.retried": 0);
 }
 
 #[test]
@@ -254,7 +236,7 @@ fn caddy_resumes_and_takes_early_data() {
             &format!("{url} --http 3 --parallel 1 --fetches 8 --reuse 3/4 {flag}"),
         );
         assert_eq!(counts(&result, HANDSHAKES), [8, 2, 6, early, 0]);
-        assert_eq!(counts(&result, ["body_bytes"]), [8 * 300_000]);
+        assert_fields!(result, "body_bytes": 8 * 300_000);
         assert!(!warns_of(&result, "fetches_failed"));
     }
 }

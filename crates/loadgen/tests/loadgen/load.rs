@@ -1,20 +1,17 @@
 //! Open loops, the search, thresholds and Ctrl-C.
 
 use rustix::process::Signal;
-use test_kit::Ran;
+use test_kit::{Ran, assert_fields};
 
 use crate::scripted::{Mode, STALL, Server};
-use crate::support::{Folder, counts, number, warns_of};
+use crate::support::{Folder, number, warns_of};
 
 #[test]
 fn an_open_loop_starts_every_fetch_and_none_early() {
     for (flags, shortest) in [("", 0.2), ("--jitter", 0.16), ("--poisson", 0.04)] {
         let server = Server::alone(Mode::Plain);
         let result = server.load(0, &format!("/ --rate 200 --fetches 40 {flags}"));
-        assert_eq!(
-            counts(&result, ["fetches.ok", "schedule_lag_ms.count"]),
-            [40, 40]
-        );
+        assert_fields!(result, "fetches.ok": 40, "schedule_lag_ms.count": 40);
         assert_eq!(server.seen().connections, 40);
         assert!(number(&result, "seconds") >= shortest, "{flags}");
     }
@@ -33,10 +30,7 @@ fn a_stall_shows_in_fetches_that_it_kept_from_starting() {
 fn fetches_that_never_start_miss_the_rate() {
     let server = Server::alone(Mode::Plain);
     let result = server.load(0, "/stall --rate 1000000 --seconds 200ms --max-parallel 1");
-    assert_eq!(
-        counts(&result, ["fetches.due", "first_response_ms.count"]),
-        [200_000; 2]
-    );
+    assert_fields!(result, "fetches.due": 200_000, "first_response_ms.count": 200_000);
     assert!(number(&result, "fetches.missed") > 0.0);
     assert!(result["valid"] == false && warns_of(&result, "rate_missed"));
 }
@@ -76,10 +70,7 @@ fn ctrl_c_prints_and_saves_what_was_measured() {
         .expect(0)
         .prints("1 ok, 0 failed, 1 unfinished");
     let result = folder.json("out.json");
-    assert_eq!(
-        counts(&result, ["fetches.ok", "first_response_ms.count"]),
-        [1, 2]
-    );
+    assert_fields!(result, "fetches.ok": 1, "first_response_ms.count": 2);
     assert!(result["valid"] == false && warns_of(&result, "stopped_early"));
 }
 

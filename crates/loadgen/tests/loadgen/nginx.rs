@@ -1,6 +1,6 @@
 //! Against nginx, whose access log is the other side's count.
 
-use test_kit::{eventually, free_address};
+use test_kit::{assert_fields, eventually, free_address};
 
 use crate::support::{Folder, counts, number};
 
@@ -131,10 +131,7 @@ fn http2_without_tls() {
         0,
         &format!("http://localhost:{port}/file --http 2 --fetches 5"),
     );
-    assert_eq!(
-        counts(&result, ["body_bytes", "handshakes.full"]),
-        [5 * 30 * 1024, 0]
-    );
+    assert_fields!(result, "body_bytes": 5 * 30 * 1024, "handshakes.full": 0);
     assert!(nginx.log_of(5).iter().all(|line| line.contains("HTTP/2.0")));
 }
 
@@ -145,13 +142,7 @@ fn what_nginx_declines_is_reported() {
     let nginx = Nginx::start(&folder, "ssl_session_tickets off;");
     let line = format!("{} --parallel 1 --fetches 9", nginx.url());
     let result = folder.result(0, &format!("{line} --reuse 2/3"));
-    assert_eq!(
-        counts(
-            &result,
-            ["handshakes.full", "handshakes.resumption_refused"]
-        ),
-        [9, 6]
-    );
+    assert_fields!(result, "handshakes.full": 9, "handshakes.resumption_refused": 6);
     assert_eq!(
         folder.result(1, &format!("{line} --signature-scheme rsa_pss_rsae_sha256"))["errors"]["tls"],
         9

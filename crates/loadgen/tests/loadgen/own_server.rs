@@ -4,6 +4,7 @@
 use std::fs;
 
 use https_server::child::Child;
+use test_kit::assert_fields;
 
 use crate::support::{Folder, counts, number};
 
@@ -19,10 +20,7 @@ fn the_main_job() {
         .prints("Server CPU")
         .prints("p99");
     let result = folder.json("out.json");
-    assert_eq!(
-        counts(&result, ["schema", "body_bytes", "errors.timeout"]),
-        [1, 3_072_000, 0]
-    );
+    assert_fields!(result, "schema": 1, "body_bytes": 3_072_000, "errors.timeout": 0);
     assert!(number(&result, "server_cpu_us_per_fetch") > 0.0);
 }
 
@@ -92,7 +90,7 @@ fn the_baseline_without_tls_and_a_client_certificate() {
     let folder = Folder::new();
     folder.issue_client();
     let plain = folder.printed(0, "--plain --size 1k --fetches 3");
-    assert_eq!(counts(&plain, ["fetches.ok", "handshakes.full"]), [3, 0]);
+    assert_fields!(plain, "fetches.ok": 3, "handshakes.full": 0);
     folder.expect(0, "--cert client.pem --client-ca ca.pem --fetches 3");
 }
 

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
 
+use test_kit::assert_fields;
+
 use crate::scripted::{Mode, Server};
 use crate::support::{Folder, counts, number};
 
@@ -24,7 +26,7 @@ fn the_request_is_what_was_asked_for() {
     assert!(seen.requests[0].starts_with("HEAD /bytes/9 HTTP/1.0\r\nHost: b.test\r\n"));
     assert!(seen.requests[0].contains("\r\nx-token: hidden\r\n"));
     assert_eq!(seen.server_names, [Some("b.test".into())]);
-    assert_eq!(counts(&result, ["body_bytes", "status_codes.200"]), [0, 1]);
+    assert_fields!(result, "body_bytes": 0, "status_codes.200": 1);
     assert!(!result.to_string().contains("hidden"));
 }
 
@@ -38,10 +40,7 @@ fn a_connection_carries_as_many_requests_as_asked() {
     ] {
         let server = Server::alone(Mode::Tickets);
         let result = server.load(0, &format!(" --size 70k --parallel 1 --fetches 12 {flags}"));
-        assert_eq!(
-            counts(&result, ["handshakes.full", "body_bytes"]),
-            [connections, 12 * 70 * 1024]
-        );
+        assert_fields!(result, "handshakes.full": connections, "body_bytes": 12 * 70 * 1024);
         assert_eq!(server.seen().connections, connections);
     }
 }
@@ -53,7 +52,7 @@ fn a_kept_connection_that_the_server_closed_is_replaced() {
         0,
         "/closes-unannounced --keep-alive --parallel 1 --fetches 4",
     );
-    assert_eq!(counts(&result, ["fetches.ok", "fetches.retried"]), [4, 3]);
+    assert_fields!(result, "fetches.ok": 4, "fetches.retried": 3);
 }
 
 #[test]
@@ -134,7 +133,7 @@ fn a_list_is_fetched_in_turn_however_it_was_saved() {
             .collect::<Vec<u8>>(),
     );
     let result = folder.result(0, "--urls urls --fetches 10");
-    assert_eq!(counts(&result, ["body_bytes", "handshakes.full"]), [505, 5]);
+    assert_fields!(result, "body_bytes": 505, "handshakes.full": 5);
     folder.write("urls", format!("{plain}/\n\nlocalhost/2\n"));
     folder.refuses("--urls urls", "urls, line 3");
 }

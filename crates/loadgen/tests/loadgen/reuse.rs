@@ -1,5 +1,7 @@
 //! The reuse ratio, as both sides count it.
 
+use test_kit::assert_fields;
+
 use crate::scripted::{Mode, Server};
 use crate::support::{counts, warns_of};
 
@@ -32,8 +34,7 @@ fn one_client_is_exact_in_every_way_of_resuming() {
                 counts(&result, ["full.total_ms.count", "resumed.total_ms.count"]),
                 expected
             );
-            assert_eq!(result["negotiated"][0]["count"], 24);
-            assert_eq!(result["valid"], true);
+            assert_fields!(result, "negotiated.0.count": 24, "valid": true);
         }
     }
 }
@@ -45,13 +46,7 @@ fn a_thousand_clients_stay_within_one_connection_each() {
     let result = server.load(0, &format!("/ {flags}"));
     let [full, resumed] = counts(&result, KINDS);
     assert_eq!([full, resumed], server.handshakes());
-    assert_eq!(
-        counts(
-            &result,
-            ["client.max_parallel", "handshakes.resumption_refused"]
-        ),
-        [1000, 0]
-    );
+    assert_fields!(result, "client.max_parallel": 1000, "handshakes.resumption_refused": 0);
     assert!(
         full + resumed == 3600 && resumed.abs_diff(2400) <= 1000,
         "{resumed}"

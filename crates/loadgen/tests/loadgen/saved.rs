@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use test_kit::{Ran, assert_kept};
+use test_kit::{Ran, assert_fields, assert_kept};
 
 use crate::scripted::{Mode, Server};
 use crate::support::{Folder, PROGRAM, counts, number};
@@ -23,10 +23,7 @@ fn shards_add_up_to_the_run_and_a_missing_one_is_named() {
     launch("--shards 3", &[("JOB_COMPLETION_INDEX", "2")]);
 
     let whole = folder.printed(0, "merge 2.json 0.json 1.json");
-    assert_eq!(
-        counts(&whole, ["fetches.ok", "body_bytes", "total_ms.count"]),
-        [19, 133, 19]
-    );
+    assert_fields!(whole, "fetches.ok": 19, "body_bytes": 133, "total_ms.count": 19);
     assert_eq!(
         counts(&whole, ["handshakes.full", "handshakes.resumed"]),
         server.handshakes()
@@ -76,7 +73,7 @@ fn mpirun_splits_an_open_loop() {
     );
     Ran::of(mpirun.arg(PROGRAM).args(line.split(' '))).expect(0);
     let whole = folder.printed(0, "merge 0.json 1.json 2.json");
-    assert_eq!(counts(&whole, ["fetches.ok", "handshakes.full"]), [50, 50]);
+    assert_fields!(whole, "fetches.ok": 50, "handshakes.full": 50);
     assert_eq!(server.handshakes(), [50, 0]);
     assert!(number(&whole, "started_at") >= start);
 }
@@ -94,14 +91,7 @@ fn a_list_of_sizes_is_a_table_a_sweep_and_rows() {
         .prints("First response against size")
         .prints("\n10k ");
     let sweep = folder.json("out.json");
-    assert_eq!(
-        [
-            &sweep["schema"],
-            &sweep["runs"][0]["body_bytes"],
-            &sweep["runs"][1]["body_bytes"]
-        ],
-        [1, 0, 20480]
-    );
+    assert_fields!(sweep, "schema": 1, "runs.0.body_bytes": 0, "runs.1.body_bytes": 20480);
     let mut rows = csv::Reader::from_path(folder.path("out.csv")).unwrap();
     let mut names = rows.headers().unwrap().iter();
     let column = names.position(|name| name == "body_bytes").unwrap();

@@ -2,7 +2,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use serde_json::json;
-use test_kit::assert_has;
+use test_kit::{assert_fields, assert_has};
 
 use crate::desk;
 
@@ -49,8 +49,7 @@ fn posted_rounds_are_bounded_and_become_a_report_without_addresses() {
 
     let results = desk.json("out/results.json");
     let timings = &results["cells"][1]["samples"];
-    assert_eq!(timings["cold_tls_ms"], json!([7.0]));
-    assert_eq!(timings["warm_tls_ms"], json!([2.0]));
+    assert_fields!(timings, "cold_tls_ms": [7.0], "warm_tls_ms": [2.0]);
     for name in ["out/report.html", "out/results.json", "out/results.csv"] {
         let text = desk.read(name);
         assert!(

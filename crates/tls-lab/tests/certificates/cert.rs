@@ -1,6 +1,7 @@
 use std::fs;
 
 use serde_json::json;
+use test_kit::assert_fields;
 
 use crate::{desk, show};
 
@@ -84,8 +85,7 @@ fn a_post_quantum_chain_is_made_padded_and_converted() {
         each("signature"),
         json!(["ML-DSA-65", "ECDSA with SHA-384"])
     );
-    assert_eq!(shown["chain_bytes"], 20_000);
-    assert_eq!(shown["keys"][0]["certificate"], 1);
+    assert_fields!(shown, "chain_bytes": 20_000, "keys.0.certificate": 1);
 }
 
 #[test]
@@ -108,11 +108,7 @@ fn a_request_is_signed_for_its_names_or_the_cas_choice() {
         desk.write("signed.pem", desk.expect(0, &args).stdout);
         let shown = show(&desk, "signed.pem r/key.pem");
         let leaf = &shown["certificates"][0];
-        assert_eq!(
-            (&leaf["names"], &leaf["purposes"]),
-            (&json!([names]), &purposes)
-        );
-        assert_eq!(leaf["subject"], "CN=a,O=Tea");
+        assert_fields!(leaf, "names": [names], "purposes": purposes, "subject": "CN=a,O=Tea");
         assert_eq!(shown["certificates"][1]["subject"], leaf["issuer"]);
         assert_eq!(shown["keys"][0]["certificate"], 1);
     }

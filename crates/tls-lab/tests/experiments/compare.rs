@@ -1,7 +1,7 @@
 use std::fs;
 
 use https_server::child::Child;
-use test_kit::{Desk, Ran, assert_has};
+use test_kit::{Desk, Ran, assert_fields, assert_has};
 
 use crate::{BRIEF, LAB, cell, desk};
 
@@ -52,11 +52,10 @@ fn a_matrix_from_a_file_runs_against_our_server() {
         &results,
         "secp256r1 key + x25519 + TLS 1.2 + mutual/66.67%/1k",
     );
-    assert_eq!(
-        cell["labels"]["suite"],
-        "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"
+    assert_fields!(cell,
+        "labels.suite": "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
+        "samples.body_bytes.0": 1024.0,
     );
-    assert_eq!(cell["samples"]["body_bytes"][0], 1024.0);
     assert!(
         desk.read("out/results.csv").contains("server_cpu_us")
             && desk.read("out/report.html").contains("<svg")
@@ -187,11 +186,10 @@ fn the_gate_fails_on_a_change_from_the_named_baseline() {
     };
     assert!(of("handshake_received_bytes")["high"].as_f64().unwrap() < -30.0);
     let cpu = of("server_cpu_us");
-    assert_eq!(
-        cpu["from"],
-        "secp256r1 key + X25519MLKEM768 + TLS 1.3/0%/30k"
+    assert_fields!(cpu,
+        "from": "secp256r1 key + X25519MLKEM768 + TLS 1.3/0%/30k",
+        "to": "secp256r1 key + x25519 + TLS 1.3/0%/30k",
     );
-    assert_eq!(cpu["to"], "secp256r1 key + x25519 + TLS 1.3/0%/30k");
     assert!(
         ["low", "percent", "high"]
             .map(|end| cpu[end].as_f64().unwrap())
@@ -235,8 +233,7 @@ fn a_log_gives_the_workload_and_flags_replace_it() {
         &results,
         "secp256r1 key + x25519 + TLS 1.3/50%/2k/2.5 requests",
     );
-    assert_eq!(mixed["labels"]["version"], "mixed");
-    assert_eq!(mixed["samples"]["body_bytes"][0], 2048.0);
+    assert_fields!(mixed, "labels.version": "mixed", "samples.body_bytes.0": 2048.0);
 
     compare(
         &desk,

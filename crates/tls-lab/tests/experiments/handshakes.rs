@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use test_kit::assert_fields;
 
 use crate::{BRIEF, cells, desk};
 
@@ -27,12 +28,11 @@ fn anatomy_counts_what_the_standards_prescribe() {
         names(rsa),
         "ClientHello ServerHello Certificate ServerHelloDone ClientKeyExchange Finished Finished"
     );
-    assert_eq!(
-        rsa["client"]["operations"],
-        json!(["rsa1024 verify", "rsa1024 encrypt"])
+    assert_fields!(rsa,
+        "client.operations": ["rsa1024 verify", "rsa1024 encrypt"],
+        "server.operations": ["rsa1024 decrypt"],
+        "round_trips": 2,
     );
-    assert_eq!(rsa["server"]["operations"], json!(["rsa1024 decrypt"]));
-    assert_eq!(rsa["round_trips"], 2);
     assert_eq!(find("RSA", "resumed")["server"]["operations"], json!([]));
     assert_eq!(
         find("DHE-DSA", "mutual")["server"]["operations"]

@@ -3,7 +3,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use test_kit::{Desk, assert_has};
+use test_kit::{Desk, assert_fields, assert_has};
 
 use crate::{BRIEF, cell, cells, desk};
 
@@ -29,10 +29,7 @@ fn every_part_is_measured_and_reported() {
     assert_has(&findings, "(ML-DSA-65) costs the server");
 
     let resumed = cell(&results, "reuse/secp160r1/100");
-    assert_eq!(
-        resumed["labels"]["suite"],
-        "TLS_ECDH_ECDSA_WITH_RC4_128_SHA"
-    );
+    assert_fields!(resumed, "labels.suite": "TLS_ECDH_ECDSA_WITH_RC4_128_SHA");
     assert!(resumed["samples"]["resumed_share"][1].as_f64().unwrap() > 0.9);
     assert_eq!(
         cell(&results, "cost/rsa1536/1m")["samples"]["body_bytes"][0],

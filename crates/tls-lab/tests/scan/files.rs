@@ -1,7 +1,6 @@
 //! What a scan writes, and what it leaves alone.
 
-use serde_json::json;
-use test_kit::{assert_has, assert_kept, eventually};
+use test_kit::{assert_fields, assert_has, assert_kept, eventually};
 
 use crate::desk;
 use crate::hostile::{silent, sound};
@@ -26,10 +25,7 @@ fn results_are_saved_before_the_scan_ends_but_not_over_finished_ones() {
         eventually("it saves", || desk.path(written).exists());
         drop(scan);
         let report = desk.json(written);
-        assert_eq!(
-            (&report["complete"], &report["hosts"][0]["versions"]),
-            (&json!(false), &json!(["1.2"]))
-        );
+        assert_fields!(report, "complete": false, "hosts.0.versions": ["1.2"]);
     }
     assert_eq!(desk.read("old.json"), RELEASED);
     let line = format!("scan {} --timeout 60 --json old.json", sound("CN=again"));

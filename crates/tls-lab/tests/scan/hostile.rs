@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
+use test_kit::assert_fields;
 use tls_suites::catalogue::{KeyType, Version};
 
 use crate::ours::{classic, identity};
@@ -41,10 +42,7 @@ fn a_server_that_hangs_or_trickles_costs_one_connection() {
     });
     for address in [silent(), trickling] {
         let host = attempt(address, "--timeout 500ms");
-        assert_eq!(
-            (&host["error_cause"], &host["connections"]),
-            (&json!("timeout"), &json!(1))
-        );
+        assert_fields!(host, "error_cause": "timeout", "connections": 1);
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use pki::{Authority, Identity, Profile};
 use serde_json::json;
+use test_kit::assert_fields;
 use tls_classic::{Connection, ServerConfig, dh_1024};
 use tls_suites::catalogue::{Group, KeyType, Version};
 use tls_suites::{ProviderBuilder, SessionCache, Ticketer};
@@ -63,18 +64,12 @@ fn weak_dh_under_a_strong_key_is_found() {
         "TLS_DHE_RSA_WITH_AES_128_CBC_SHA",
         "TLS_RSA_WITH_RC4_128_SHA",
     ];
-    assert_eq!(
-        host["by_version"][1],
-        json!({"version": "1.2", "suites": order, "preference": "server"})
-    );
-    assert_eq!(
-        (&host["dh_bits"], &host["groups"]),
-        (&json!([1024]), &json!([]))
-    );
-    assert_eq!(host["certificates"][0]["key_type"], "rsa2048");
-    assert_eq!(
-        host["resumption"],
-        json!({"id": true, "ticket": false, "tls13": null})
+    assert_fields!(host,
+        "by_version.1": {"version": "1.2", "suites": order, "preference": "server"},
+        "dh_bits": [1024],
+        "groups": [],
+        "certificates.0.key_type": "rsa2048",
+        "resumption": {"id": true, "ticket": false, "tls13": null},
     );
     assert_eq!(
         findings(&host),
@@ -93,16 +88,11 @@ fn weak_dh_under_a_strong_key_is_found() {
     let flags = "--legacy --tls 1.2 --key-type rsa2048 --suite \
         TLS_DHE_RSA_WITH_AES_128_CBC_SHA,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256";
     // The certificate is not for the address.
-    assert_eq!(
-        finding["compare"],
-        format!("tls-lab compare https://{address}/ --insecure {flags}")
+    assert_fields!(finding,
+        "compare": format!("tls-lab compare https://{address}/ --insecure {flags}"),
+        "compare_builtin": format!("tls-lab compare {flags}"),
     );
-    assert_eq!(
-        finding["compare_builtin"],
-        format!("tls-lab compare {flags}")
-    );
-    assert_eq!(host["client_certificate"], "not_requested");
-    assert_eq!(host["http3"], false);
+    assert_fields!(host, "client_certificate": "not_requested", "http3": false);
 }
 
 #[test]
@@ -127,12 +117,11 @@ fn a_reused_key_and_curves_beside_the_certificates_are_found() {
         sorted(&host["groups"]),
         ["secp160r1", "secp256r1", "secp521r1"]
     );
-    assert_eq!(host["by_version"][0]["preference"], "client");
-    assert_eq!(host["certificates"][0]["chain_bytes"], chain_bytes);
-    assert_eq!(host["certificates"][0]["not_after"], not_after);
-    assert_eq!(
-        host["resumption"],
-        json!({"id": false, "ticket": true, "tls13": null})
+    assert_fields!(host,
+        "by_version.0.preference": "client",
+        "certificates.0.chain_bytes": chain_bytes,
+        "certificates.0.not_after": not_after,
+        "resumption": {"id": false, "ticket": true, "tls13": null},
     );
     assert_eq!(
         findings(&host),
@@ -218,10 +207,9 @@ fn https_server_has_no_findings_by_default() {
     let host = scan(server.addr());
     assert_eq!(host["versions"], json!(["1.2", "1.3"]));
     assert!(sorted(&host["groups"]).contains(&"X25519MLKEM768"));
-    assert_eq!(
-        host["resumption"],
-        json!({"id": true, "ticket": true, "tls13": true})
+    assert_fields!(host,
+        "resumption": {"id": true, "ticket": true, "tls13": true},
+        "post_quantum.key_exchange": "preferred",
+        "findings": [],
     );
-    assert_eq!(host["post_quantum"]["key_exchange"], "preferred");
-    assert_eq!(host["findings"], json!([]));
 }

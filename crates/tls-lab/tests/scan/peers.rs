@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use serde_json::{Value, json};
 
-use test_kit::{Desk, Nginx, Peer, Process, assert_has, in_own_network};
+use test_kit::{Desk, Nginx, Peer, Process, assert_fields, assert_has, in_own_network};
 use tls_scan::Suite;
 
 use crate::{attempt, desk, findings, scan, sorted};
@@ -108,15 +108,11 @@ fn nginx_is_seen_as_configured() {
         "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
         "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
     ];
-    assert_eq!(
-        host["by_version"][0],
-        json!({"version": "1.2", "suites": order, "preference": "server"})
+    assert_fields!(host,
+        "by_version.0": {"version": "1.2", "suites": order, "preference": "server"},
     );
     assert_eq!(sorted(&host["groups"]), ["secp384r1", "x25519"]);
-    assert_eq!(
-        host["resumption"],
-        json!({"id": true, "ticket": false, "tls13": true})
-    );
+    assert_fields!(host, "resumption": {"id": true, "ticket": false, "tls13": true});
     assert_eq!(
         (&host["reuses_ephemeral_keys"], findings(&host)),
         (&json!(false), vec!["no_post_quantum"])
@@ -142,10 +138,9 @@ fn old_openssl_shows_suites_that_we_cannot_run() {
     let host = scan(ADDRESS);
     assert_eq!(host["versions"], json!(["SSLv3", "1.0", "1.1", "1.2"]));
     assert_eq!(sorted(&host["suites"]).len(), 3);
-    assert_eq!(host["by_version"][3]["preference"], "client");
-    assert_eq!(
-        host["resumption"],
-        json!({"id": true, "ticket": true, "tls13": null})
+    assert_fields!(host,
+        "by_version.3.preference": "client",
+        "resumption": {"id": true, "ticket": true, "tls13": null},
     );
     assert!(findings(&host).contains(&"weak_version"));
     check_against_sslscan(&host);
