@@ -178,9 +178,12 @@ impl<'a> Offer<'a> {
 
     fn fit(&self, suite: Suite, identity: &Arc<Identity>) -> Option<Choice> {
         let key = identity.key().key_type();
-        let knows_curve = match (key, &self.groups) {
-            (KeyType::Ec(curve), Some(groups)) => groups.contains(&Group::Ec(curve).id()),
-            _ => true,
+        let knows_curve = match key {
+            KeyType::Ec(curve) => {
+                (self.groups.as_ref()).is_none_or(|groups| groups.contains(&Group::Ec(curve).id()))
+            }
+            KeyType::Rsa(_) | KeyType::RsaPss(_) | KeyType::Dsa(_) => true,
+            KeyType::Ed25519 | KeyType::MlDsa(_) => true,
         };
         if !knows_curve || !can_serve(identity, suite) {
             return None;
