@@ -64,7 +64,7 @@ pub struct Digest {
 
 impl Digest {
     /// The longest digest in bytes.
-    pub(crate) const MAX_LEN: usize = 64;
+    pub const MAX_LEN: usize = 64;
 
     /// Wraps the output of a hash function.
     ///

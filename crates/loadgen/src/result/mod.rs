@@ -114,7 +114,7 @@ pub struct RunResult {
     pub start_skew_seconds: f64,
     /// The shards that this result covers. Empty if the run was not split.
     pub shards: Vec<Shard>,
-    /// Whether it comes from [`merge()`].
+    /// Whether it comes from `loadgen merge`.
     pub merged: bool,
 }
 
