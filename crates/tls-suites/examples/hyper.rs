@@ -23,7 +23,7 @@ use tokio_rustls::TlsAcceptor;
 
 type Error = Box<dyn std::error::Error + Send + Sync>;
 
-#[tokio::main]
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     let [cert, key, port] = &Vec::from_iter(std::env::args().skip(1))[..] else {
         return Err("usage: hyper CERT.pem KEY.pem PORT".into());

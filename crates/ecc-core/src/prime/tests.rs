@@ -196,12 +196,15 @@ fn the_lanes_are_right_near_every_exceptional_scalar() {
     }
 }
 
-/// The first of these points has x = 0, from which a ladder's Z cannot be found in the usual way.
+/// The first of these points has the least x. Where that is 0, a ladder's Z cannot be found from it
+/// in the usual way.
 #[test]
 fn the_lanes_agree_with_portable_code_on_edge_points() {
     for (oracle, has_batches) in with_lanes() {
         let (curve, mut random) = (oracle.curve, SeededRandom(8));
-        let origin = curve.decompress(&Words::default(), false).unwrap();
+        let origin = (0..)
+            .find_map(|x: u8| curve.decompress(&fixed(&x.into()), false).ok())
+            .unwrap();
         for round in 0..12 {
             let scalars = [(); BATCH].map(|()| fixed(&oracle.edge_scalar(&mut random)));
             let mut points = [origin; BATCH];

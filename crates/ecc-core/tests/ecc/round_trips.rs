@@ -91,7 +91,7 @@ fn a_hedged_nonce_depends_on_both_the_randomness_and_the_message() {
 
 #[test]
 fn a_batch_gives_what_single_operations_give() {
-    for curve in [Curve::P256, Curve::Secp224r1] {
+    for curve in [Curve::P256, Curve::Secp224r1, Curve::Secp192r1] {
         for (backend, seed) in
             Backend::available().flat_map(|backend| (0..4).map(move |seed| (backend, seed)))
         {
@@ -112,7 +112,7 @@ fn a_batch_gives_what_single_operations_give() {
             });
             assert_eq!(
                 used,
-                if curve == Curve::P256 {
+                if curve != Curve::Secp192r1 {
                     backend
                 } else {
                     backend.min(Backend::Adx)

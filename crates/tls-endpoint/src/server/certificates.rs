@@ -116,9 +116,14 @@ impl Resolver {
         if self.shares_tls13(hello) {
             return key.versions().contains(&Version::Tls13);
         }
-        let knows_curve = match (key, hello.named_groups()) {
-            (KeyType::Ec(curve), Some(groups)) => groups.contains(&Group::Ec(curve).id().into()),
-            _ => true,
+        let knows_curve = match key {
+            KeyType::Ec(curve) => (hello.named_groups())
+                .is_none_or(|groups| groups.contains(&Group::Ec(curve).id().into())),
+            KeyType::Rsa(_)
+            | KeyType::RsaPss(_)
+            | KeyType::Dsa(_)
+            | KeyType::Ed25519
+            | KeyType::MlDsa(_) => true,
         };
         knows_curve
             && self

@@ -2,7 +2,7 @@
 
 use ecc_core::{BATCH, Backend};
 use tls_endpoint::{ClientSettings, Connection, Server, handshake_in_memory};
-use tls_suites::catalogue::{Group, KeyType};
+use tls_suites::catalogue::{Group, KeyType, Suite};
 
 use crate::support::{Visitor, client_settings, server_settings};
 
@@ -19,6 +19,8 @@ fn the_first_hello_does_the_curve_work_of_all() {
     for group in [Group::X25519, Group::P256] {
         let mut settings = server_settings(&[KeyType::P256]);
         settings.choice.groups = vec![group];
+        // AES-GCM has a kernel too.
+        settings.choice.suites = vec![Suite::TLS_CHACHA20_POLY1305_SHA256];
         let server = Server::new(&settings).unwrap();
         // The share that the server takes need not be the client's first.
         let groups = match group {
