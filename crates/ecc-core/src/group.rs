@@ -47,6 +47,11 @@ pub(crate) trait Group: Send + Sync {
     /// The x-coordinate of k·`point`.
     fn multiply_x(&self, k: &Words, point: &Point) -> Words;
 
+    /// k·G and k·`point`, if the curve and the CPU can do that faster than one by one.
+    fn multiply_both(&self, _k: &Words, _point: &Point) -> Option<[Point; 2]> {
+        None
+    }
+
     /// Each scalar times G, if the curve and the CPU can do that faster than one by one.
     fn multiply_base_batch(&self, _scalars: [&Words; BATCH]) -> Option<[Point; BATCH]> {
         None

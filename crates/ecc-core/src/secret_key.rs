@@ -103,6 +103,29 @@ impl<C: Domain> EphemeralSecret<C> {
         SecretKey::generate(curve, rng).map(Self)
     }
 
+    /// The whole of the side that speaks second: a fresh public key to send, and the secret shared
+    /// with `peer`. It can be a little faster than [`Self::generate`] and [`Self::diffie_hellman`].
+    pub fn answer(
+        peer: &PublicKey<C>,
+        rng: &mut dyn Random,
+    ) -> Result<(PublicKey<C>, SharedSecret), Error> {
+        let _scrub = Scrub;
+        let (curve, group) = (peer.curve.clone(), peer.curve.group());
+        let k = scalar::random(group.order(), rng)?;
+        let (mut point, x) = match group.multiply_both(&k, &peer.point) {
+            Some([point, shared]) => (point, Secret::new(shared.x)),
+            None => (
+                group.multiply_base(&k),
+                Secret::new(group.multiply_x(&k, &peer.point)),
+            ),
+        };
+        ct::declassify(&mut point);
+        Ok((
+            PublicKey { curve, point },
+            SharedSecret::from_coordinate(&x, group.field_len()),
+        ))
+    }
+
     /// The key to send to the peer.
     pub fn public_key(&self) -> &PublicKey<C> {
         self.0.public_key()

@@ -32,7 +32,16 @@ pub(crate) fn check(checker: &mut Checker) {
         let secret = x25519::EphemeralSecret::generate(&mut SecretRandom).expect("a key");
         is_secret(secret.diffie_hellman(&peer).expect("a secret").as_bytes())
     });
+    checker.check("X25519: answer", || {
+        let answer = x25519::EphemeralSecret::answer(&[9; 32], &mut SecretRandom);
+        is_secret(answer.expect("a secret").1.as_bytes())
+    });
     for curve in [Curve::P256, Curve::P384] {
+        checker.check(&format!("{curve}: answer"), || {
+            let peer = SecretKey::generate(curve, &mut OsRandom).expect("a key");
+            let answer = EphemeralSecret::answer(peer.public_key(), &mut SecretRandom);
+            is_secret(answer.expect("a secret").1.as_bytes())
+        });
         checker.check(&format!("{curve}: batch"), || {
             let peer = SecretKey::generate(curve, &mut OsRandom).expect("a key");
             let secrets = EphemeralSecret::generate_batch(curve, &mut SecretRandom).expect("keys");

@@ -43,6 +43,14 @@ fn counts(rsa: &PrivateKey) -> Vec<(&'static str, usize)> {
             "ECDH batch",
             left_in_use(|| EphemeralSecret::diffie_hellman_batch(batch, [point; _])),
         ),
+        (
+            "ECDH answer",
+            left_in_use(|| EphemeralSecret::answer(point, rng)),
+        ),
+        (
+            "X25519 answer",
+            left_in_use(|| x25519::EphemeralSecret::answer(&u, rng)),
+        ),
         ("ECDSA", left_in_use(|| curve.sign(SHA256, b"this", rng))),
         ("X25519", left_in_use(|| montgomery.diffie_hellman(&u))),
         (

@@ -36,7 +36,9 @@
 use core::fmt;
 
 use limbs::ct::Mask;
-use limbs::curve25519::{BATCH, x25519, x25519_base, x25519_base_batch, x25519_batch};
+use limbs::curve25519::{
+    BATCH, x25519, x25519_base, x25519_base_and_shared, x25519_base_batch, x25519_batch,
+};
 use limbs::registers::Scrub;
 use zeroize::Zeroizing;
 
@@ -50,6 +52,19 @@ impl EphemeralSecret {
     /// A fresh key.
     pub fn generate(rng: &mut dyn Random) -> Result<Self, Error> {
         StaticSecret::generate(rng).map(Self)
+    }
+
+    /// The whole of the side that speaks second: a fresh public key to send, and the secret shared
+    /// with `peer`. It is a little faster than [`Self::generate`] and [`Self::diffie_hellman`].
+    pub fn answer(
+        peer: &[u8; 32],
+        rng: &mut dyn Random,
+    ) -> Result<([u8; 32], SharedSecret), Error> {
+        let _scrub = Scrub;
+        let mut scalar = Zeroizing::new([0; 32]);
+        rng.fill(&mut *scalar)?;
+        let both = Zeroizing::new(x25519_base_and_shared(&scalar, peer));
+        Ok((both[0], nonzero(&both[1])?))
     }
 
     /// Fresh, independent keys.

@@ -84,6 +84,31 @@ impl Job for VariableBase<'_, [&Words; BATCH], [&Point; BATCH]> {
     }
 }
 
+/// A scalar times the generator, from the table, and times a point, with one inversion.
+pub(super) struct BothBases<'a>(
+    pub(super) &'a PrimeCurve,
+    pub(super) &'a Words,
+    pub(super) &'a [u64],
+    pub(super) &'a Point,
+);
+
+impl Job for BothBases<'_> {
+    type Output = Option<[Point; 2]>;
+
+    fn run<F: Field>(self, field: F) -> Self::Output {
+        let Self(curve, k, table, point) = self;
+        // Where lanes win at this, they win at the ladder too.
+        curve.in_lanes(field, Work::FixedBase, |kernels| {
+            let summands = Summands::new(field, table, k, &curve.order);
+            let (k, point) = (LadderScalar::new(k, &curve.order), import(field, point));
+            export_batch([
+                lanes::fixed_base(field, kernels, &summands),
+                lanes::variable_base(kernels, &k, &point),
+            ])
+        })
+    }
+}
+
 /// Whether n times any point of the curve is infinity.
 pub(super) struct HasOrder<'a>(pub(super) &'a PrimeCurve, pub(super) &'a Point);
 
@@ -190,13 +215,13 @@ fn export<F: Field>(Affine { x, y }: Affine<F>) -> Point {
 }
 
 /// Montgomery's trick: one inversion serves every point. All are finite, so none spoils another.
-fn export_batch<F: Field>(points: [Jacobian<F>; BATCH]) -> [Point; BATCH] {
+fn export_batch<F: Field, const N: usize>(points: [Jacobian<F>; N]) -> [Point; N] {
     let mut products = points.map(|point| point.z);
-    for i in 1..BATCH {
+    for i in 1..N {
         products[i] = &products[i - 1] * &points[i].z;
     }
-    let mut inverses = [products[BATCH - 1].invert(); BATCH];
-    for i in (1..BATCH).rev() {
+    let mut inverses = [products[N - 1].invert(); N];
+    for i in (1..N).rev() {
         inverses[i - 1] = &inverses[i] * &points[i].z;
         inverses[i] = &inverses[i] * &products[i - 1];
     }

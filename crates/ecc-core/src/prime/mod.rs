@@ -183,6 +183,10 @@ impl Group for PrimeCurve {
         self.field.run(jobs::VariableBase(self, k, point)).x
     }
 
+    fn multiply_both(&self, k: &Words, point: &Point) -> Option<[Point; 2]> {
+        self.field.run(jobs::BothBases(self, k, self.table?, point))
+    }
+
     fn multiply_base_batch(&self, scalars: [&Words; BATCH]) -> Option<[Point; BATCH]> {
         self.field.run(jobs::FixedBase(self, scalars, self.table?))
     }

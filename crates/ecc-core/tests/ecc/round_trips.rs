@@ -90,6 +90,38 @@ fn a_hedged_nonce_depends_on_both_the_randomness_and_the_message() {
 }
 
 #[test]
+fn an_answer_gives_what_its_two_steps_give() {
+    for (backend, seed) in
+        Backend::available().flat_map(|backend| (0..4).map(move |seed| (backend, seed)))
+    {
+        for &curve in Curve::ALL {
+            let (expected, peer) = (key(curve, seed), key(curve, 100 + seed));
+            let answer = || EphemeralSecret::answer(peer.public_key(), &mut SeededRandom(seed));
+            let (public, shared) = backend.limit(answer).0.unwrap();
+            assert_eq!(&public, expected.public_key());
+            assert_eq!(
+                shared.as_bytes(),
+                peer.diffie_hellman(&public).unwrap().as_bytes()
+            );
+        }
+        let [expected, peer] = [seed, 100 + seed]
+            .map(|seed| x25519::StaticSecret::generate(&mut SeededRandom(seed)).unwrap());
+        let answer = |u| {
+            backend
+                .limit(|| x25519::EphemeralSecret::answer(&u, &mut SeededRandom(seed)))
+                .0
+        };
+        let (public, shared) = answer(peer.public_key()).unwrap();
+        assert_eq!(public, expected.public_key());
+        assert_eq!(
+            shared.as_bytes(),
+            peer.diffie_hellman(&public).unwrap().as_bytes()
+        );
+        assert!(answer([0; 32]).is_err());
+    }
+}
+
+#[test]
 fn a_batch_gives_what_single_operations_give() {
     for curve in [Curve::P256, Curve::Secp224r1, Curve::Secp192r1] {
         for (backend, seed) in

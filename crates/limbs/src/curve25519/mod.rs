@@ -88,6 +88,13 @@ pub fn x25519_base(scalar: &Bytes) -> Bytes {
     to_bytes(affine::divide_all(&[affine::to_montgomery(point)])[0])
 }
 
+/// [`x25519_base`] and [`x25519`] of one scalar, which share an inversion.
+pub fn x25519_base_and_shared(scalar: &Bytes, u: &Bytes) -> [Bytes; 2] {
+    let scalar = Zeroizing::new(clamp(scalar));
+    let public = affine::to_montgomery(base_one(&scalar));
+    affine::divide_all(&[public, ladder_one(&scalar, &low_255_bits(u))]).map(to_bytes)
+}
+
 /// [`x25519`] of each pair.
 pub fn x25519_batch(scalars: [&Bytes; BATCH], u: [&Bytes; BATCH]) -> [Bytes; BATCH] {
     let scalars = Zeroizing::new(scalars.map(clamp));

@@ -37,6 +37,9 @@ impl EllipticGroup {
         {
             return answer;
         }
+        if matches!(self.source, KeySource::Fresh) {
+            return answer_afresh(self.group.curve(), peer);
+        }
         let secret = self.secret()?;
         Ok((secret.share(), secret.agree(peer)?.as_bytes().into()))
     }
@@ -54,6 +57,21 @@ impl EllipticGroup {
             (_, Some(curve)) => EphemeralSecret::generate(curve, rng).map(Secret::Curve),
         };
         secret.map_err(no_randomness)
+    }
+}
+
+fn answer_afresh(curve: Option<Curve>, peer: &[u8]) -> Answer {
+    let rng = &mut BlockRandom;
+    let answer = match curve {
+        None => x25519::EphemeralSecret::answer(peer.try_into().map_err(|_| INVALID_SHARE)?, rng)
+            .map(|(ours, secret)| (ours.to_vec(), secret)),
+        Some(curve) => EphemeralSecret::answer(&point(curve, peer)?, rng)
+            .map(|(ours, secret)| (ours.to_uncompressed(), secret)),
+    };
+    match answer {
+        Ok((ours, secret)) => Ok((ours, secret.as_bytes().into())),
+        Err(error @ ecc_core::Error::Random) => Err(no_randomness(error)),
+        Err(_) => Err(INVALID_SHARE),
     }
 }
 
