@@ -9,7 +9,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use crate::server::Server;
 use crate::{Kind, Result};
 
-const LONGEST_RUN: Duration = Duration::from_secs(300);
+const LONGEST_RUN: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rival {
@@ -53,11 +53,10 @@ impl Rival {
         }
     }
 
-    /// One turn of one second.
+    /// One turn of about a second.
     pub(crate) fn command(self, kind: Kind, server: &Server) -> Result<Command> {
         let mut words = self.name().split(' ');
         let mut command = Command::new(words.next().unwrap_or_default());
-        let close = ["-H", "Connection: close"].as_slice();
         let (flags, to_stay, to_close): (_, &[&str], &[&str]) = match self {
             Self::Oha | Self::OhaInsecure => {
                 // In place of the system's roots, which take it a while to read.
@@ -70,8 +69,13 @@ impl Rival {
                     &["--disable-keepalive"],
                 )
             }
-            Self::H2load => ("--h1 -t 1 -c 16 -D 1", &[], close),
-            Self::Wrk => ("-t 1 -c 16 -d 1s", &[], close),
+            // With a duration, it may never end once it has had to connect again.
+            Self::H2load => (
+                "--h1 -t 1 -c 16",
+                &["-D", "1"],
+                &["-n", "2500", "-H", "Connection: close"],
+            ),
+            Self::Wrk => ("-t 1 -c 16 -d 1s", &[], &["-H", "Connection: close"]),
             Self::Ab => ("-q -c 16 -t 1 -n 500000", &["-k"], &[]),
         };
         command.args(words).args(flags.split(' '));

@@ -2,6 +2,12 @@
 //!
 //! The square and its reduction share each column, so nothing of double length is stored.
 
+#![allow(
+    clippy::absurd_extreme_comparisons,
+    clippy::out_of_bounds_indexing,
+    reason = "clippy also reads the copies of a block that its bound leaves out"
+)]
+
 use crate::column::Column;
 use crate::ct::{Mask, opaque, opaque_reference};
 use crate::words;

@@ -2,7 +2,7 @@
 
 use core::arch::x86_64::*;
 
-use super::{Chunk, Nonce, ZERO, load, reverse};
+use super::{Nonce, ZERO, load, pin, reverse};
 
 pub(super) struct RoundKeys {
     keys: [__m128i; 15],
@@ -43,25 +43,39 @@ impl RoundKeys {
 
     #[inline]
     #[target_feature(enable = "avx512bw,avx512vl,vaes")]
-    pub(super) fn encrypt<const N: usize>(&self, mut vectors: [__m512i; N]) -> [__m512i; N] {
+    pub(super) fn encrypt<const N: usize>(&self, vectors: &mut [__m512i; N]) {
+        self.encrypt_between(vectors, |_| {});
+    }
+
+    /// Calls `after` with the number of each round from 1 to 9.
+    #[inline]
+    #[target_feature(enable = "avx512bw,avx512vl,vaes")]
+    pub(super) fn encrypt_between<const N: usize>(
+        &self,
+        vectors: &mut [__m512i; N],
+        mut after: impl FnMut(usize),
+    ) {
         let key = |round: usize| _mm512_broadcast_i32x4(self.keys[round]);
-        for vector in &mut vectors {
+        for vector in &mut *vectors {
             *vector = _mm512_xor_si512(*vector, key(0));
         }
         let mut mix = |round: usize| {
-            for vector in &mut vectors {
+            for vector in &mut *vectors {
                 *vector = _mm512_aesenc_epi128(*vector, key(round));
+                pin(vector);
             }
         };
-        unroll!(round in [1 2 3 4 5 6 7 8 9] { mix(round) });
+        unroll!(round in [1 2 3 4 5 6 7 8 9] {
+            mix(round);
+            after(round);
+        });
         if self.is_long {
             unroll!(round in [10 11 12 13] { mix(round) });
         }
         let last = key(if self.is_long { 14 } else { 10 });
-        for vector in &mut vectors {
+        for vector in &mut *vectors {
             *vector = _mm512_aesenclast_epi128(*vector, last);
         }
-        vectors
     }
 }
 
@@ -81,8 +95,8 @@ impl Counter {
 
     #[inline]
     #[target_feature(enable = "avx512bw")]
-    pub(super) fn next_chunk(&mut self) -> Chunk {
-        let mut blocks = [self.0; 4];
+    pub(super) fn next<const N: usize>(&mut self) -> [__m512i; N] {
+        let mut blocks = [self.0; N];
         for vector in &mut blocks {
             *vector = reverse(self.0);
             self.0 = advance(self.0, 4);

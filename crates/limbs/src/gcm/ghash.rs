@@ -2,17 +2,24 @@
 
 use core::arch::x86_64::*;
 
-use super::{Chunk, VECTOR, ZERO, reverse};
+use super::{CHUNK, Chunk, VECTOR, ZERO, pin, reverse};
 
 const BLOCKS: usize = 16;
 /// x¹²⁷ + x¹²⁶ + x¹²¹, the middle of the field's polynomial, over x⁶⁴.
 const MIDDLE_TERMS: i64 = 0xc2 << 56;
 
-/// H¹⁶ down to H, and zeros to fill the last vector of a short chunk.
-pub(super) struct Powers([__m128i; BLOCKS + 3]);
+pub(super) struct Powers {
+    /// H¹⁶ down to H, and zeros to fill the last vector of a short chunk.
+    near: [__m128i; BLOCKS + 3],
+    /// H³², H²⁸, H²⁴ and H²⁰.
+    far: [__m128i; 4],
+}
 
 impl Powers {
-    pub(super) const BLANK: Self = Self([ZERO; BLOCKS + 3]);
+    pub(super) const BLANK: Self = Self {
+        near: [ZERO; _],
+        far: [ZERO; _],
+    };
 
     /// `hash_key` has H in each block.
     #[inline]
@@ -26,22 +33,46 @@ impl Powers {
         vectors[2] = multiply(vectors[3], highest(vectors[3]));
         vectors[1] = multiply(vectors[3], highest(vectors[2]));
         vectors[0] = multiply(vectors[2], highest(vectors[2]));
-        for (four, vector) in self.0.as_chunks_mut::<4>().0.iter_mut().zip(vectors) {
+        let tops = |a, b| _mm512_shuffle_i32x4::<0>(a, b);
+        let every_fourth = _mm512_shuffle_i32x4::<0x88>(
+            tops(vectors[0], vectors[1]),
+            tops(vectors[2], vectors[3]),
+        );
+        let far = (&mut self.far, multiply(every_fourth, highest(vectors[0])));
+        let near = self.near.as_chunks_mut::<4>().0.iter_mut().zip(vectors);
+        for (four, vector) in near.chain([far]) {
             // SAFETY: four blocks are one vector.
             unsafe { _mm512_storeu_si512(four.as_mut_ptr().cast(), vector) };
         }
     }
 
-    /// Takes a chunk that a whole one follows. Each lane keeps its own sum until then, as adding
-    /// them up would lengthen the chain from one chunk to the next.
+    /// Adds a vector of a pair of chunks that another pair follows. Each lane keeps its own hash
+    /// until then, as adding them up would lengthen the chain from one pair to the next.
     #[inline]
     #[target_feature(enable = "avx512bw,avx512vl,vpclmulqdq")]
-    pub(super) fn absorb_in_lanes(&self, hash: __m512i, chunk: Chunk) -> __m512i {
-        let power = |vector: usize| _mm512_broadcast_i32x4(self.0[4 * vector]);
-        let mut sum = Products::of(reverse(chunk[3]), power(3));
-        unroll!(i in [2 1] { sum.add(reverse(chunk[i]), power(i)) });
-        sum.add(with_hash(hash, chunk[0]), power(0));
-        sum.reduce()
+    pub(super) fn add_in_lanes(
+        &self,
+        sum: &mut Products,
+        hash: __m512i,
+        pair: &[__m512i],
+        vector: usize,
+    ) {
+        let (blocks, power) = match vector {
+            0 => (with_hash(hash, pair[0]), self.far[0]),
+            1..4 => (reverse(pair[vector]), self.far[vector]),
+            _ => (reverse(pair[vector]), self.near[4 * (vector - 4)]),
+        };
+        sum.add(blocks, _mm512_broadcast_i32x4(power));
+        for part in [&mut sum.low, &mut sum.middle, &mut sum.high] {
+            pin(part);
+        }
+    }
+
+    /// Takes the last pair. The result is in the first lane.
+    #[inline]
+    #[target_feature(enable = "avx512bw,avx512vl,vpclmulqdq")]
+    pub(super) fn absorb_pair(&self, hash: __m512i, [first, second]: [Chunk; 2]) -> __m512i {
+        self.absorb(self.absorb(hash, CHUNK, first), CHUNK, second)
     }
 
     /// Takes the first `len` bytes of `chunk`, at least one. The rest must be zeros. The result is
@@ -71,12 +102,12 @@ impl Powers {
     #[target_feature(enable = "avx512bw")]
     fn four_from(&self, start: usize) -> __m512i {
         // SAFETY: four blocks are one vector.
-        unsafe { _mm512_loadu_si512(self.0[start..][..4].as_ptr().cast()) }
+        unsafe { _mm512_loadu_si512(self.near[start..][..4].as_ptr().cast()) }
     }
 }
 
 /// In each block, a sum of products by Karatsuba's method.
-struct Products {
+pub(super) struct Products {
     low: __m512i,
     /// Still with `low` and `high` in it.
     middle: __m512i,
@@ -84,6 +115,13 @@ struct Products {
 }
 
 impl Products {
+    #[inline]
+    #[target_feature(enable = "avx512bw")]
+    pub(super) fn zero() -> Self {
+        let [low, middle, high] = [_mm512_setzero_si512(); 3];
+        Self { low, middle, high }
+    }
+
     #[inline]
     #[target_feature(enable = "avx512bw,vpclmulqdq")]
     fn of(a: __m512i, b: __m512i) -> Self {
@@ -107,7 +145,7 @@ impl Products {
     /// Divides by x¹²⁸ in two of Montgomery's steps.
     #[inline]
     #[target_feature(enable = "avx512bw,vpclmulqdq")]
-    fn reduce(self) -> __m512i {
+    pub(super) fn reduce(self) -> __m512i {
         let step = |lower, upper| {
             let multiple = _mm512_clmulepi64_epi128::<0>(lower, _mm512_set1_epi64(MIDDLE_TERMS));
             xor3(upper, swap_halves(lower), multiple)

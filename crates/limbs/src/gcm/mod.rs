@@ -7,10 +7,11 @@ mod ghash;
 
 use alloc::boxed::Box;
 use core::arch::x86_64::*;
+use core::array::from_mut;
 use core::mem::transmute;
 
 use self::aes::{Counter, RoundKeys};
-use self::ghash::Powers;
+use self::ghash::{Powers, Products};
 use crate::cpu::Ifma;
 use crate::ct::Mask;
 use crate::registers::Scrub;
@@ -72,7 +73,8 @@ impl Key {
     #[target_feature(enable = "avx512bw,avx512vl,vaes,vpclmulqdq")]
     fn expand(&mut self, key: &[u8]) {
         self.rounds.expand(key);
-        let [hash_key] = self.rounds.encrypt([_mm512_setzero_si512()]);
+        let mut hash_key = _mm512_setzero_si512();
+        self.rounds.encrypt(from_mut(&mut hash_key));
         self.powers.set(hash_key);
     }
 
@@ -80,49 +82,43 @@ impl Key {
     fn crypt<const SEALING: bool>(&self, nonce: &Nonce, header: &[u8], text: &mut [u8]) -> Tag {
         assert!(u32::try_from(text.len()).is_ok(), "the counter would wrap");
         let bits = _mm_set_epi64x(8 * header.len() as i64, 8 * text.len() as i64);
-        let (mut counter, first) = Counter::start(nonce);
-        let [tag_mask] = self.rounds.encrypt([first]);
+        let (mut counter, mut tag_mask) = Counter::start(nonce);
+        self.rounds.encrypt(from_mut(&mut tag_mask));
 
         let mut hash = _mm512_setzero_si512();
         for part in header.chunks(CHUNK) {
             hash = self.powers.absorb(hash, part.len(), load(part));
         }
-        let (chunks, rest) = text.as_chunks_mut::<CHUNK>();
-        // A chunk is hashed a turn late, so that the multiplier does not wait for the cipher.
-        let mut unhashed = None;
-        for chunk in chunks {
-            let (input, output) = self.apply_stream(&mut counter, chunk);
-            if let Some(blocks) = unhashed.replace(if SEALING { output } else { input }) {
-                hash = self.powers.absorb_in_lanes(hash, blocks);
+        // Eight vectors keep the cipher's units busy, where four would wait for their own rounds.
+        let (pairs, rest) = text.as_chunks_mut::<{ 2 * CHUNK }>();
+        if let Some((first, later)) = pairs.split_first_mut() {
+            let mut stream = counter.next();
+            self.rounds.encrypt(&mut stream);
+            let mut unhashed = apply_pair::<SEALING>(stream, first);
+            for pair in later {
+                // Each pair is hashed between the rounds of the next, which use other units.
+                let (mut stream, mut sum) = (counter.next(), Products::zero());
+                self.rounds.encrypt_between(&mut stream, |round| {
+                    if let Some(vector) = 8usize.checked_sub(round) {
+                        self.powers
+                            .add_in_lanes(&mut sum, hash, unhashed.as_flattened(), vector);
+                    }
+                });
+                hash = sum.reduce();
+                unhashed = apply_pair::<SEALING>(stream, pair);
             }
+            hash = self.powers.absorb_pair(hash, unhashed);
         }
-        if let Some(blocks) = unhashed {
-            hash = self.powers.absorb(hash, CHUNK, blocks);
-        }
-        if !rest.is_empty() {
-            let (input, output) = self.apply_stream(&mut counter, rest);
-            let blocks = if SEALING { output } else { input };
-            hash = self.powers.absorb(hash, rest.len(), blocks);
+        for part in rest.chunks_mut(CHUNK) {
+            let mut stream = counter.next();
+            self.rounds.encrypt(&mut stream);
+            hash = self
+                .powers
+                .absorb(hash, part.len(), apply::<SEALING>(stream, part));
         }
         let tag = _mm512_xor_si512(self.powers.finish(hash, bits), tag_mask);
         // SAFETY: both are 16 plain bytes.
         unsafe { transmute(_mm512_castsi512_si128(tag)) }
-    }
-
-    /// Encrypts or decrypts up to a chunk. Returns it before and after, padded with zeros.
-    #[inline]
-    #[target_feature(enable = "avx512bw,avx512vl,vaes,vpclmulqdq")]
-    fn apply_stream(&self, counter: &mut Counter, text: &mut [u8]) -> (Chunk, Chunk) {
-        let input = load(text);
-        let mut output = self.rounds.encrypt(counter.next_chunk());
-        for (i, vector) in output.iter_mut().enumerate() {
-            let present = present(text.len(), i);
-            *vector = _mm512_maskz_mov_epi8(present, _mm512_xor_si512(*vector, input[i]));
-            let start = text.as_mut_ptr().wrapping_add(i * VECTOR);
-            // SAFETY: the mask keeps the store within `text`.
-            unsafe { _mm512_mask_storeu_epi8(start.cast(), present, *vector) };
-        }
-        (input, output)
     }
 }
 
@@ -138,11 +134,32 @@ type Chunk = [__m512i; 4];
 // SAFETY: any bytes are a vector.
 const ZERO: __m128i = unsafe { transmute(0u128) };
 
-/// The bytes of vector `index` that lie within `len`.
-#[inline(always)]
-fn present(len: usize, index: usize) -> u64 {
-    let count = len.saturating_sub(index * VECTOR).min(VECTOR);
-    ((1u128 << count) - 1) as u64
+#[inline]
+#[target_feature(enable = "avx512bw")]
+fn apply_pair<const SEALING: bool>(stream: [__m512i; 8], text: &mut [u8; 2 * CHUNK]) -> [Chunk; 2] {
+    let (stream, (first, second)) = (stream.as_chunks().0, text.split_at_mut(CHUNK));
+    [
+        apply::<SEALING>(stream[0], first),
+        apply::<SEALING>(stream[1], second),
+    ]
+}
+
+/// Encrypts or decrypts up to a chunk. Returns its ciphertext, padded with zeros.
+#[inline]
+#[target_feature(enable = "avx512bw")]
+fn apply<const SEALING: bool>(stream: Chunk, text: &mut [u8]) -> Chunk {
+    let mut vectors = load(text);
+    unroll!(i in [0 1 2 3] {
+        if let Some(present) = present(text.len(), i) {
+            let output = _mm512_maskz_mov_epi8(present, _mm512_xor_si512(stream[i], vectors[i]));
+            // SAFETY: the mask keeps the store within `text`.
+            unsafe { _mm512_mask_storeu_epi8(text[i * VECTOR..].as_mut_ptr().cast(), present, output) };
+            if SEALING {
+                vectors[i] = output;
+            }
+        }
+    });
+    vectors
 }
 
 /// Up to a chunk, padded with zeros.
@@ -150,12 +167,36 @@ fn present(len: usize, index: usize) -> u64 {
 #[target_feature(enable = "avx512bw")]
 fn load(bytes: &[u8]) -> Chunk {
     let mut vectors = [_mm512_setzero_si512(); 4];
-    for (i, vector) in vectors.iter_mut().enumerate() {
-        let start = bytes.as_ptr().wrapping_add(i * VECTOR);
-        // SAFETY: the mask keeps the load within `bytes`.
-        *vector = unsafe { _mm512_maskz_loadu_epi8(present(bytes.len(), i), start.cast()) };
-    }
+    unroll!(i in [0 1 2 3] {
+        if let Some(present) = present(bytes.len(), i) {
+            // SAFETY: the mask keeps the load within `bytes`.
+            vectors[i] = unsafe { _mm512_maskz_loadu_epi8(present, bytes[i * VECTOR..].as_ptr().cast()) };
+        }
+    });
     vectors
+}
+
+/// The bytes of vector `index` that lie within `len`. One with none is skipped, as even a masked
+/// access to a page that was never touched takes hundreds of cycles.
+#[inline(always)]
+fn present(len: usize, index: usize) -> Option<u64> {
+    let count = len.saturating_sub(index * VECTOR).min(VECTOR);
+    (count > 0).then(|| u64::MAX >> (VECTOR - count))
+}
+
+/// Keeps a value's place among other such calls. The compiler would put all the hashing after all the
+/// rounds, too far apart for the CPU to overlap them.
+#[inline]
+#[target_feature(enable = "avx512bw")]
+fn pin(vector: &mut __m512i) {
+    // SAFETY: the template is a comment, so it executes nothing.
+    unsafe {
+        core::arch::asm!(
+            "/* {} */",
+            inout(zmm_reg) * vector,
+            options(nomem, nostack, preserves_flags)
+        )
+    };
 }
 
 /// Reverses the bytes of each block.
