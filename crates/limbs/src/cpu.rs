@@ -138,7 +138,7 @@ token!(
 );
 token!(
     Ifma,
-    "bmi1,bmi2,adx,avx2,pclmulqdq,avx512f,avx512vl,avx512dq,avx512bw,avx512ifma"
+    "bmi1,bmi2,adx,avx2,pclmulqdq,avx512f,avx512vl,avx512dq,avx512bw,avx512ifma,aes,vaes,vpclmulqdq"
 );
 
 impl From<Avx512> for Adx {

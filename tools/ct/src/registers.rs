@@ -1,6 +1,8 @@
 //! Checks that secret-key operations clear the vector registers.
 
 use ecc_core::{Backend, Curve, EphemeralSecret, OsRandom, SHA256, SecretKey, ed25519, x25519};
+use limbs::cpu::Ifma;
+use limbs::gcm;
 use limbs::registers::left_in_use;
 use pq_core::{ml_dsa, ml_kem};
 use rsa_core::{Padding, PrivateKey, dh};
@@ -37,7 +39,24 @@ fn counts(rsa: &PrivateKey) -> Vec<(&'static str, usize)> {
     let kem = ml_kem::DecapsulationKey::generate(level, rng).expect("a key");
     let lattice = ml_dsa::SigningKey::from_seed(ml_dsa::Level::L44, &[7; 32]);
     let (point, u) = (curve.public_key(), montgomery.public_key());
-    vec![
+    let sealed = rsa
+        .public_key()
+        .encrypt_pkcs1(b"this", rng)
+        .expect("a ciphertext");
+    let der = rsa.to_pkcs1_der();
+    let mut counts = vec![
+        (
+            "RSA encryption",
+            left_in_use(|| rsa.public_key().encrypt_pkcs1(b"this", rng)),
+        ),
+        (
+            "RSA decryption",
+            left_in_use(|| rsa.decrypt_pkcs1(&sealed, rng)),
+        ),
+        (
+            "RSA loading",
+            left_in_use(|| PrivateKey::from_pkcs1_der(&der)),
+        ),
         ("ECDH", left_in_use(|| curve.diffie_hellman(point))),
         (
             "ECDH batch",
@@ -75,5 +94,23 @@ fn counts(rsa: &PrivateKey) -> Vec<(&'static str, usize)> {
             left_in_use(|| kem.decapsulate(&[7; 1088])),
         ),
         ("ML-DSA", left_in_use(|| lattice.sign(b"this", rng))),
-    ]
+    ];
+    if let Some(proof) = Ifma::detect() {
+        let (key, mut text) = (gcm::Key::new(proof, &[7; 16]), [7; 2000]);
+        counts.extend([
+            (
+                "AES-GCM key",
+                left_in_use(|| gcm::Key::new(proof, &[7; 32])),
+            ),
+            (
+                "AES-GCM seal",
+                left_in_use(|| key.seal(&[0; 12], b"", &mut text)),
+            ),
+            (
+                "AES-GCM open",
+                left_in_use(|| key.open(&[0; 12], b"", &mut text, &[0; 16])),
+            ),
+        ]);
+    }
+    counts
 }

@@ -65,10 +65,7 @@ fn run(args: &Args) -> Result<()> {
     print("| --- | --- | ---: | ---: | ---: |")?;
     for workload in &WORKLOADS {
         let server = Server::start(workload, server_core)?;
-        for rival in Rival::ALL
-            .into_iter()
-            .filter(|it| it.races_in(workload.kind))
-        {
+        for rival in Rival::ALL.into_iter().filter(|it| it.races_in(workload)) {
             print(row(workload, &server, rival, args.rounds)?)?;
         }
     }
@@ -80,7 +77,8 @@ fn run(args: &Args) -> Result<()> {
          rounds; one thread and 16 connections; X25519, ECDSA on P-256 and AES-128-GCM. loadgen \
          sends the rival's key shares and makes its checks: oha checks the chain, or with \
          --insecure nothing, and the others the handshake's signature alone. The server's counts \
-         give the fetches and confirm the kind of handshake. h2load and ab cannot resume.",
+         give the fetches and confirm the kind of handshake. h2load and ab cannot resume, nor \
+         can oha every time in TLS 1.3.",
         args.rounds
     ))?)
 }

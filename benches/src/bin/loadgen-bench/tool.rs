@@ -7,7 +7,7 @@ use std::{env, thread};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use crate::server::Server;
-use crate::{Kind, Result};
+use crate::{Kind, Result, Workload};
 
 const LONGEST_RUN: Duration = Duration::from_secs(60);
 
@@ -45,11 +45,14 @@ impl Rival {
     }
 
     /// Whether it can do this work, and another rival does not do just the same.
-    pub(crate) fn races_in(self, kind: Kind) -> bool {
+    pub(crate) fn races_in(self, workload: &Workload) -> bool {
+        let kind = workload.kind;
         match self {
             Self::H2load | Self::Ab => kind != Kind::Resumed,
             Self::OhaInsecure => kind == Kind::Full,
-            Self::Oha | Self::Wrk => true,
+            // Its store of tickets is too small for 16 connections, so half of them would be full.
+            Self::Oha => (kind, workload.version) != (Kind::Resumed, "1.3"),
+            Self::Wrk => true,
         }
     }
 

@@ -48,6 +48,7 @@ impl PrivateKey {
 
     /// Writes an unencrypted PKCS#8 `PrivateKeyInfo`.
     pub fn to_pkcs8_der(&self) -> Zeroizing<Vec<u8>> {
+        let _scrub = Scrub;
         let x = Zeroizing::new(to_der(&integer(&self.x.to_be_bytes(8 * self.x.len()))));
         ALGORITHM.wrap_pkcs8(as_any(&self.public.parameters.to_der()), &x)
     }

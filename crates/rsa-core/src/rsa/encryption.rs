@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 
 use limbs::bignum::Natural;
 use limbs::ct::{self, Mask};
+use limbs::registers::Scrub;
 use zeroize::Zeroizing;
 
 use super::{PKCS1_OVERHEAD, PrivateKey, PublicKey, apply_mask};
@@ -38,6 +39,7 @@ impl PublicKey {
         message: &[u8],
         rng: &mut dyn Random,
     ) -> Result<Vec<u8>, Error> {
+        let _scrub = Scrub;
         let label = hash.digest(&[label]);
         let mut block = self.block_ending_in(message, 1, 2 * label.len() + 2)?;
         let (seed, data) = block[1..].split_at_mut(label.len());
@@ -52,6 +54,7 @@ impl PublicKey {
     ///
     /// The message may be as long as the modulus, less 11 bytes.
     pub fn encrypt_pkcs1(&self, message: &[u8], rng: &mut dyn Random) -> Result<Vec<u8>, Error> {
+        let _scrub = Scrub;
         let mut block = self.block_ending_in(message, 0, PKCS1_OVERHEAD)?;
         block[1] = 2;
         fill_nonzero(&mut block[2..self.modulus_len() - message.len() - 1], rng)?;
@@ -88,6 +91,7 @@ impl PrivateKey {
         ciphertext: &[u8],
         rng: &mut dyn Random,
     ) -> Result<Zeroizing<Vec<u8>>, Error> {
+        let _scrub = Scrub;
         let label = hash.digest(&[label]);
         if self.public.modulus_len() < 2 * label.len() + 2 {
             return Err(Error::Decryption);
@@ -131,6 +135,7 @@ impl PrivateKey {
         sha256: &dyn Hash,
         rng: &mut dyn Random,
     ) -> Result<Zeroizing<Vec<u8>>, Error> {
+        let _scrub = Scrub;
         if sha256.algorithm() != HashAlgorithm::Sha256 {
             return Err(Error::WrongHash("SHA-256"));
         }
@@ -165,6 +170,7 @@ impl PrivateKey {
         fallback_and_output: &mut [u8],
         rng: &mut dyn Random,
     ) -> Result<(), Error> {
+        let _scrub = Scrub;
         if fallback_and_output.len() > self.public.modulus_len() - PKCS1_OVERHEAD {
             return Err(Error::MessageTooLong);
         }

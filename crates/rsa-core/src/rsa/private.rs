@@ -67,6 +67,7 @@ impl PrivateKey {
 
     /// Reads a PKCS#1 `RSAPrivateKey`, the contents of `BEGIN RSA PRIVATE KEY`.
     pub fn from_pkcs1_der(der: &[u8]) -> Result<Self, Error> {
+        let _scrub = Scrub;
         let stored = RsaPrivateKeyRef::from_der(der);
         let stored = stored.map_err(|_| Error::Encoding("PKCS#1 RSA private key"))?;
         if stored.other_prime_infos.is_some() {
@@ -95,6 +96,7 @@ impl PrivateKey {
 
     /// Writes a PKCS#1 `RSAPrivateKey`.
     pub fn to_pkcs1_der(&self) -> Zeroizing<Vec<u8>> {
+        let _scrub = Scrub;
         let (version, e) = (Natural::zero(1), Natural::resized(&[self.public.e], 1));
         let [p, q] = self.primes.each_ref().map(Modulus::value);
         let [dp, dq, coefficient] = &self.crt_values();
@@ -106,6 +108,7 @@ impl PrivateKey {
 
     /// Writes an unencrypted PKCS#8 `PrivateKeyInfo`.
     pub fn to_pkcs8_der(&self) -> Zeroizing<Vec<u8>> {
+        let _scrub = Scrub;
         ALGORITHM.wrap_pkcs8(AnyRef::NULL, &self.to_pkcs1_der())
     }
 

@@ -106,6 +106,18 @@ impl Headers {
     }
 }
 
+/// ring does not wipe its keys, so a public one takes this one's place.
+impl Drop for Headers {
+    fn drop(&mut self) {
+        let algorithm = self.0.algorithm();
+        let zeros = &[0; 32][..algorithm.key_len()];
+        if let Ok(blank) = ring::aead::quic::HeaderProtectionKey::new(algorithm, zeros) {
+            self.0 = blank;
+        }
+        std::hint::black_box(&self.0);
+    }
+}
+
 impl HeaderProtectionKey for Headers {
     fn encrypt_in_place(
         &self,
