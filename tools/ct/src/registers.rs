@@ -51,7 +51,7 @@ fn counts(rsa: &PrivateKey) -> Vec<(&'static str, usize)> {
         ),
         (
             "RSA decryption",
-            left_in_use(|| rsa.decrypt_pkcs1(&sealed, rng)),
+            left_in_use(|| rsa.decrypt_pkcs1(&sealed, SHA256, rng)),
         ),
         (
             "RSA loading",
